@@ -1,0 +1,195 @@
+"""SIMD vectors for kernels. LLVM maps them to whatever vector instructions the processor has.
+
+Vectors take `+ - * & | ^ << >> ~` lane by lane, against a vector of the same type. Integer
+lanes wrap round, and `>>` shifts zeros in.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.imputils import lower_builtin
+from numba.core.typing import templates
+from numba.extending import intrinsic, models, register_model
+
+Lanes = Any
+_INDEX = ir.IntType(32)
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype = dtype
+        self.count = count
+        super().__init__(f"lanes({dtype} x {count})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        item = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(item, lanes.count))
+
+
+def _define_operator(operations: list[Any], on_integers: str, on_floats: str = "") -> None:
+    class Typing(templates.AbstractTemplate):
+        def generic(self, args: Any, kws: Any) -> Any:
+            if isinstance(args[0], LanesType) and len(set(args)) == 1:
+                return args[0](*args)
+            return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_float = isinstance(signature.return_type.dtype, types.Float)
+        return getattr(builder, on_floats if is_float else on_integers)(*args)
+
+    for operation in operations:
+        templates.infer_global(operation)(type("Typing", (Typing,), {}))
+        arity = 1 if operation is operator.invert else 2
+        lower_builtin(operation, *[LanesType] * arity)(emit)
+
+
+_define_operator([operator.add, operator.iadd], "add", "fadd")
+_define_operator([operator.sub, operator.isub], "sub", "fsub")
+_define_operator([operator.mul, operator.imul], "mul", "fmul")
+_define_operator([operator.and_, operator.iand], "and_")
+_define_operator([operator.or_, operator.ior], "or_")
+_define_operator([operator.xor, operator.ixor], "xor")
+_define_operator([operator.lshift], "shl")
+_define_operator([operator.rshift], "lshr")
+_define_operator([operator.invert], "not_")
+
+
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(prefer_literal=True)(definition)  # type: ignore[no-any-return]
+
+
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, lanes: Any
+) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [start]), context.get_value_type(lanes).as_pointer())
+
+
+@_intrinsic
+def load(typing_context: Any, array: Any, start: Any, count: Any) -> Any:
+    """`count` items of a C-contiguous array, from flat index `start`. `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = LanesType(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=1)
+
+    return lanes(array, types.int64, count), emit
+
+
+@_intrinsic
+def store(typing_context: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write the lanes into a C-contiguous array of their type, from flat index `start`."""
+    if array.dtype != lanes.dtype:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes), align=1)
+
+    return types.none(array, types.int64, lanes), emit
+
+
+@_intrinsic
+def repeat(typing_context: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane of a vector of the same type as `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(args[1].type(ir.Undefined), args[0], _INDEX(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, like.count)(None))
+
+    return like(like.dtype, like), emit
+
+
+@_intrinsic
+def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
+    """One lane's value."""
+    return lanes.dtype(lanes, types.int64), lambda _, builder, __, args: builder.extract_element(
+        *args
+    )
+
+
+@_intrinsic
+def where_nonzero(typing_context: Any, test: Any, lanes: Any) -> Any:
+    """`lanes`, with zero wherever the integer vector `test` is zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kept = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        return builder.select(kept, args[1], args[1].type(None))
+
+    return lanes(test, lanes), emit
+
+
+@_intrinsic
+def positive_part(typing_context: Any, lanes: Any) -> Any:
+    """Signed integer lanes, with zero in place of each negative one."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros = args[0].type(None)
+        return builder.select(builder.icmp_signed(">", args[0], zeros), args[0], zeros)
+
+    return lanes(lanes), emit
+
+
+@_intrinsic
+def to_float32(typing_context: Any, lanes: Any) -> Any:
+    """Signed integer lanes as floats."""
+    floats = LanesType(types.float32, lanes.count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], context.get_value_type(floats))
+
+    return floats(lanes), emit
+
+
+@_intrinsic
+def spread_bits(typing_context: Any, bits: Any) -> Any:
+    """A word as 64 `int8` lanes of 0 or 1, lowest bit first."""
+    lanes = LanesType(types.int8, 64)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), 64))
+        return builder.zext(flags, context.get_value_type(lanes))
+
+    return lanes(types.int64), emit
+
+
+def _pick(builder: Any, left: Any, right: Any, indices: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, len(indices))(indices))
+
+
+@_intrinsic
+def interleave(typing_context: Any, even: Any, odd: Any) -> Any:
+    """A vector twice as long that takes its lanes from each in turn."""
+    order = [index + side * even.count for index in range(even.count) for side in (0, 1)]
+    doubled = LanesType(even.dtype, 2 * even.count)
+    return doubled(even, odd), lambda _, builder, __, args: _pick(builder, args[0], args[1], order)
+
+
+def _reduction(instruction: str) -> Callable[..., Any]:
+    """Fold by halves. The order is fixed, so a sum of floats is the same on every processor."""
+
+    @_intrinsic
+    def fold(typing_context: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = args[0]
+            while vector.type.count > 1:
+                half = vector.type.count // 2
+                low = _pick(builder, vector, vector, list(range(half)))
+                high = _pick(builder, vector, vector, list(range(half, 2 * half)))
+                vector = getattr(builder, instruction)(low, high)
+            return builder.extract_element(vector, cgutils.int32_t(0))
+
+        return lanes.dtype(lanes), emit
+
+    return fold
+
+
+union = _reduction("or_")
+float_sum = _reduction("fadd")

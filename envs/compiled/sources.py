@@ -1,0 +1,62 @@
+"""Fingerprints of the source code that a kernel is compiled from."""
+
+import ast
+import functools
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_ENVS = Path(__file__).resolve().parent.parent
+_FOLDERS = {"plyground.envs": _ENVS, "plyground.agents": _ENVS.parent / "agents"}
+
+
+def _find_modules() -> Iterator[tuple[str, Path]]:
+    for package, folder in _FOLDERS.items():
+        for path in folder.rglob("*.py"):
+            parts = path.relative_to(folder).with_suffix("").parts
+            yield ".".join((package, *parts)).removesuffix(".__init__"), path
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
+_PATHS = dict(_find_modules())
+_STAMPS_AT_IMPORT = {module: _stamp(path) for module, path in _PATHS.items()}
+
+
+def fingerprint(modules: Iterable[str]) -> str | None:
+    """A hash of these modules and of every module of ours that they import, however indirectly.
+
+    None where no hash can vouch for the running code: for a module from outside the package,
+    and for one that was edited after this process started.
+    """
+    digests: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module in digests:
+            continue
+        if module not in _PATHS or _stamp(_PATHS[module]) != _STAMPS_AT_IMPORT[module]:
+            return None
+        digests[module], imported = _read(module)
+        waiting.extend(imported)
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
+
+
+@functools.cache
+def _read(module: str) -> tuple[str, frozenset[str]]:
+    """A module's hash and what it imports. ruff bans relative imports, so names are whole."""
+    source = _PATHS[module].read_bytes()
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.add(node.module)
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
+    return hashlib.sha256(source).hexdigest(), frozenset(names & _PATHS.keys())
