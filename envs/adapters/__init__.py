@@ -1,0 +1,1 @@
+"""The games behind the APIs of PettingZoo, Gymnasium and Stable-Baselines3."""

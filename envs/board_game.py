@@ -1,0 +1,107 @@
+"""What the two-player board games share: transcripts, symmetries and perft."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Words
+from plyground.envs.board_rules import PASS, BoardRules, Position
+from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.errors import PlygroundError, check_integer
+from plyground.envs.game import Game
+from plyground.envs.state import State
+
+
+class BoardGame(Game):
+    """A game with `BoardRules`. It pays +1, 0 or -1 at its end, and nothing before."""
+
+    players = 2
+    zero_sum = True
+    # Othello's published perft figures count a game that ends early as one leaf.
+    perft_counts_finished: ClassVar[bool] = False
+
+    rules: BoardRules
+
+    @property
+    def symmetries(self) -> Words:
+        """Shape (symmetries, squares): where each square goes. The first row is the identity."""
+        rows, columns = self.observation_shape[:2]
+        grid = np.arange(rows * columns).reshape(rows, columns)
+        images = [grid, grid[::-1], grid[:, ::-1], grid[::-1, ::-1]]
+        if rows == columns:
+            images += [image.T for image in images]
+        return np.array([image.ravel() for image in images])
+
+    def parse_position(self, text: str) -> State:
+        """The state after a transcript. Passes may be written or left out."""
+        state = self.initial_state()
+        for number, move in enumerate(self.split_moves(text), start=1):
+            try:
+                action = self.parse_action(move)
+                if action != PASS and state.legal_actions() == [PASS]:
+                    state = state.play(PASS)
+                state = state.play(action)
+            except PlygroundError as error:
+                raise PlygroundError(f"move {number} of {text!r}: {error}") from None
+        return state
+
+    def state_from_observation(self, observation: Array, player: int = 0) -> State:
+        """The state in which `player` is to move and sees `observation`."""
+        board = np.asarray(observation)
+        if board.shape != self.observation_shape:
+            raise PlygroundError(
+                f"a board of {self.spec} has shape {self.observation_shape}, not {board.shape}"
+            )
+        seat = check_integer("player", player, 0, 1)
+        words = np.zeros(self.state_size, np.int64)
+        cells = (board == 1).astype(np.int8).reshape(-1)
+        possible = _set_observation(self.rules, cells, seat, words)
+        state = State.from_words(self, words)
+        if not possible or not np.array_equal(state.observation(), board):
+            raise PlygroundError(f"that board cannot arise in {self.spec}")
+        return state
+
+    def perft(self, depth: int, state: State | None = None) -> int:
+        """The number of move sequences of exactly `depth` plies."""
+        words = (state or self.initial_state()).words
+        depth = check_integer("depth", depth, 1, 128)
+        return _perft_from(self.rules, words, depth, self.perft_counts_finished)
+
+
+@kernel
+def _set_observation(rules: BoardRules, observation: Array, seat: int, state: Words) -> bool:
+    position = rules.decode(observation)
+    rules.set_position(state, position, seat)
+    return rules.is_possible(position)
+
+
+@kernel
+def _perft_from(rules: BoardRules, state: Words, depth: int, count_finished: bool) -> int:
+    return _perft(rules, rules.position(state), depth, count_finished)
+
+
+@kernel(inline=True)
+def _count_moves(rules: BoardRules, position: Position, count_finished: bool) -> int:
+    legal = rules.legal(position)
+    return count_bits(legal) if legal else int(count_finished or rules.can_pass(position))
+
+
+@kernel
+def _perft(rules: BoardRules, position: Position, depth: int, count_finished: bool) -> int:
+    if depth == 1:
+        return _count_moves(rules, position, count_finished)
+    legal = rules.legal(position)
+    if legal == 0:
+        if rules.can_pass(position):
+            return _perft(rules, rules.play(position, PASS), depth - 1, count_finished)
+        return int(count_finished)
+    leaves = 0
+    while legal:
+        child = rules.play(position, lowest_index(legal))
+        if depth == 2:
+            leaves += _count_moves(rules, child, count_finished)
+        else:
+            leaves += _perft(rules, child, depth - 1, count_finished)
+        legal = without_lowest(legal)
+    return leaves

@@ -1,0 +1,106 @@
+"""The Python half of the game contract: traits, options, notation and the forward model."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from plyground.envs.arrays import Words
+from plyground.envs.compiled.streams import new_stream
+from plyground.envs.errors import PlygroundError
+from plyground.envs.rules import Rules
+from plyground.envs.spec import format_spec, option_parameters
+from plyground.envs.state import State
+
+
+class Game:
+    """A game with its options chosen. It never changes, and any number of envs can share it.
+
+    A subclass takes its options as keyword-only arguments, checks them, keeps each in an attribute
+    of the same name, and sets the attributes declared here.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 0
+    players: ClassVar[int]
+    chance: ClassVar[bool] = False
+    simultaneous: ClassVar[bool] = False
+    zero_sum: ClassVar[bool] = False
+    # How many random plies open each pair of games in a match.
+    opening_plies: ClassVar[int] = 0
+
+    rules: Rules
+    state_size: int
+    action_count: int
+    observation_shape: tuple[int, ...]
+    observation_dtype: type[np.generic] = np.int8
+    observation_high: float = 1
+
+    @property
+    def options(self) -> Mapping[str, object]:
+        """The options that differ from their defaults."""
+        parameters = option_parameters(type(self))
+        chosen = {name: getattr(self, name) for name in parameters}
+        return {
+            name: value
+            for name, value in chosen.items()
+            if _differs(value, parameters[name].default)
+        }
+
+    @property
+    def spec(self) -> str:
+        """The text that `make_game` turns into an equal game."""
+        return format_spec(self.name, self.options)
+
+    def __repr__(self) -> str:
+        return f"<game {self.spec}>"
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and self.spec == other.spec)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __deepcopy__(self, memo: object) -> "Game":
+        return self
+
+    def initial_state(self, seed: int | None = None) -> State:
+        """The start of a game. The seed decides the first dice, walls or cities."""
+        words = np.zeros(self.state_size, np.int64)
+        self.rules.reset(words, new_stream(seed))
+        return State.from_words(self, words)
+
+    def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
+        """What each player is paid when `offender` ends the game with an illegal action.
+
+        Any game that is not won or lost must override this, so that it never beats legal play.
+        """
+        return [-1.0 if player == offender else 1.0 for player in range(self.players)]
+
+    def format_action(self, action: int) -> str:
+        return str(action)
+
+    def parse_action(self, text: str) -> int:
+        """The action that `format_action` writes as `text`, in any case."""
+        wanted = text.strip().lower()
+        for action in range(self.action_count):
+            if self.format_action(action).lower() == wanted:
+                return action
+        example = self.format_action(self.action_count // 2)
+        raise PlygroundError(f"{text!r} is not a move of {self.name}; moves look like {example!r}")
+
+    def format_moves(self, actions: Iterable[int]) -> str:
+        return " ".join(self.format_action(action) for action in actions)
+
+    def split_moves(self, text: str) -> list[str]:
+        """Cut a transcript into single moves."""
+        return re.findall(r"[^\s,;]+", text)
+
+    def format_state(self, state: State) -> str:
+        """The state as lines of plain text."""
+        return str(state.observation())
+
+
+def _differs(value: object, default: object) -> bool:
+    return value is not default and not np.array_equal(value, default)  # type: ignore[arg-type]

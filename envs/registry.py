@@ -1,0 +1,30 @@
+"""The games by name. Importing this loads no game, and not numba."""
+
+from typing import TYPE_CHECKING
+
+from plyground.envs.errors import PlygroundError, unknown
+from plyground.envs.spec import build, load_object, parse_spec
+
+if TYPE_CHECKING:
+    from plyground.envs.game import Game
+
+GAMES: dict[str, str] = {
+    "othello": "plyground.envs.othello.game:Othello",
+}
+
+
+def make_game(game: "str | Game", **options: object) -> "Game":
+    """The game for a name, or a spec such as `isolation:width=5`. A `Game` passes through."""
+    from plyground.envs.game import Game
+
+    if isinstance(game, Game):
+        if options:
+            raise PlygroundError(f"a game object takes no further options: {', '.join(options)}")
+        return game
+    if not isinstance(game, str):
+        raise PlygroundError(f"a game is a name, a spec or a Game object, not {game!r}")
+    name, written = parse_spec(game)
+    if name not in GAMES:
+        raise unknown("game", name, GAMES)
+    built: Game = build(name, load_object(GAMES[name]), {**written, **options})
+    return built
