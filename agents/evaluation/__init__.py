@@ -1,0 +1,1 @@
+"""Head-to-head evaluation of agents."""

@@ -1,0 +1,1 @@
+"""Evaluators: what a search believes about a position where it stops."""

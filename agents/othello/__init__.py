@@ -1,0 +1,1 @@
+"""The Othello engine: its pattern network and its endgame solver."""

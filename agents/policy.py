@@ -1,0 +1,108 @@
+"""Agents whose whole choice is a kernel, so that a batch of moves is one compiled call."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from plyground.agents.agent import SEED_MASK, Agent
+from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.errors import PlygroundError
+from plyground.envs.game import Game
+
+# What `Policy.choose` returns in place of an action.
+GAME_OVER, IMPOSSIBLE_POSITION, NOTHING_ALLOWED = -1, -2, -3
+_REFUSALS = {
+    GAME_OVER: "the game is over",
+    IMPOSSIBLE_POSITION: "the position is impossible",
+    NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
+}
+_SEED_STRIDE = 0x2545F4914F6CDD1D
+
+
+class Policy(Compiled):
+    """The compiled heart of an agent. It may keep scratch space, but no memory."""
+
+    @kernel
+    def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
+        """An allowed action, or a refusal. `observation` is flattened; `mask` is not all zeros."""
+        raise NotImplementedError
+
+
+class PolicyAgent(Agent):
+    """The `Agent` for a `Policy`."""
+
+    stateless: ClassVar[bool] = True
+
+    def __init__(self, game: Game, policy: Policy) -> None:
+        super().__init__(game)
+        self.policy = policy
+
+    def act(self, observation: Array, action_mask: Array) -> int:
+        observations, masks = np.asarray(observation)[None], np.asarray(action_mask)[None]
+        return int(self.act_batch(observations, masks)[0])
+
+    def act_batch(
+        self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
+    ) -> Words:
+        game = self.game
+        boards = _rows("observation", observations, game.observation_shape, game.observation_dtype)
+        masks = _rows("action mask", action_masks, (game.action_count,), np.int8)
+        row_seeds = self._next_seeds(len(boards)) if seeds is None else _as_seeds(seeds)
+        if len(masks) != len(boards) or row_seeds.shape != (len(boards),):
+            raise PlygroundError(f"{len(boards)} observations need as many action masks and seeds")
+        actions = np.empty(len(boards), np.int64)
+        refused = _choose_all(self.policy, boards, masks, row_seeds, actions)
+        if refused >= 0:
+            where = f" in row {refused}" if len(boards) > 1 else ""
+            raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
+        return actions
+
+    def prepare(self) -> None:
+        shape = self.game.observation_shape
+        self.act_batch(np.zeros((0, *shape)), np.zeros((0, self.game.action_count)))
+
+    def _next_seeds(self, count: int) -> Words:
+        """Seeds for the next moves. The first is `seed` itself, as in a row of a batch."""
+        first = self.seed
+        self._seed = (first + count * _SEED_STRIDE) & SEED_MASK
+        return (np.arange(count, dtype=np.int64) * _SEED_STRIDE + first) & SEED_MASK
+
+
+def _rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """A batch as the one array type that kernels are compiled for, each row flattened."""
+    given = np.asarray(batch)
+    if given.shape[1:] != shape or given.dtype.kind not in "biuf":
+        raise PlygroundError(
+            f"an {kind} must be numbers of shape {shape}, not {given.dtype} of {given.shape[1:]}"
+        )
+    rows = np.ascontiguousarray(given, dtype)
+    rows = rows if rows.flags.writeable else rows.copy()
+    return rows.reshape(len(rows), -1 if len(rows) else 0)
+
+
+def _as_seeds(seeds: Sequence[int] | Array) -> Words:
+    given = np.asarray(seeds)
+    if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
+        raise PlygroundError("seeds must be whole numbers from 0 to 2**64 - 1")
+    return given.astype(np.int64) & SEED_MASK
+
+
+@kernel
+def _choose_all(
+    policy: Policy, observations: Array, masks: Bytes, seeds: Words, actions: Words
+) -> int:
+    """Fill `actions`. Returns the first row that was refused, or -1."""
+    for row in range(len(actions)):
+        allowed = 0
+        for action in range(masks.shape[1]):
+            allowed |= masks[row, action]
+        if allowed:
+            actions[row] = policy.choose(observations[row], masks[row], seeds[row])
+        else:
+            actions[row] = NOTHING_ALLOWED
+        if actions[row] < 0:
+            return row
+    return -1

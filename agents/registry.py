@@ -1,0 +1,39 @@
+"""The agents by name. A factory takes the game, and the spec's options as keywords."""
+
+from plyground.agents.agent import Agent
+from plyground.agents.catalogue import ANY_GAME, BOARD_GAMES, Catalogue, find_factory
+from plyground.envs.errors import PlygroundError
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+from plyground.envs.spec import build, parse_spec
+
+AGENTS: Catalogue = {
+    "random": {ANY_GAME: "plyground.agents.uniform:make_random"},
+    "alphabeta": {BOARD_GAMES: "plyground.agents.search.alphabeta:make_alphabeta"},
+    "perfect": {
+        "othello": "plyground.agents.search.perfect:make_perfect",
+    },
+}
+
+
+def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) -> Agent:
+    """The agent that a spec such as `alphabeta:depth=6,eval=nn` describes, ready to play `game`.
+
+    An `Agent` object passes through, after it is told the game and the seed.
+    """
+    game = make_game(game)
+    if isinstance(agent, str):
+        name, options = parse_spec(agent)
+        made: Agent = build(name, find_factory("agent", AGENTS, name, game), options, game)
+        made.name = agent.strip()
+    elif isinstance(agent, Agent):
+        made = agent
+    else:
+        raise PlygroundError(f"an agent is a spec or an instance of plyground.Agent, not {agent!r}")
+    known = getattr(made, "game", None)
+    if known is not None and make_game(known) != game:
+        raise PlygroundError(f"{made.name} plays {make_game(known).spec}, not {game.spec}")
+    made.game = game
+    if seed is not None:
+        made.seed = seed
+    return made

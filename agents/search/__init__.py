@@ -1,0 +1,1 @@
+"""Tree searches, each written once for all the board games."""

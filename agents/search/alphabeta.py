@@ -1,0 +1,99 @@
+"""`alphabeta`: iterative deepening at the root."""
+
+from plyground.agents.evaluators.registry import make_evaluator
+from plyground.agents.search.budget import make_budget
+from plyground.agents.search.negamax import (
+    INFINITY,
+    NULL_WINDOW,
+    NegamaxSearch,
+    negamax,
+    negamax_fields,
+)
+from plyground.agents.search.searcher import Searcher, search_fields
+from plyground.envs.arrays import Words
+from plyground.envs.board_game import BoardGame
+from plyground.envs.board_rules import PASS, Position
+from plyground.envs.compiled.bits import count_bits
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import random_index
+
+DEFAULT_DEPTH = 4
+
+
+class AlphaBeta(NegamaxSearch):
+    @kernel
+    def search(self, position: Position, allowed: int) -> None:
+        self.begin_search()
+        count = shuffle_moves(self.moves[0], allowed, self.stream)
+        for depth in range(1, self.budget.max_depth + 1):
+            self.begin_iteration()
+            self._search_root(position, count, depth)
+            if self.budget.exhausted:
+                return
+            self.findings.depth = depth
+            if self.is_decided(self.findings.value):
+                return
+
+    @kernel(inline=True)
+    def _search_root(self, position: Position, count: int, depth: int) -> None:
+        moves = self.moves[0]
+        best, best_action = -INFINITY, PASS
+        for index in range(count):
+            if not self.budget.spend():
+                return
+            action = moves[index]
+            child = self.rules.play(position, action)
+            ceiling = (
+                best + NULL_WINDOW if index > 0 and depth > 1 and self.uses_ordering else INFINITY
+            )
+            value = -negamax(self, child, depth - 1, 1, -ceiling, -best)
+            if value >= ceiling:
+                value = -negamax(self, child, depth - 1, 1, -INFINITY, -best)
+            if self.budget.exhausted:
+                return
+            if value > best:
+                best, best_action = value, action
+                # The last best move goes first, so even half an iteration can only improve on it.
+                if self.uses_ordering:
+                    self.report(action, value)
+                    move_to_front(moves, index)
+        if not self.uses_ordering:
+            self.findings.choose(best_action, best)
+
+
+@kernel
+def shuffle_moves(moves: Words, allowed: int, stream: Words) -> int:
+    """List the root's moves in random order, so that the seed breaks ties. Returns the count."""
+    count = count_bits(allowed)
+    moves[0] = PASS
+    for index in range(count):
+        moves[index] = random_index(stream, allowed)
+        allowed ^= 1 << moves[index]
+    return max(count, 1)
+
+
+@kernel(inline=True)
+def move_to_front(moves: Words, index: int) -> None:
+    for earlier in range(index, 0, -1):
+        moves[earlier], moves[earlier - 1] = moves[earlier - 1], moves[earlier]
+
+
+def make_alphabeta(
+    game: BoardGame,
+    *,
+    depth: int | None = None,
+    nodes: int | None = None,
+    time: float | None = None,
+    eval: str | None = None,
+    exact: int = 0,
+    table: bool = True,
+    ordering: bool = True,
+    **evaluator_options: object,
+) -> Searcher:
+    """Alpha-beta with iterative deepening, a transposition table and move ordering."""
+    if depth is None and nodes is None and time is None:
+        depth = DEFAULT_DEPTH
+    budget = make_budget(depth, nodes, time)
+    evaluator = make_evaluator(eval, game, evaluator_options)
+    fields = search_fields(game, budget, exact) | negamax_fields(budget, evaluator, table, ordering)
+    return Searcher(game, AlphaBeta(**fields))

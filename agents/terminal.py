@@ -1,0 +1,128 @@
+"""How every command talks: results on standard output, progress and errors on standard error."""
+
+import contextlib
+import io
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from plyground.envs.errors import PlygroundError
+
+Options = TypeVar("Options")
+
+_USAGE_ERROR, _INTERRUPTED = 2, 130
+_SECONDS_BETWEEN_PLAIN_LINES = 5.0
+
+
+@contextlib.contextmanager
+def friendly_exits() -> Iterator[None]:
+    """Turn a user's mistake into one line and status 2, and Ctrl-C into status 130."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(1) from None
+    except (PlygroundError, OSError) as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        raise SystemExit(_USAGE_ERROR) from None
+    except KeyboardInterrupt as interrupt:
+        print(str(interrupt) or "interrupted", file=sys.stderr)
+        raise SystemExit(_INTERRUPTED) from None
+
+
+def parse_options(
+    options: Callable[..., Options],
+    arguments: Sequence[str] | None,
+    program: str,
+    **tyro_settings: Any,
+) -> Options:
+    """Read a dataclass of options from the command line, with a mistake reported in one line."""
+    import tyro
+
+    complaint = io.StringIO()
+    config = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+    try:
+        with contextlib.redirect_stderr(complaint):
+            parsed: Options = tyro.cli(
+                options, args=arguments, prog=program, config=config, **tyro_settings
+            )
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        text = re.sub(r"\x1b\[[\d;]*m", "", complaint.getvalue())
+        lines = [line for line in text.splitlines() if "╭" not in line]
+        words = re.sub(r"[─-╿]", " ", " ".join(lines)).split()
+        raise PlygroundError(" ".join(words)) from None
+    return parsed
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print to standard output. Cells stay text, and a pipe gets them unwrapped."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(Text(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def format_duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+class Progress:
+    """A bar with the time left on a terminal, and a plain line now and then anywhere else."""
+
+    def __init__(
+        self, label: str, total: float | None, done: float = 0, *, shown: bool = True
+    ) -> None:
+        self._label, self._total, self._shown = label, total, shown
+        self._done_at_start = done
+        self._started = self._last_line = time.monotonic()
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TextColumn("{task.fields[status]}", markup=False),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+        )
+        self._is_live = shown and sys.stderr.isatty()
+        self._task = self._bar.add_task(label, total=total, completed=int(done), status="")
+
+    def __enter__(self) -> Self:
+        if self._is_live:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._is_live:
+            self._bar.stop()
+
+    def update(self, done: float, note: str = "") -> None:
+        now = time.monotonic()
+        parts = [note] if note else []
+        if self._total and done > self._done_at_start:
+            pace = (now - self._started) / (done - self._done_at_start)
+            left = format_duration(pace * (self._total - done))
+            parts = [f"{done / self._total:.0%}", f"{left} left", *parts]
+        status = ", ".join(parts)
+        if self._is_live:
+            self._bar.update(self._task, completed=done, status=status)
+        elif self._shown and now - self._last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
+            self._last_line = now
+            print(f"{self._label}: {status}", file=sys.stderr, flush=True)

@@ -1,0 +1,6 @@
+"""`python -m plyground`."""
+
+from plyground.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The `plyground` command: one module a subcommand."""

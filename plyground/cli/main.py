@@ -1,0 +1,28 @@
+"""Picks the subcommand, and loads only that one."""
+
+import sys
+from collections.abc import Sequence
+
+import plyground
+from plyground.agents.terminal import friendly_exits
+from plyground.envs.errors import unknown
+from plyground.envs.spec import load_object
+
+# name -> summary. `plyground.cli.<name>.main(arguments)` runs it.
+COMMANDS = {
+    "train": "run a trainer",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    with friendly_exits():
+        if command in ("-h", "--help"):
+            lines = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
+            print("usage: plyground COMMAND [--help]", "", *lines, sep="\n")
+        elif command == "--version":
+            print(plyground.__version__)
+        elif command in COMMANDS:
+            load_object(f"plyground.cli.{command}:main")(rest)
+        else:
+            raise unknown("command", command, COMMANDS)

@@ -1,0 +1,20 @@
+"""`plyground train NAME`: the same as `python -m plyground.train.NAME`."""
+
+from collections.abc import Sequence
+
+from plyground.envs.errors import check_choice
+from plyground.envs.spec import load_object
+
+TRAINERS = {
+    "othello_nn": "train Othello's pattern network by self-play",
+}
+
+
+def main(arguments: Sequence[str]) -> None:
+    name, *rest = arguments or ["--help"]
+    if name in ("-h", "--help"):
+        lines = [f"  {trainer:<22}{summary}" for trainer, summary in TRAINERS.items()]
+        print("usage: plyground train NAME [--help]", "", *lines, sep="\n")
+        return
+    check_choice("trainer", name, TRAINERS)
+    load_object(f"plyground.train.{name}:main")(rest)
