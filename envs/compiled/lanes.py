@@ -5,7 +5,7 @@ lanes wrap round, and `>>` shifts zeros in.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -170,6 +170,29 @@ def interleave(typing_context: Any, even: Any, odd: Any) -> Any:
     order = [index + side * even.count for index in range(even.count) for side in (0, 1)]
     doubled = LanesType(even.dtype, 2 * even.count)
     return doubled(even, odd), lambda _, builder, __, args: _pick(builder, args[0], args[1], order)
+
+
+def bit_picker(order: Iterable[int]) -> Callable[[int, int], Lanes]:
+    """Make `pick(first, second)`, which gives chosen bits of two words as `int8` lanes of 0 or 1.
+
+    `order` names a bit for each lane: 0 to 63 in the first word, 64 to 127 in the second.
+    """
+    bits = list(order)
+    lanes = LanesType(types.int8, len(bits))
+
+    # One shuffle brings each lane the byte that holds its bit, and one mask tests it.
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(lanes)
+        first, second = (builder.bitcast(word, ir.VectorType(vector.element, 8)) for word in args)
+        holders = _pick(builder, first, second, [bit // 8 for bit in bits])
+        tested = builder.and_(holders, vector([1 << bit % 8 for bit in bits]))
+        return builder.zext(builder.icmp_unsigned("!=", tested, vector(None)), vector)
+
+    @_intrinsic
+    def pick(typing_context: Any, first: Any, second: Any) -> Any:
+        return lanes(types.int64, types.int64), emit
+
+    return pick
 
 
 def _reduction(instruction: str) -> Callable[..., Any]:
