@@ -8,7 +8,7 @@ from plyground.envs.arrays import Array, Words
 from plyground.envs.board_rules import PASS, BoardRules, Position
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
 from plyground.envs.state import State
 
@@ -36,7 +36,7 @@ class BoardGame(Game):
     def parse_position(self, text: str) -> State:
         """The state after a transcript. Passes may be written or left out."""
         state = self.initial_state()
-        for number, move in enumerate(self.split_moves(text), start=1):
+        for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
             try:
                 action = self.parse_action(move)
                 if action != PASS and state.legal_actions() == [PASS]:
@@ -62,6 +62,12 @@ class BoardGame(Game):
             raise PlygroundError(f"that board cannot arise in {self.spec}")
         return state
 
+    def score(self, state: State) -> int:
+        """A finished game's result for `state.player`: above 0 for a win, more for a better one."""
+        if not state.is_over:
+            raise PlygroundError("only a finished game has a score")
+        return _score(self.rules, state.words)
+
     def perft(self, depth: int, state: State | None = None) -> int:
         """The number of move sequences of exactly `depth` plies."""
         words = (state or self.initial_state()).words
@@ -74,6 +80,11 @@ def _set_observation(rules: BoardRules, observation: Array, seat: int, state: Wo
     position = rules.decode(observation)
     rules.set_position(state, position, seat)
     return rules.is_possible(position)
+
+
+@kernel
+def _score(rules: BoardRules, state: Words) -> int:
+    return rules.score(rules.position(state))
 
 
 @kernel

@@ -77,6 +77,12 @@ class BoardRules(Rules):
         raise NotImplementedError
 
     @kernel(inline=True)
+    def encode_actions(self, legal: int, mask: Bytes) -> None:
+        """Write `legal` as a mask. A game that knows the mask's length can do it faster."""
+        for action in range(len(mask)):
+            mask[action] = (legal >> action) & 1
+
+    @kernel(inline=True)
     def is_possible(self, position: Position) -> bool:
         """False for a position that visibly cannot arise, such as two discs on one square."""
         return True
@@ -147,5 +153,4 @@ class BoardRules(Rules):
             lanes.store(mask, 0, lanes.spread_bits(legal))
             mask[PASS] = moves_now and legal == 0
         else:
-            for action in range(len(mask)):
-                mask[action] = (legal >> action) & 1
+            self.encode_actions(legal, mask)

@@ -21,6 +21,12 @@ def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
         raise unknown(name, value, listed)
 
 
+def check_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise PlygroundError(f"{name} must be text, not {value!r}")
+    return value
+
+
 def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, if it is a whole number from `low` to `high`."""
     if isinstance(value, Integral) and not isinstance(value, bool):
@@ -42,3 +48,14 @@ def check_number(
     limits = [f" {'above' if above else 'of at least'} {low:g}"] if low > -math.inf else []
     limits += [f" at most {high:g}"] if high < math.inf else []
     raise PlygroundError(f"{name} must be a finite number{' and'.join(limits)}, not {value!r}")
+
+
+def check_list(name: str, value: object) -> list[object]:
+    """Return the items of a sequence or array that is not empty."""
+    is_scalar = isinstance(value, str | bytes) or getattr(value, "ndim", 1) != 1
+    items = list(value) if isinstance(value, Iterable) and not is_scalar else []
+    if not items:
+        raise PlygroundError(
+            f"{name} must be a list of numbers, not {' '.join(repr(value).split())}"
+        )
+    return items

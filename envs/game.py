@@ -8,6 +8,7 @@ import numpy as np
 
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import new_stream
+from plyground.envs.drawing.shapes import Picture, text_picture
 from plyground.envs.errors import PlygroundError
 from plyground.envs.rules import Rules
 from plyground.envs.spec import format_spec, option_parameters
@@ -97,9 +98,17 @@ class Game:
         """Cut a transcript into single moves."""
         return re.findall(r"[^\s,;]+", text)
 
+    def parse_position(self, text: str) -> State:
+        """The state that `text` describes, in the game's own notation."""
+        raise PlygroundError(f"{self.name} cannot start from a given position")
+
     def format_state(self, state: State) -> str:
         """The state as lines of plain text."""
         return str(state.observation())
+
+    def picture(self, state: State) -> Picture:
+        """The state as shapes, in a frame that is the same for every state of this game."""
+        return text_picture(self.format_state(state))
 
 
 def _differs(value: object, default: object) -> bool:

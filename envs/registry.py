@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 GAMES: dict[str, str] = {
     "othello": "plyground.envs.othello.game:Othello",
+    "connect_four": "plyground.envs.connect_four.game:ConnectFour",
+    "tic_tac_toe": "plyground.envs.tic_tac_toe.game:TicTacToe",
+    "isolation": "plyground.envs.isolation.game:Isolation",
 }
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS, PASS
+from plyground.envs.errors import check_text
+from plyground.envs.notation import format_board, format_turn, square_name, stone_marks
 from plyground.envs.othello.rules import Discs, OthelloRules
 from plyground.envs.state import State
 
-_FILES = "abcdefgh"
 _DIAGRAM = re.compile(r"([-.xo*]{64})([xo*]);?")
 
 
@@ -27,7 +28,7 @@ class Othello(BoardGame):
     observation_shape = (8, 8, 2)
 
     def format_action(self, action: int) -> str:
-        return "pass" if action == PASS else f"{_FILES[action % 8]}{action // 8 + 1}"
+        return "pass" if action == PASS else square_name(action, 8)
 
     def format_moves(self, actions: Iterable[int]) -> str:
         return "".join(self.format_action(action) for action in actions if action != PASS)
@@ -37,7 +38,7 @@ class Othello(BoardGame):
 
     def parse_position(self, text: str) -> State:
         """A transcript such as `f5d6c3`, or 64 squares of `X`, `O` and `-` and the side to move."""
-        diagram = _DIAGRAM.fullmatch("".join(text.lower().split()))
+        diagram = _DIAGRAM.fullmatch("".join(check_text("a position", text).lower().split()))
         if diagram is None:
             return super().parse_position(text)
         squares = np.array(list(diagram[1])).reshape(8, 8)
@@ -46,9 +47,6 @@ class Othello(BoardGame):
         return self.state_from_observation(np.dstack([planes[seat], planes[1 - seat]]), seat)
 
     def format_state(self, state: State) -> str:
-        board = state.observation(0)
-        marks = np.array(list("-XO"))[board[..., 0] + 2 * board[..., 1]]
-        rows = [f"{rank} {' '.join(row)}" for rank, row in enumerate(marks, start=1)]
-        turn = "game over" if state.is_over else f"{'XO'[state.player]} to move"
-        counts = f"X {board[..., 0].sum()}, O {board[..., 1].sum()}"
-        return "\n".join([f"  {' '.join(_FILES)}", *rows, f"{counts}; {turn}"])
+        marks = stone_marks(state)
+        counts = f"X {(marks == 'X').sum()}, O {(marks == 'O').sum()}"
+        return f"{format_board(marks)}\n{counts}; {format_turn(state)}"
