@@ -13,6 +13,9 @@ GAMES: dict[str, str] = {
     "connect_four": "plyground.envs.connect_four.game:ConnectFour",
     "tic_tac_toe": "plyground.envs.tic_tac_toe.game:TicTacToe",
     "isolation": "plyground.envs.isolation.game:Isolation",
+    "dice": "plyground.envs.dice.game:Dice",
+    "coin_arena": "plyground.envs.coin_arena.game:CoinArena",
+    "tsp": "plyground.envs.tsp.game:TravellingSalesman",
 }
 
 

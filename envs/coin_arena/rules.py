@@ -1,0 +1,176 @@
+"""The rules of the coin arena. Cell `width * row + column`; row 0 is at the top."""
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.bits import lowest_index, shift_right, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import combine, random_below, random_word, scramble
+from plyground.envs.rules import RUNNING, TERMINATED, Rules
+
+STAY, UP, DOWN, LEFT, RIGHT = range(5)
+ROW_STEPS, COLUMN_STEPS = np.array([0, -1, 1, 0, 0]), np.array([0, 0, 0, -1, 1])
+OWN_PLANE, OTHER_PLANE, WALL_PLANE, COIN_PLANE, CLOCK_PLANE = range(5)
+PLANES = 5
+
+# A state is these words, with a row and a column for each player. From `WALLS` on come the walls
+# and the reachable cells, a word to a row, and then the coins, oldest first.
+TICK, COIN_SEED, COIN_COUNT, PLAYER_ROWS, PLAYER_COLUMNS, WALLS = 0, 1, 2, 3, 5, 7
+# A coin is these words. It is gone before anyone can take it in tick `EXPIRY`.
+CELL, VALUE, EXPIRY = range(3)
+COIN_WORDS = 3
+
+
+def state_size(height: int, max_coins: int) -> int:
+    return WALLS + 2 * height + COIN_WORDS * max_coins
+
+
+@kernel(inline=True)
+def _below(draw: int, limit: int) -> int:
+    return (shift_right(draw, 32) * limit) >> 32
+
+
+class CoinArenaRules(Rules):
+    width: int
+    height: int
+    walls: int
+    ticks: int
+    start_row: int
+    start_column: int
+    coin_values: Words
+    lifetimes: Words
+    max_coins: int
+    collision_penalty: float
+
+    @kernel(inline=True)
+    def reachable_at(self) -> int:
+        return WALLS + self.height
+
+    @kernel(inline=True)
+    def coins_at(self) -> int:
+        return WALLS + 2 * self.height
+
+    @kernel(inline=True)
+    def cell(self, state: Words, player: int) -> int:
+        return int(self.width * state[PLAYER_ROWS + player] + state[PLAYER_COLUMNS + player])
+
+    @kernel
+    def reset(self, state: Words, stream: Words) -> None:
+        state[:] = 0
+        for player in range(2):
+            state[PLAYER_ROWS + player] = self.start_row
+            state[PLAYER_COLUMNS + player] = self.start_column
+        walls = state[WALLS:]
+        for _ in range(self.walls):
+            row = 1 + random_below(stream, self.height - 2)
+            walls[row] |= 2 << random_below(stream, self.width - 2)
+        self.mark_reachable(state)
+        state[COIN_SEED] = random_word(stream) | 1
+        self.add_coin(state)
+
+    @kernel
+    def mark_reachable(self, state: Words) -> None:
+        """Flood outward from the players until no row grows."""
+        walls, reached = state[WALLS:], state[self.reachable_at() :]
+        for player in range(2):
+            reached[state[PLAYER_ROWS + player]] |= 1 << state[PLAYER_COLUMNS + player]
+        grown = True
+        while grown:
+            grown = False
+            for row in range(self.height):
+                near = reached[max(row - 1, 0)] | reached[min(row + 1, self.height - 1)]
+                near |= reached[row] | (reached[row] << 1) | (reached[row] >> 1)
+                near &= ~walls[row] & ((1 << self.width) - 1)
+                grown |= near != reached[row]
+                reached[row] = near
+
+    @kernel(inline=True)
+    def add_coin(self, state: Words) -> None:
+        """This tick's coin depends on the seed and the tick alone, never on the play so far."""
+        if state[COIN_COUNT] == self.max_coins:
+            return
+        reachable, coins = state[self.reachable_at() :], state[self.coins_at() :]
+        draw = combine(state[COIN_SEED], state[TICK])
+        coin = COIN_WORDS * state[COIN_COUNT]
+        state[COIN_COUNT] += 1
+        # One hash serves two choices, a half each.
+        coins[coin + VALUE] = self.coin_values[_below(draw, len(self.coin_values))]
+        coins[coin + EXPIRY] = state[TICK] + self.lifetimes[_below(draw << 32, len(self.lifetimes))]
+        attempt = 0
+        while True:
+            attempt += 1
+            place = scramble(draw ^ attempt)
+            row, column = _below(place, self.height), _below(place << 32, self.width)
+            if (reachable[row] >> column) & 1:
+                coins[coin + CELL] = self.width * row + column
+                return
+
+    @kernel(inline=True)
+    def step(self, state: Words, actions: Words, rewards: Floats, stream: Words) -> None:
+        if state[COIN_SEED] == 0:
+            # A position that was given as text has no coins to come until it is played.
+            state[COIN_SEED] = random_word(stream) | 1
+        for player in range(2):
+            self.move(state, player, actions[player])
+        first, second = self.cell(state, 0), self.cell(state, 1)
+        rewards[0], rewards[1] = self.take_coins(state, first, second)
+        if first == second:
+            collide = state[PLAYER_ROWS] > 0 and state[PLAYER_COLUMNS] > 0
+            rewards[0] = rewards[1] = rewards[0] / 2 - self.collision_penalty * collide
+        state[TICK] += 1
+        if state[TICK] < self.ticks:
+            self.add_coin(state)
+
+    @kernel(inline=True)
+    def move(self, state: Words, player: int, action: int) -> None:
+        row = min(max(state[PLAYER_ROWS + player] + ROW_STEPS[action], 0), self.height - 1)
+        column = min(max(state[PLAYER_COLUMNS + player] + COLUMN_STEPS[action], 0), self.width - 1)
+        if not (state[WALLS + row] >> column) & 1:
+            state[PLAYER_ROWS + player] = row
+            state[PLAYER_COLUMNS + player] = column
+
+    @kernel(inline=True)
+    def take_coins(self, state: Words, first: int, second: int) -> tuple[int, int]:
+        """Remove the coins that expire and those on two cells. Returns what each cell held."""
+        coins, end = state[self.coins_at() :], COIN_WORDS * state[COIN_COUNT]
+        on_first = on_second = kept = 0
+        for coin in range(0, end, COIN_WORDS):
+            cell, value, expiry = coins[coin + CELL], coins[coin + VALUE], coins[coin + EXPIRY]
+            lives = expiry > state[TICK]
+            on_first += value * (lives & (cell == first))
+            on_second += value * (lives & (cell == second))
+            # Empty slots hold zeros, so that equal states have equal words.
+            coins[coin + CELL] = coins[coin + VALUE] = coins[coin + EXPIRY] = 0
+            stays = lives & (cell != first) & (cell != second)
+            slot = COIN_WORDS * kept
+            coins[slot + CELL] = cell * stays
+            coins[slot + VALUE] = value * stays
+            coins[slot + EXPIRY] = expiry * stays
+            kept += stays
+        state[COIN_COUNT] = kept
+        return on_first, on_second
+
+    @kernel(inline=True)
+    def status(self, state: Words) -> int:
+        return RUNNING if state[TICK] < self.ticks else TERMINATED
+
+    @kernel(inline=True)
+    def observe(self, state: Words, player: int, observation: Array) -> None:
+        observation[:] = 0
+        share_left = (self.ticks - state[TICK]) / self.ticks
+        for cell in range(self.width * self.height):
+            observation[PLANES * cell + CLOCK_PLANE] = share_left
+        observation[PLANES * self.cell(state, player) + OWN_PLANE] = 1
+        observation[PLANES * self.cell(state, 1 - player) + OTHER_PLANE] = 1
+        for row, walls in enumerate(state[WALLS : self.reachable_at()]):
+            while walls:
+                observation[PLANES * (self.width * row + lowest_index(walls)) + WALL_PLANE] = 1
+                walls = without_lowest(walls)
+        coins = state[self.coins_at() :]
+        for coin in range(0, COIN_WORDS * state[COIN_COUNT], COIN_WORDS):
+            observation[PLANES * coins[coin + CELL] + COIN_PLANE] += coins[coin + VALUE]
+
+    @kernel(inline=True)
+    def mask(self, state: Words, player: int, mask: Bytes) -> None:
+        for action in range(len(ROW_STEPS)):
+            mask[action] = state[TICK] < self.ticks

@@ -1,0 +1,1 @@
+"""The dice game: hold or reroll, and duplicates turn over."""

@@ -1,0 +1,1 @@
+"""The travelling salesman: instances, and building a tour city by city."""
