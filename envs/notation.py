@@ -18,6 +18,10 @@ def file_name(column: int) -> str:
     return (file_name(rounds - 1) if rounds else "") + ascii_lowercase[letter]
 
 
+def file_names(width: int) -> list[str]:
+    return [file_name(column) for column in range(width)]
+
+
 def square_name(square: int, width: int) -> str:
     return f"{file_name(square % width)}{square // width + 1}"
 
@@ -36,7 +40,7 @@ def stone_marks(state: State) -> Array:
 
 def format_board(marks: Array) -> str:
     """A grid of marks, with its files above it and its ranks on the left."""
-    files = [file_name(column) for column in range(marks.shape[1])]
+    files = file_names(marks.shape[1])
 
     def line(rank: object, cells: Sequence[str]) -> str:
         padded = (cell.rjust(len(files[-1])) for cell in cells)

@@ -7,7 +7,9 @@ import numpy as np
 
 from plyground.envs.arrays import Words
 from plyground.envs.coin_arena import rules as layout
+from plyground.envs.coin_arena.picture import draw
 from plyground.envs.coin_arena.rules import CoinArenaRules
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import (
     PlygroundError,
     check_integer,
@@ -149,6 +151,9 @@ class CoinArena(Game):
         marks[board[..., layout.WALL_PLANE] == 1] = _WALL
         marks[first], marks[second], marks[first & second] = *_PLAYER_MARKS, _BOTH
         return "\n".join([*map(" ".join, marks), self._caption(state)])
+
+    def picture(self, state: State) -> Picture:
+        return draw(state, self._caption(state))
 
     def _caption(self, state: State) -> str:
         return f"tick {state.words[layout.TICK]} of {self.ticks}"

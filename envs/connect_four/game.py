@@ -8,7 +8,9 @@ import numpy as np
 from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.connect_four.picture import draw
 from plyground.envs.connect_four.rules import COLUMNS, ROWS, ConnectFourRules, Stones
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import format_turn, stone_marks
 from plyground.envs.state import State
 
@@ -42,3 +44,6 @@ class ConnectFour(BoardGame):
     def format_state(self, state: State) -> str:
         rows = [map(self.format_action, range(COLUMNS)), *stone_marks(state)]
         return "\n".join([*map(" ".join, rows), format_turn(state)])
+
+    def picture(self, state: State) -> Picture:
+        return draw(state)

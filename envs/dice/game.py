@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from plyground.envs.arrays import Words
+from plyground.envs.dice.picture import draw
 from plyground.envs.dice.rules import FACES, REROLLS, DiceRules
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import (
     PlygroundError,
     check_integer,
@@ -131,6 +133,9 @@ class Dice(Game):
 
     def format_state(self, state: State) -> str:
         return f"{' '.join(f'[{value}]' for value in self.shown(state))}\n{self._caption(state)}"
+
+    def picture(self, state: State) -> Picture:
+        return draw(self.shown(state), self.values, self._caption(state))
 
     def _caption(self, state: State) -> str:
         words = state.words

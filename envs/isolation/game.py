@@ -2,7 +2,9 @@
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import PlygroundError, check_integer
+from plyground.envs.isolation.picture import draw
 from plyground.envs.isolation.rules import (
     BLOCKED_PLANE,
     MAX_SQUARES,
@@ -57,3 +59,6 @@ class Isolation(BoardGame):
         marks = stone_marks(state)
         marks[(marks == "-") & (state.observation()[..., BLOCKED_PLANE] == 1)] = "#"
         return f"{format_board(marks)}\n{format_turn(state)}"
+
+    def picture(self, state: State) -> Picture:
+        return draw(state)

@@ -7,8 +7,10 @@ import numpy as np
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS, PASS
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import check_text
 from plyground.envs.notation import format_board, format_turn, square_name, stone_marks
+from plyground.envs.othello.picture import draw
 from plyground.envs.othello.rules import Discs, OthelloRules
 from plyground.envs.state import State
 
@@ -50,3 +52,6 @@ class Othello(BoardGame):
         marks = stone_marks(state)
         counts = f"X {(marks == 'X').sum()}, O {(marks == 'O').sum()}"
         return f"{format_board(marks)}\n{counts}; {format_turn(state)}"
+
+    def picture(self, state: State) -> Picture:
+        return draw(state)

@@ -2,6 +2,7 @@
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import (
     format_board,
     format_turn,
@@ -10,6 +11,7 @@ from plyground.envs.notation import (
     stone_marks,
 )
 from plyground.envs.state import State
+from plyground.envs.tic_tac_toe.picture import draw
 from plyground.envs.tic_tac_toe.rules import SQUARES, Marks, TicTacToeRules
 
 
@@ -31,3 +33,6 @@ class TicTacToe(BoardGame):
 
     def format_state(self, state: State) -> str:
         return f"{format_board(stone_marks(state))}\n{format_turn(state)}"
+
+    def picture(self, state: State) -> Picture:
+        return draw(state)

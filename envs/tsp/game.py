@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plyground.envs.arrays import Floats, Words
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
 from plyground.envs.state import State
 from plyground.envs.tsp import rules as layout
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
+from plyground.envs.tsp.picture import draw, on_a_circle
 from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, TourRules
 from plyground.envs.tsp.tsplib import read_tsplib
 
@@ -129,6 +131,14 @@ class TravellingSalesman(Game):
     def format_state(self, state: State) -> str:
         tour = self.format_moves(self.tour(state).tolist())
         return "\n".join([*textwrap.wrap(f"tour: {tour}", 80), self._caption(state)])
+
+    def picture(self, state: State) -> Picture:
+        points, extent = state.observation()[:, [layout.X, layout.Y]], np.ones(2)
+        if self.instance is not None and self.instance.points is None:
+            points = on_a_circle(self.cities)
+        elif self.instance is not None:
+            extent = points.max(axis=0)
+        return draw(points, extent, self.tour(state), self._caption(state))
 
     def _caption(self, state: State) -> str:
         words, stops = state.words, self.tour(state).tolist()
