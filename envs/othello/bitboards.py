@@ -15,7 +15,7 @@ RANK_1, RANK_8 = 0xFF, word(0xFF << 56)
 CORNERS = (FILE_A | FILE_H) & (RANK_1 | RANK_8)
 
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
-_STEPS = np.array([8 * rows + columns for rows, columns in _DIRECTIONS], np.int64)
+STEPS = np.array([8 * rows + columns for rows, columns in _DIRECTIONS], np.int64)
 
 # A disc on file a or h is never flipped sideways, so leaving those out stops a shift from wrapping.
 _INNER_FILES = 0x7E7E7E7E7E7E7E7E
@@ -43,7 +43,7 @@ RAYS = np.array(
 @kernel(inline=True)
 def moves(own: int, other: int) -> int:
     """The empty squares at the end of a run of `other` that starts next to `own`."""
-    step = lanes.load(_STEPS, 0, 4)
+    step = lanes.load(STEPS, 0, 4)
     double_step = step + step
     starts = lanes.repeat(own, step)
     flippable = lanes.repeat(other, step) & lanes.load(_FLIPPABLE, 0, 4)
@@ -65,7 +65,7 @@ def moves(own: int, other: int) -> int:
 @kernel(inline=True)
 def flips(own: int, other: int, square: int) -> int:
     """The discs that turn over when `own` plays on `square`: none if the move is illegal."""
-    step = lanes.load(_STEPS, 0, 4)
+    step = lanes.load(STEPS, 0, 4)
     owns, gaps = lanes.repeat(own, step), lanes.repeat(~other, step)
 
     # Going up, subtracting 1 sets every bit below the first square that is not the other's.
