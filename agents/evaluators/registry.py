@@ -12,6 +12,7 @@ EVALUATORS: Catalogue = {
     "discs": {"othello": "plyground.agents.evaluators.othello:make_discs"},
     "mobility": {"othello": "plyground.agents.evaluators.othello:make_mobility"},
     "classic": {"othello": "plyground.agents.evaluators.othello:make_classic"},
+    "nn": {"othello": "plyground.agents.othello.network:make_network"},
 }
 DEFAULT_EVALUATORS = {"othello": "classic"}
 

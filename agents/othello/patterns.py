@@ -1,0 +1,143 @@
+"""The network's inputs: 46 patterns of squares, the two players' mobility, and the empties.
+
+Each input picks one row of a table. Patterns that are images of each other share their rows,
+and so do the mirror images of one pattern, so the network values all eight symmetries alike.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Words
+from plyground.envs.compiled import lanes
+from plyground.envs.compiled.bits import count_bits
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.othello.bitboards import moves
+from plyground.envs.othello.game import Othello
+
+# Stored weights depend on this list and its order.
+SHAPES = (
+    "a1 b1 c1 a2 b2 c2 a3 b3 c3",
+    "a1 b1 c1 d1 e1 a2 b2 a3 a4 a5",
+    "a1 b1 c1 d1 e1 f1 g1 h1 b2 g2",
+    "a1 c1 d1 e1 f1 h1 c2 d2 e2 f2",
+    "a2 b2 c2 d2 e2 f2 g2 h2",
+    "a3 b3 c3 d3 e3 f3 g3 h3",
+    "a4 b4 c4 d4 e4 f4 g4 h4",
+    "a1 b2 c3 d4 e5 f6 g7 h8",
+    "b1 c2 d3 e4 f5 g6 h7",
+    "c1 d2 e3 f4 g5 h6",
+    "d1 e2 f3 g4 h5",
+    "e1 f2 g3 h4",
+)
+PATTERNS = 46
+INPUTS = 48
+_MOBILITY_INPUT, _EMPTIES_INPUT = 46, 47
+_MOBILITY_LEVELS = 32
+
+
+class Layout(NamedTuple):
+    """Where each input finds its row.
+
+    Attributes:
+        contributions: (rank, byte, input) what a rank's discs add to each pattern's base-3 code.
+        offsets: (input,) where each input's codes start among all codes.
+        rows: (all codes,) the table row of each code; mirror images have the same one.
+    """
+
+    contributions: Array
+    offsets: Words
+    rows: Array
+
+    @property
+    def row_count(self) -> int:
+        return int(self.rows[-1]) + 1
+
+
+@functools.cache
+def layout() -> Layout:
+    game = Othello()
+    place_values = np.zeros((64, INPUTS), np.int64)
+    offsets: list[int] = []
+    representatives: list[Array] = []
+    for shape in SHAPES:
+        squares = [game.parse_action(name) for name in shape.split()]
+        images = game.symmetries[:, squares].tolist()
+        start = sum(map(len, representatives))
+        for image in {frozenset(image): image for image in reversed(images)}.values():
+            place_values[image, len(offsets)] = 3 ** np.arange(len(image))
+            offsets.append(start)
+        representatives.append(start + _least_mirror_codes(squares, images))
+    for size in (_MOBILITY_LEVELS**2, 65):
+        offsets.append(sum(map(len, representatives)))
+        representatives.append(offsets[-1] + np.arange(size))
+    least = np.concatenate(representatives)
+    rows = (np.cumsum(least == np.arange(len(least))) - 1)[least].astype(np.int32)
+    discs_of_byte = np.arange(256)[:, None] >> np.arange(8) & 1
+    contributions = (discs_of_byte @ place_values.reshape(8, 8, INPUTS)).astype(np.uint16)
+    arrays = Layout(contributions, np.array(offsets), rows)
+    for array in arrays:
+        array.flags.writeable = False
+    return arrays
+
+
+def _least_mirror_codes(squares: list[int], images: list[list[int]]) -> Array:
+    """For each code of a pattern, the least among its images on the same squares."""
+    codes = np.arange(3 ** len(squares)).reshape((3,) * len(squares)).T
+    orders = [[squares.index(s) for s in image] for image in images if set(image) == set(squares)]
+    least: Array = np.min([codes.transpose(order).T.ravel() for order in orders], axis=0)
+    return least
+
+
+class PatternReader(Compiled):
+    """Reads a position's inputs into `codes`."""
+
+    contributions: Array
+    offsets: Words
+    codes: Array
+
+    @kernel(inline=True)
+    def read(self, own: int, other: int) -> None:
+        # Sixteen vector sums give every code at once: a digit is 1 for own, and 2 for other.
+        own_digits, other_digits = self._rank(own, 0), self._rank(other, 0)
+        for rank in range(1, 8):
+            own_digits += self._rank(own, rank)
+            other_digits += self._rank(other, rank)
+        lanes.store(self.codes, 0, own_digits + other_digits + other_digits)
+        own_moves = min(count_bits(moves(own, other)), _MOBILITY_LEVELS - 1)
+        other_moves = min(count_bits(moves(other, own)), _MOBILITY_LEVELS - 1)
+        self.codes[_MOBILITY_INPUT] = _MOBILITY_LEVELS * own_moves + other_moves
+        self.codes[_EMPTIES_INPUT] = 64 - count_bits(own | other)
+
+    @kernel(inline=True)
+    def code(self, index: int) -> int:
+        """An input's place among all codes, after `read`."""
+        return int(self.offsets[index] + np.int64(self.codes[index]))
+
+    @kernel(inline=True)
+    def _rank(self, discs: int, rank: int) -> lanes.Lanes:
+        byte = (discs >> 8 * rank) & 0xFF
+        return lanes.load(self.contributions, (256 * rank + byte) * INPUTS, INPUTS)
+
+
+def make_reader() -> PatternReader:
+    contributions, offsets, _ = layout()
+    codes = np.zeros(INPUTS, np.uint16)
+    return PatternReader(contributions=contributions, offsets=offsets, codes=codes)
+
+
+def table_rows(boards: Words) -> Array:
+    """Shape (positions, INPUTS): the rows that each (own, other) pair of bitboards picks."""
+    picked = np.empty((len(boards), INPUTS), np.int32)
+    _fill_rows(make_reader(), layout().rows, np.ascontiguousarray(boards, np.int64), picked)
+    return picked
+
+
+@kernel
+def _fill_rows(reader: PatternReader, rows: Array, boards: Words, picked: Array) -> None:
+    for position in range(len(boards)):
+        reader.read(boards[position, 0], boards[position, 1])
+        for index in range(INPUTS):
+            picked[position, index] = rows[reader.code(index)]

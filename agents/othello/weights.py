@@ -1,0 +1,51 @@
+"""The pattern network's weights, and their file."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plyground.agents.othello.patterns import layout
+from plyground.agents.storage import TensorFormat
+from plyground.envs.arrays import Array
+from plyground.envs.errors import PlygroundError
+
+FORMAT = TensorFormat("othello_nn weights", 1)
+MODEL_FILE = "model.safetensors"
+
+# The width is a multiple of this: the lanes of one vector.
+BLOCK = 16
+PHASES = 15
+EMPTIES_PER_PHASE = 4
+
+
+class Weights(NamedTuple):
+    """With `s` the sum of a position's rows, its value is `head[0] @ s + head[1] @ relu(s) + bias`.
+
+    Attributes:
+        table: (rows, width)
+        heads: (PHASES, 2, width), by `min(empties // EMPTIES_PER_PHASE, PHASES - 1)`.
+        biases: (PHASES,)
+    """
+
+    table: Array
+    heads: Array
+    biases: Array
+
+
+def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
+    FORMAT.save(path, weights._asdict(), **notes)
+
+
+def load_weights(location: str | Path) -> Weights:
+    """Read a weights file, or the one in a run's folder."""
+    path = Path(location).expanduser()
+    path = path / MODEL_FILE if path.is_dir() else path
+    tensors, _ = FORMAT.load(path)
+    table = FORMAT.check_tensor(path, tensors, "table", np.float32, (layout().row_count, -1))
+    width = table.shape[1]
+    if width == 0 or width % BLOCK:
+        raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
+    heads = FORMAT.check_tensor(path, tensors, "heads", np.float32, (PHASES, 2, width))
+    biases = FORMAT.check_tensor(path, tensors, "biases", np.float32, (PHASES,))
+    return Weights(table, heads, biases)
