@@ -1,7 +1,8 @@
 """`alphabeta`: iterative deepening at the root."""
 
+from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import make_budget
+from plyground.agents.search.budget import Budget, make_budget
 from plyground.agents.search.negamax import (
     INFINITY,
     NULL_WINDOW,
@@ -78,6 +79,18 @@ def move_to_front(moves: Words, index: int) -> None:
         moves[earlier], moves[earlier - 1] = moves[earlier - 1], moves[earlier]
 
 
+def make_search(
+    game: BoardGame,
+    budget: Budget,
+    evaluator: Evaluator,
+    exact: int = 0,
+    table: bool = True,
+    ordering: bool = True,
+) -> AlphaBeta:
+    fields = search_fields(game, budget, exact) | negamax_fields(budget, evaluator, table, ordering)
+    return AlphaBeta(**fields)
+
+
 def make_alphabeta(
     game: BoardGame,
     *,
@@ -95,5 +108,4 @@ def make_alphabeta(
         depth = DEFAULT_DEPTH
     budget = make_budget(depth, nodes, time)
     evaluator = make_evaluator(eval, game, evaluator_options)
-    fields = search_fields(game, budget, exact) | negamax_fields(budget, evaluator, table, ordering)
-    return Searcher(game, AlphaBeta(**fields))
+    return Searcher(game, make_search(game, budget, evaluator, exact, table, ordering))
