@@ -83,13 +83,22 @@ def format_duration(seconds: float) -> str:
 
 
 class Progress:
-    """A bar with the time left on a terminal, and a plain line now and then anywhere else."""
+    """A bar with the time left on a terminal, and a plain line now and then anywhere else.
+
+    The first `warm_up` updates are left out of the estimate, because they include compiling.
+    """
 
     def __init__(
-        self, label: str, total: float | None, done: float = 0, *, shown: bool = True
+        self,
+        label: str,
+        total: float | None,
+        done: float = 0,
+        *,
+        shown: bool = True,
+        warm_up: int = 0,
     ) -> None:
         self._label, self._total, self._shown = label, total, shown
-        self._done_at_start = done
+        self._done_at_start, self._warm_up = done, warm_up
         self._started = self._last_line = time.monotonic()
         self._bar = progress.Progress(
             progress.SpinnerColumn(),
@@ -116,6 +125,9 @@ class Progress:
     def update(self, done: float, note: str = "") -> None:
         now = time.monotonic()
         parts = [note] if note else []
+        if self._warm_up:
+            self._warm_up -= 1
+            self._started, self._done_at_start = now, done
         if self._total and done > self._done_at_start:
             pace = (now - self._started) / (done - self._done_at_start)
             left = format_duration(pace * (self._total - done))

@@ -1,0 +1,1 @@
+"""The parts of the `othello_nn` trainer."""
