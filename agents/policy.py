@@ -7,6 +7,7 @@ import numpy as np
 
 from plyground.agents.agent import SEED_MASK, Agent
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled.host import nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.errors import PlygroundError
@@ -20,6 +21,7 @@ _REFUSALS = {
     NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
 }
 _SEED_STRIDE = 0x2545F4914F6CDD1D
+_UNMETERED = np.zeros((0, 2), np.int64)
 
 
 class Policy(Compiled):
@@ -29,6 +31,11 @@ class Policy(Compiled):
     def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
         """An allowed action, or a refusal. `observation` is flattened; `mask` is not all zeros."""
         raise NotImplementedError
+
+    @kernel(inline=True)
+    def nodes_spent(self) -> int:
+        """How many nodes the last choice searched."""
+        return 0
 
 
 class PolicyAgent(Agent):
@@ -47,6 +54,16 @@ class PolicyAgent(Agent):
     def act_batch(
         self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
     ) -> Words:
+        return self.act_metered(observations, action_masks, seeds, _UNMETERED)
+
+    def act_metered(
+        self,
+        observations: Array,
+        action_masks: Array,
+        seeds: Sequence[int] | Array | None,
+        costs: Words,
+    ) -> Words:
+        """`act_batch`, which also writes each row's nanoseconds and nodes to a row of `costs`."""
         game = self.game
         boards = _rows("observation", observations, game.observation_shape, game.observation_dtype)
         masks = _rows("action mask", action_masks, (game.action_count,), np.int8)
@@ -54,7 +71,7 @@ class PolicyAgent(Agent):
         if len(masks) != len(boards) or row_seeds.shape != (len(boards),):
             raise PlygroundError(f"{len(boards)} observations need as many action masks and seeds")
         actions = np.empty(len(boards), np.int64)
-        refused = _choose_all(self.policy, boards, masks, row_seeds, actions)
+        refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
         if refused >= 0:
             where = f" in row {refused}" if len(boards) > 1 else ""
             raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
@@ -92,10 +109,11 @@ def _as_seeds(seeds: Sequence[int] | Array) -> Words:
 
 @kernel
 def _choose_all(
-    policy: Policy, observations: Array, masks: Bytes, seeds: Words, actions: Words
+    policy: Policy, observations: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
 ) -> int:
     """Fill `actions`. Returns the first row that was refused, or -1."""
     for row in range(len(actions)):
+        started = nanoseconds() if row < len(costs) else 0
         allowed = 0
         for action in range(masks.shape[1]):
             allowed |= masks[row, action]
@@ -105,4 +123,7 @@ def _choose_all(
             actions[row] = NOTHING_ALLOWED
         if actions[row] < 0:
             return row
+        if row < len(costs):
+            costs[row, 0] = nanoseconds() - started
+            costs[row, 1] = policy.nodes_spent()
     return -1

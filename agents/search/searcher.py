@@ -54,6 +54,10 @@ class Search(Policy):
             return NOTHING_ALLOWED
         return self.think(position, allowed, seed)
 
+    @kernel(inline=True)
+    def nodes_spent(self) -> int:
+        return self.budget.nodes
+
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
         """Decide a move in a game that is not over."""
