@@ -98,7 +98,7 @@ def build(
         if key not in known and not takes_any:
             raise UnknownOptionError(name, key, list(known))
         if key in known and isinstance(value, Text):
-            converted[key] = _convert(key, str(value), known[key].annotation)
+            converted[key] = convert_text(key, str(value), known[key].annotation)
     for key, parameter in known.items():
         if parameter.default is parameter.empty and key not in options:
             raise PlygroundError(f"{name} needs the option {key}=")
@@ -112,7 +112,7 @@ def build(
         ) from None
 
 
-def _convert(key: str, text: str, annotation: Any) -> object:
+def convert_text(key: str, text: str, annotation: Any) -> object:
     members = typing.get_args(annotation) if _is_union(annotation) else (annotation,)
     wanted = next(member for member in members if member is not type(None))
     if wanted is bool:
@@ -127,7 +127,7 @@ def _convert(key: str, text: str, annotation: Any) -> object:
             raise PlygroundError(f"{key} must be {kind}, not {text!r}") from None
     items = typing.get_args(wanted)
     if items and items[0] in (int, float):
-        return tuple(_convert(key, part, items[0]) for part in text.replace(",", " ").split())
+        return tuple(convert_text(key, part, items[0]) for part in text.replace(",", " ").split())
     return text
 
 

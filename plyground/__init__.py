@@ -6,6 +6,7 @@ from plyground.envs.spec import load_object as _load_object
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
+    from plyground.agents.evaluation.match import match as match
     from plyground.agents.registry import make_agent as make_agent
     from plyground.envs.errors import PlygroundError as PlygroundError
     from plyground.envs.registry import make_game as make_game
@@ -18,6 +19,7 @@ _MODULES = {
     "PlygroundError": "plyground.envs.errors",
     "make_agent": "plyground.agents.registry",
     "make_game": "plyground.envs.registry",
+    "match": "plyground.agents.evaluation.match",
 }
 __all__ = list(_MODULES)
 

@@ -10,6 +10,7 @@ from plyground.envs.spec import load_object
 
 # name -> summary. `plyground.cli.<name>.main(arguments)` runs it.
 COMMANDS = {
+    "match": "play two agents against each other",
     "train": "run a trainer",
 }
 

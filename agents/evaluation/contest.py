@@ -1,0 +1,91 @@
+"""Running a schedule: what matches and tournaments share."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from plyground.agents.agent import Agent
+from plyground.agents.evaluation.entrants import Entrants
+from plyground.agents.evaluation.openings import draw_openings
+from plyground.agents.evaluation.played import Played
+from plyground.agents.evaluation.referee import Stretch
+from plyground.agents.evaluation.schedule import Schedule
+from plyground.agents.evaluation.tally import Pairs, Tally
+from plyground.agents.terminal import Progress
+from plyground.agents.workers import Workers
+from plyground.envs.compiled.streams import derive_seed
+
+# A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
+_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.02
+_MOST_PAIRS = 1024
+_MOST_OBSERVED_CELLS = 1 << 22
+_GROWTH = 8
+
+
+class Contest:
+    """The results of a schedule, which arrive in the order of its pairs.
+
+    Args:
+        listener: Gets each batch of pairs that counts.
+    """
+
+    def __init__(self, schedule: Schedule, listener: Callable[[Pairs], None] | None = None) -> None:
+        self.schedule = schedule
+        self.tallies = [Tally(schedule, pairing) for pairing in schedule.pairings]
+        self._listener = listener
+        self._done, self._is_decided = 0, False
+        self._last_size, self._seconds_per_pair = 0, math.inf
+
+    def run(
+        self, agents: Sequence[str | Agent], *, workers: int | None, progress: bool = False
+    ) -> None:
+        schedule = self.schedule
+        with contextlib.ExitStack() as stack:
+            pool = stack.enter_context(Workers(workers))
+            entrants = Entrants(schedule, agents, pool.is_inline)
+            bar = stack.enter_context(Progress("games", schedule.pairs, self._done, shown=progress))
+            results = pool.map(entrants, self._stretches(pool.count))
+            for played, seconds in stack.enter_context(contextlib.closing(results)):
+                self._last_size, self._seconds_per_pair = played.pairs, seconds / played.pairs
+                self._count(played)
+                bar.update(self._done, self._status())
+                if self._is_decided:
+                    break
+
+    def _stretches(self, workers: int) -> Iterator[Stretch]:
+        """Cut the pairs that are left by how long they take, ever finer towards the end."""
+        schedule, start = self.schedule, self._done
+        openings = draw_openings(
+            schedule.game, schedule.opening_plies, schedule.rounds, derive_seed(schedule.seed, 0)
+        )
+        most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // math.prod(schedule.game.observation_shape))
+        while (left := schedule.pairs - start) > 0:
+            pace = max(self._seconds_per_pair, 1e-9)
+            fair = max(left / (2 * workers), _SHORTEST_SECONDS / pace) if workers > 1 else left
+            wanted = min(left, most, fair, _LONGEST_SECONDS / pace, _GROWTH * self._last_size)
+            size = max(int(wanted), 1)
+            rounds = np.arange(start, start + size) // len(schedule.pairings)
+            yield Stretch(start, openings[rounds % len(openings)])
+            start += size
+
+    def _count(self, played: Played) -> Played:
+        """Add these games, and return those that count: none do after the SPRT's verdict."""
+        schedule, tallies = self.schedule, self.tallies
+        pairs = Pairs.of(played, schedule.game.chance)
+        if schedule.sprt and (needed := tallies[0].pairs_until_verdict(schedule.sprt, pairs)):
+            played, pairs, self._is_decided = played.head(needed), pairs.select(slice(needed)), True
+        for offset in range(min(played.pairs, len(tallies))):
+            own = pairs.select(slice(offset, None, len(tallies)))
+            tallies[(self._done + offset) % len(tallies)].add(own)
+        for row, offence in sorted(played.offences.items()):
+            tallies[(self._done + row // 2) % len(tallies)].add_offence(row % 2, offence)
+        if self._listener is not None:
+            self._listener(pairs)
+        self._done += played.pairs
+        return played
+
+    def _status(self) -> str:
+        status = f"{self._done * self.schedule.game.players:,} played"
+        return f"{status}, score {self.tallies[0].score:.1%}" if len(self.tallies) == 1 else status

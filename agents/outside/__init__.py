@@ -1,0 +1,1 @@
+"""Agents from outside the package: engines, and classes that users write."""
