@@ -35,16 +35,25 @@ class BoardGame(Game):
 
     def parse_position(self, text: str) -> State:
         """The state after a transcript. Passes may be written or left out."""
-        state = self.initial_state()
+        return self._replay(text)[0]
+
+    def parse_moves(self, text: str) -> list[int]:
+        """The actions of a transcript, with any passes that it leaves out."""
+        return self._replay(text)[1]
+
+    def _replay(self, text: str) -> tuple[State, list[int]]:
+        state, actions = self.initial_state(), []
         for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
             try:
                 action = self.parse_action(move)
                 if action != PASS and state.legal_actions() == [PASS]:
                     state = state.play(PASS)
+                    actions.append(PASS)
                 state = state.play(action)
+                actions.append(action)
             except PlygroundError as error:
                 raise PlygroundError(f"move {number} of {text!r}: {error}") from None
-        return state
+        return state, actions
 
     def state_from_observation(self, observation: Array, player: int = 0) -> State:
         """The state in which `player` is to move and sees `observation`."""

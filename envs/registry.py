@@ -18,11 +18,16 @@ GAMES: dict[str, str] = {
     "tsp": "plyground.envs.tsp.game:TravellingSalesman",
 }
 
+# Users' own games, which `register_game` adds.
+ADDED_GAMES: "dict[str, type[Game]]" = {}
 
-def make_game(game: "str | Game", **options: object) -> "Game":
-    """The game for a name, or a spec such as `isolation:width=5`. A `Game` passes through."""
+
+def make_game(game: "str | Game | type[Game]", **options: object) -> "Game":
+    """The game for a name, a spec such as `isolation:width=5`, or a class. A `Game` passes."""
     from plyground.envs.game import Game
 
+    if isinstance(game, type) and issubclass(game, Game):
+        return build(game.__name__, game, options)
     if isinstance(game, Game):
         if options:
             raise PlygroundError(f"a game object takes no further options: {', '.join(options)}")
@@ -30,7 +35,8 @@ def make_game(game: "str | Game", **options: object) -> "Game":
     if not isinstance(game, str):
         raise PlygroundError(f"a game is a name, a spec or a Game object, not {game!r}")
     name, written = parse_spec(game)
-    if name not in GAMES:
-        raise unknown("game", name, GAMES)
-    built: Game = build(name, load_object(GAMES[name]), {**written, **options})
+    if name not in GAMES and name not in ADDED_GAMES:
+        raise unknown("game", name, [*GAMES, *ADDED_GAMES])
+    factory = ADDED_GAMES.get(name) or load_object(GAMES[name])
+    built: Game = build(name, factory, {**written, **options})
     return built

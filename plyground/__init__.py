@@ -3,11 +3,18 @@
 from typing import TYPE_CHECKING, Any
 
 from plyground.envs.spec import load_object as _load_object
+from plyground.registration import register_game as register_game
+from plyground.registration import register_shipped_games as _register_shipped_games
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
     from plyground.agents.evaluation.match import match as match
     from plyground.agents.registry import make_agent as make_agent
+    from plyground.conformance.suite import check_game as check_game
+    from plyground.environments import make as make
+    from plyground.environments import make_batch as make_batch
+    from plyground.environments import make_parallel as make_parallel
+    from plyground.environments import make_sb3 as make_sb3
     from plyground.envs.errors import PlygroundError as PlygroundError
     from plyground.envs.registry import make_game as make_game
 
@@ -17,11 +24,19 @@ __version__ = "0.1.0"
 _MODULES = {
     "Agent": "plyground.agents.agent",
     "PlygroundError": "plyground.envs.errors",
+    "check_game": "plyground.conformance.suite",
+    "make": "plyground.environments",
     "make_agent": "plyground.agents.registry",
+    "make_batch": "plyground.environments",
     "make_game": "plyground.envs.registry",
+    "make_parallel": "plyground.environments",
+    "make_sb3": "plyground.environments",
     "match": "plyground.agents.evaluation.match",
+    "register_game": "plyground.registration",
 }
 __all__ = list(_MODULES)
+
+_register_shipped_games()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,86 @@
+"""Any game as a PettingZoo AEC env."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pettingzoo import AECEnv
+
+from plyground.envs.adapters.multi_agent import MultiAgent
+from plyground.envs.arrays import Array
+from plyground.envs.errors import PlygroundError, unknown
+from plyground.envs.inputs import read_action
+from plyground.envs.rules import TERMINATED, TRUNCATED
+from plyground.envs.single_step import AWAITS_OTHERS, REFUSED, play_one
+from plyground.envs.table import NOBODY
+
+
+class GameAECEnv(MultiAgent, AECEnv):
+    """In a simultaneous game the players choose in turn, and no one sees an earlier choice."""
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self._referee.reset(seed, options)
+        agents = self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos = self._infos()
+        self._turn: int = self._referee.table.turns.item(0)
+        self.agent_selection = agents[self._turn]
+        self._skip_agent_selection = None
+        self._display.refresh()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        self._referee.require_ready()
+        if agent not in self._seats:
+            raise unknown("agent", agent, self._seats)
+        seat = self._seats[agent]
+        return self._view(seat, seat == self._turn)
+
+    def last(self, observe: bool = True) -> Any:
+        if not self.agents:
+            self._refuse_without_agents()
+        return super().last(observe)
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            self._refuse_without_agents()
+        if self._turn == NOBODY:
+            if action is not None:
+                raise PlygroundError("the game is over, so the only action left is None")
+            self._was_dead_step(None)
+            return
+        table, agents = self._referee.table, self.possible_agents
+        number = read_action(action, self.game.action_count)
+        progress = play_one(table, number)
+        if progress == REFUSED:
+            self._forfeit(number)
+        paid = [0.0] * len(agents) if progress == AWAITS_OTHERS else table.rewards.tolist()[0]
+        totals = self._cumulative_rewards
+        totals[self.agent_selection] = 0.0
+        self.rewards = rewards = {}
+        for seat, agent in enumerate(agents):
+            rewards[agent] = paid[seat]
+            totals[agent] += paid[seat]
+        mover, self._turn = self._turn, table.turns.item(0)
+        if self._turn == NOBODY:
+            status = table.statuses.item(0)
+            self.terminations = dict.fromkeys(agents, status == TERMINATED)
+            self.truncations = dict.fromkeys(agents, status == TRUNCATED)
+            self.agent_selection = agents[(mover + 1) % len(agents)]
+        else:
+            self.agent_selection = agents[self._turn]
+        if progress != AWAITS_OTHERS:
+            self._display.refresh()
+
+    def _forfeit(self, action: int) -> None:
+        referee = self._referee
+        offenders = referee.judge(referee.rows, np.array([[action]], np.int64))
+        assert offenders is not None
+        referee.forfeit(offenders, referee.table.rewards)
+        self.infos = self._infos(self._turn)
+
+    def _refuse_without_agents(self) -> None:
+        self._referee.require_ready()
+        raise PlygroundError("the game is over and every agent has left: call reset()")

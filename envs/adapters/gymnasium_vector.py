@@ -1,0 +1,112 @@
+"""Any game as a native Gymnasium vector env."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from plyground.envs.adapters.display import render_metadata
+from plyground.envs.adapters.learner import LearnerEnv
+from plyground.envs.adapters.spaces import observation_space, stacked
+from plyground.envs.arrays import Array, Words
+from plyground.envs.errors import PlygroundError, unknown
+from plyground.envs.inputs import Seeds, read_actions
+from plyground.envs.versus import Versus
+
+
+class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
+    """Returns what `SyncVectorEnv` would over single envs, with a few compiled calls a step."""
+
+    def __init__(
+        self,
+        versus: Versus,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        self._attach(versus, render_mode)
+        self.num_envs = versus.num_envs
+        self.autoreset_mode = _read_mode(autoreset_mode)
+        self.metadata = render_metadata() | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = observation_space(self.game)
+        self.single_action_space = spaces.Discrete(self.game.action_count)
+        self.observation_space = stacked(self.single_observation_space, self.num_envs)
+        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, self.game.action_count))
+
+    def reset(
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Env `i` gets `seed + i`. `options["reset_mask"]` resets only some of the envs."""
+        self._versus.reset(seed, options, self._rows_to_reset(options))
+        super().reset(seed=int(seed) if isinstance(seed, Integral) else None)
+        observations, masks = self._versus.observe()
+        self._display.refresh()
+        return observations, self._infos(masks, np.zeros(self.num_envs, np.bool_))
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        versus, mode = self._versus, self.autoreset_mode
+        chosen = read_actions(actions, (self.num_envs,))
+        outcome = versus.step(chosen, restarts=mode is AutoresetMode.NEXT_STEP)
+        illegal, endings = outcome.illegal_action, {}
+        if mode is AutoresetMode.SAME_STEP and outcome.any_finished:
+            endings = self._restart(outcome.terminated | outcome.truncated, illegal)
+            illegal = np.zeros_like(illegal)
+        observations, masks = versus.observe()
+        self._display.refresh()
+        infos = self._infos(masks, illegal) | endings
+        return observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
+
+    def action_masks(self) -> Array:
+        """Shape (envs, actions): 1 for each legal action."""
+        return self._masks()
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._display.render_all())
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._release()
+
+    def _restart(self, finished: Array, illegal: Array) -> dict[str, Any]:
+        """Start new games where they have finished, and return the infos that tell of the old."""
+        rows = finished.nonzero()[0]
+        finals = np.full(self.num_envs, None, object)
+        finals[rows] = np.fromiter(self._versus.observe(rows)[0], object, len(rows))
+        no_actions = np.zeros((self.num_envs, self.game.action_count), np.int8)
+        final_info = self._infos(no_actions, illegal, finished)
+        final_info["seat"] *= finished
+        final_info["opponent"] *= finished
+        self._versus.begin(rows)
+        return _flagged({"final_obs": finals, "final_info": final_info}, finished)
+
+    def _infos(self, masks: Array, illegal: Array, present: Array | None = None) -> dict[str, Any]:
+        episodes = self._versus.episodes
+        infos = {
+            "action_mask": masks,
+            "illegal_action": illegal,
+            "seat": episodes.seats.copy(),
+            "opponent": episodes.opponents.copy(),
+        }
+        return _flagged(infos, np.ones(self.num_envs, np.bool_) if present is None else present)
+
+    def _rows_to_reset(self, options: object) -> Words | None:
+        if not isinstance(options, Mapping) or "reset_mask" not in options:
+            return None
+        chosen = options["reset_mask"]
+        shape = (self.num_envs,)
+        if not isinstance(chosen, np.ndarray) or (chosen.dtype, chosen.shape) != (bool, shape):
+            raise PlygroundError(f"reset_mask must be an array of bools of shape {shape}")
+        return np.flatnonzero(chosen)
+
+
+def _flagged(infos: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Gymnasium pairs each key with `_key`, which says for which envs it holds."""
+    return infos | {f"_{key}": present.copy() for key in infos}
+
+
+def _read_mode(mode: object) -> AutoresetMode:
+    for each in AutoresetMode:
+        if mode is each or (isinstance(mode, str) and mode in (each.value, each.name.lower())):
+            return each
+    raise unknown("autoreset_mode", mode, (each.value for each in AutoresetMode))

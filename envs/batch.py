@@ -1,0 +1,91 @@
+"""A batch of games in which the caller plays every seat: the fastest way in, for self-play."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.batch_step import step_batch
+from plyground.envs.inputs import Seeds, read_actions
+from plyground.envs.referee import Referee
+from plyground.envs.state import State
+from plyground.envs.table import NOBODY
+
+# So that batches with neighbouring seeds have no stream in common.
+_SEED_STRIDE = 0x5851F42D4C957F2D
+
+
+class Step(NamedTuple):
+    """New arrays, one row a game. A simultaneous game has a player axis on observations and masks.
+
+    Attributes:
+        observation: What the player to move sees. Where a game has finished, it is the next game's.
+        action_mask: That player's legal actions.
+        player: The seat to move; 0 in a simultaneous game.
+        rewards: Shape (games, players): what this step paid each seat.
+        terminated: Whether this step ended the game by its rules, or by a forfeit.
+        truncated: Whether a limit of length ended it.
+        illegal_action: Whether it was a forfeit.
+        final_observation: On request: `observation` as it was before finished games restarted.
+    """
+
+    observation: Array
+    action_mask: Bytes
+    player: Words
+    rewards: Floats
+    terminated: Array
+    truncated: Array
+    illegal_action: Array
+    final_observation: Array | None
+
+
+class Batch:
+    """Games that step together. One that finishes restarts in the same step."""
+
+    def __init__(self, referee: Referee, seed: Seeds, final_observation: bool) -> None:
+        self.game, self.num_envs = referee.game, referee.num_envs
+        self._referee = referee
+        self._keeps_finals = final_observation
+        self._axes = (self.num_envs, *([referee.movers] if self.game.simultaneous else []))
+        referee.seed(seed, _SEED_STRIDE)
+
+    def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start every game afresh. Without a seed, the random streams run on."""
+        self._referee.reset(seed, options, _SEED_STRIDE)
+        return self._step(np.zeros((0, self._referee.movers), np.int64), None)
+
+    def step(self, actions: Any) -> Step:
+        """Play one action a game, or in a simultaneous game one a player."""
+        referee = self._referee
+        referee.require_ready()
+        chosen = read_actions(actions, self._axes)
+        return self._step(chosen, referee.judge(referee.rows, chosen))
+
+    def game_state(self, index: int = 0) -> State:
+        """One of the games, as a state of the forward model."""
+        return self._referee.game_state(index)
+
+    def _step(self, actions: Words, offenders: Bytes | None) -> Step:
+        referee, game, count = self._referee, self.game, self.num_envs
+        views = referee.movers, referee.cells
+        observations = np.empty((count, *views), game.observation_dtype)
+        finals = np.empty((count if self._keeps_finals else 0, *views), game.observation_dtype)
+        masks = np.empty((count, referee.movers, game.action_count), np.int8)
+        rewards = np.zeros((count, game.players))
+        terminated, truncated = np.empty(count, np.bool_), np.empty(count, np.bool_)
+        if offenders is not None:
+            referee.forfeit(offenders, rewards)
+        outputs = observations, masks, rewards, terminated, truncated, finals
+        referee.run(step_batch, count, referee.start, actions, *outputs)
+        shape = self._axes + game.observation_shape
+        return Step(
+            observations.reshape(shape),
+            masks.reshape(*self._axes, -1),
+            referee.table.turns.copy(),
+            rewards,
+            terminated,
+            truncated,
+            np.zeros(count, np.bool_) if offenders is None else offenders != NOBODY,
+            finals.reshape(shape) if self._keeps_finals else None,
+        )

@@ -1,0 +1,168 @@
+"""Many games of one kind as rows of arrays, and the kernels that every env is built from.
+
+The kernels here check nothing. Each takes the range `first` to `last` of its rows, and touches no
+others, so that threads can share a table.
+"""
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.compiled.streams import combine, random_allowed
+from plyground.envs.rules import RUNNING, Rules
+
+# In place of a seat: whose turn it is after the end, and who offended if no one did.
+NOBODY = -1
+
+_FOR_CHANCE, _FOR_DRAWS = 0, 1
+
+
+class Start(Compiled):
+    """How a game begins: from the rules' own start or a given state, and then random plies."""
+
+    state: Words  # empty for the rules' own start
+    plies: int
+    redraws: bool  # whether an opening that ends the game is drawn again
+    transcript: Words  # (moves, 2): the seats and actions that led to `state`, if they are known
+    openings: Array  # (games or 0, moves, 2): the seats and actions of each game's random plies
+
+
+class Table(Compiled):
+    """Players who move at once are asked in turn, and the game steps when the last has chosen."""
+
+    rules: Rules
+    states: Words  # (games, state size)
+    statuses: Bytes
+    turns: Words
+    moves: Words  # (games, players who move at once)
+    rewards: Floats  # (games, players): what the last step paid
+    # Two streams a game, so that an opening or an opponent never changes the game's own chance.
+    chance: Words
+    draws: Words
+    spare_masks: Bytes  # (games, actions): a kernel may scribble on the row at its `first`
+
+    @kernel(inline=True)
+    def advance(self, row: int, moves: Words, rewards: Floats) -> None:
+        self.rules.step(self.states[row], moves, rewards, self.chance[row])
+        self._note_turn(row)
+
+    @kernel
+    def take_turn(self, row: int, action: int) -> bool:
+        """Returns whether the game stepped."""
+        moves = self.moves[row]
+        place = self.turns[row] if len(moves) > 1 else 0
+        moves[place] = action
+        if place + 1 < len(moves):
+            self.turns[row] = place + 1
+            return False
+        self.advance(row, moves, self.rewards[row])
+        return True
+
+    @kernel(inline=True)
+    def begin(self, row: int, start: Start, spare_mask: Bytes) -> None:
+        while True:
+            state = self.states[row]
+            if len(start.state):
+                for index in range(len(state)):
+                    state[index] = start.state[index]
+            else:
+                self.rules.reset(state, self.chance[row])
+            self._note_turn(row)
+            if start.plies == 0 or self._open(row, start, spare_mask) or not start.redraws:
+                return
+
+    @kernel
+    def _open(self, row: int, start: Start, mask: Bytes) -> bool:
+        """Play the random plies. Returns whether the game is still running."""
+        for number in range(start.plies * self.moves.shape[1]):
+            seat = self.turns[row]
+            self.rules.mask(self.states[row], seat, mask)
+            action = random_allowed(self.draws[row], mask)
+            if len(start.openings):
+                start.openings[row, number, 0] = seat
+                start.openings[row, number, 1] = action
+            self.take_turn(row, action)
+            if self.turns[row] == NOBODY:
+                return False
+        return True
+
+    @kernel(inline=True)
+    def _note_turn(self, row: int) -> None:
+        status = self.rules.status(self.states[row])
+        self.statuses[row] = status
+        self.turns[row] = self.rules.player(self.states[row]) if status == RUNNING else NOBODY
+
+
+@kernel
+def seed_streams(chance: Words, draws: Words, rows: Words, seeds: Words) -> None:
+    for index in range(len(rows)):
+        chance[rows[index], 0] = combine(seeds[index], _FOR_CHANCE)
+        draws[rows[index], 0] = combine(seeds[index], _FOR_DRAWS)
+
+
+@kernel
+def begin_games(table: Table, start: Start, rows: Words, first: int, last: int) -> None:
+    for index in range(first, last):
+        table.begin(rows[index], start, table.spare_masks[first])
+
+
+@kernel
+def find_offenders(
+    table: Table, rows: Words, actions: Words, offenders: Bytes, first: int, last: int
+) -> int:
+    """Note the first seat in each row whose action is illegal or out of range, and count them.
+
+    `actions` has a column for the player to move, and one for each later seat that moves with it.
+    In a finished game, any action in range will do.
+    """
+    mask = table.spare_masks[first]
+    count = 0
+    for index in range(first, last):
+        row = rows[index]
+        turn = table.turns[row]
+        offender = NOBODY
+        for column in range(actions.shape[1]):
+            action = actions[index, column]
+            allowed = 0 <= action < len(mask)
+            if allowed and turn != NOBODY:
+                table.rules.mask(table.states[row], turn + column, mask)
+                allowed = mask[action] != 0
+            if not allowed:
+                offender = max(turn, 0) + column
+                count += 1
+                break
+        offenders[index] = offender
+    return count
+
+
+@kernel
+def take_turns(
+    table: Table, rows: Words, actions: Words, earned: Floats, first: int, last: int
+) -> None:
+    """Play `actions[index, 0]` in each game that is running, and add its rewards to `earned`."""
+    for index in range(first, last):
+        row = rows[index]
+        if table.turns[row] != NOBODY and table.take_turn(row, actions[index, 0]):
+            for seat in range(earned.shape[1]):
+                earned[row, seat] += table.rewards[row, seat]
+
+
+@kernel
+def observe_games(
+    table: Table,
+    rows: Words,
+    seats: Words,
+    observations: Array,
+    masks: Bytes,
+    first: int,
+    last: int,
+) -> None:
+    """What `seats[row]` sees in each row. The mask is empty unless it is that seat's turn."""
+    for index in range(first, last):
+        row = rows[index]
+        seat = seats[row]
+        table.rules.observe(table.states[row], seat, observations[index])
+        if seat == table.turns[row]:
+            table.rules.mask(table.states[row], seat, masks[index])
+        else:
+            for action in range(masks.shape[1]):
+                masks[index, action] = 0
