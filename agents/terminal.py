@@ -65,14 +65,20 @@ def parse_options(
     return parsed
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print to standard output. Cells stay text, and a pipe gets them unwrapped."""
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Cells stay text. They wrap to fit a terminal, and a pipe gets them unwrapped."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for title in header:
         table.add_column(Text(title), overflow="fold")
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 10_000, force_jupyter=False)
+    lines = console.render_lines(table, pad=False)
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(format_table(header, rows))
 
 
 def format_duration(seconds: float) -> str:

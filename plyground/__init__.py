@@ -8,7 +8,9 @@ from plyground.registration import register_shipped_games as _register_shipped_g
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
+    from plyground.agents.evaluation.callback import MatchCallback as MatchCallback
     from plyground.agents.evaluation.match import match as match
+    from plyground.agents.evaluation.tournament import tournament as tournament
     from plyground.agents.registry import make_agent as make_agent
     from plyground.conformance.suite import check_game as check_game
     from plyground.environments import make as make
@@ -23,6 +25,7 @@ __version__ = "0.1.0"
 # Each name loads on first use, which keeps numba and torch out of `import plyground`.
 _MODULES = {
     "Agent": "plyground.agents.agent",
+    "MatchCallback": "plyground.agents.evaluation.callback",
     "PlygroundError": "plyground.envs.errors",
     "check_game": "plyground.conformance.suite",
     "make": "plyground.environments",
@@ -33,6 +36,7 @@ _MODULES = {
     "make_sb3": "plyground.environments",
     "match": "plyground.agents.evaluation.match",
     "register_game": "plyground.registration",
+    "tournament": "plyground.agents.evaluation.tournament",
 }
 __all__ = list(_MODULES)
 

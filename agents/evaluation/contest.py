@@ -3,19 +3,23 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.entrants import Entrants
+from plyground.agents.evaluation.entrants import Entrants, name_of
 from plyground.agents.evaluation.openings import draw_openings
 from plyground.agents.evaluation.played import Played
+from plyground.agents.evaluation.records import Record
 from plyground.agents.evaluation.referee import Stretch
 from plyground.agents.evaluation.schedule import Schedule
 from plyground.agents.evaluation.tally import Pairs, Tally
 from plyground.agents.terminal import Progress
 from plyground.agents.workers import Workers
 from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.errors import PlygroundError
 
 # A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.02
@@ -35,24 +39,49 @@ class Contest:
         self.schedule = schedule
         self.tallies = [Tally(schedule, pairing) for pairing in schedule.pairings]
         self._listener = listener
-        self._done, self._is_decided = 0, False
+        self._done, self._forfeits, self._is_decided = 0, 0, False
         self._last_size, self._seconds_per_pair = 0, math.inf
 
     def run(
-        self, agents: Sequence[str | Agent], *, workers: int | None, progress: bool = False
+        self,
+        agents: Sequence[str | Agent],
+        *,
+        workers: int | None,
+        ray: str | None,
+        record: str | PathLike[str] | None,
+        resume: bool,
+        progress: bool,
     ) -> None:
-        schedule = self.schedule
+        """Count the games in the record, if resuming, and play the rest."""
+        if resume and record is None:
+            raise PlygroundError("resume needs the record to continue from")
         with contextlib.ExitStack() as stack:
-            pool = stack.enter_context(Workers(workers))
-            entrants = Entrants(schedule, agents, pool.is_inline)
-            bar = stack.enter_context(Progress("games", schedule.pairs, self._done, shown=progress))
-            results = pool.map(entrants, self._stretches(pool.count))
-            for played, seconds in stack.enter_context(contextlib.closing(results)):
+            log = None
+            if record is not None:
+                specs = [name_of(agent) for agent in agents]
+                log = stack.enter_context(Record(Path(record), self.schedule, specs, resume))
+                for played in log.recover():
+                    if not self._is_decided:
+                        self._count(played)
+            if not self._is_decided and self._done < self.schedule.pairs:
+                self._play(agents, stack.enter_context(Workers(workers, ray)), log, progress)
+
+    def _play(
+        self, agents: Sequence[str | Agent], pool: Workers, log: Record | None, progress: bool
+    ) -> None:
+        entrants = Entrants(self.schedule, agents, pool.is_inline)
+        with (
+            Progress("games", self.schedule.pairs, self._done, shown=progress, warm_up=1) as bar,
+            contextlib.closing(pool.map(entrants, self._stretches(pool.count))) as results,
+        ):
+            for played, seconds in results:
                 self._last_size, self._seconds_per_pair = played.pairs, seconds / played.pairs
-                self._count(played)
+                counted = self._count(played)
+                if log is not None:
+                    log.append(counted)
                 bar.update(self._done, self._status())
                 if self._is_decided:
-                    break
+                    return
 
     def _stretches(self, workers: int) -> Iterator[Stretch]:
         """Cut the pairs that are left by how long they take, ever finer towards the end."""
@@ -84,8 +113,13 @@ class Contest:
         if self._listener is not None:
             self._listener(pairs)
         self._done += played.pairs
+        self._forfeits += len(played.offences)
         return played
 
     def _status(self) -> str:
-        status = f"{self._done * self.schedule.game.players:,} played"
-        return f"{status}, score {self.tallies[0].score:.1%}" if len(self.tallies) == 1 else status
+        parts = [f"{self._done * self.schedule.game.players:,} played"]
+        if len(self.tallies) == 1 and self.schedule.game.zero_sum:
+            parts.append(f"score {self.tallies[0].score:.1%}")
+        if self._forfeits:
+            parts.append(f"{self._forfeits:,} FORFEITED")
+        return ", ".join(parts)

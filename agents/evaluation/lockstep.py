@@ -49,7 +49,8 @@ class Lockstep(Compiled):
             self.seeds[game] = shift_right(round_seed, _SEED_SHIFT)
             for seat in range(self.seats.shape[1]):
                 # Agents' seeds come from a separate family, so that they reveal no dice.
-                agent_seed = combine(combine(~seed, rounds[game]), 2 * (game % 2) + seat)
+                role = 2 * (game % 2) + seat if self.seats.shape[1] > 1 else self.seats[game, 0]
+                agent_seed = combine(combine(~seed, rounds[game]), role)
                 self.agent_seeds[game, seat] = shift_right(agent_seed, 1)
             self.streams[game, 0] = self.seeds[game]
             self.rules.reset(self.states[game], self.streams[game])

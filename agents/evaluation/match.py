@@ -1,12 +1,19 @@
 """Two agents head to head."""
 
+from collections.abc import Sequence
+from os import PathLike
+
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.contest import Contest
-from plyground.agents.evaluation.entrants import name_of
+from plyground.agents.evaluation.entrants import distinct_names
 from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.evaluation.schedule import Schedule
+from plyground.agents.evaluation.statistics import Sprt
+from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+
+DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 200, 100_000
 
 
 def match(
@@ -14,15 +21,40 @@ def match(
     a: str | Agent,
     b: str | Agent,
     *,
-    games: int = 200,
+    games: int | None = None,
     seed: int = 0,
     opening_plies: int | None = None,
+    sprt: Sequence[float] | None = None,
+    move_time: float | None = None,
     workers: int | None = None,
+    ray: str | None = None,
+    record: str | PathLike[str] | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> MatchResult:
-    """Play `a` against `b`, each opening from both seats, and report from the side of `a`."""
+    """Play `a` against `b`, each opening from both seats, and report from the side of `a`.
+
+    Args:
+        games: 200 by default. With `sprt` it is the most to play, 100,000 by default. In a game
+            for one player, each agent plays this many episodes, on the same seeds.
+        seed: Decides the openings, the game's chance and the agents' chance.
+        opening_plies: Random moves that start each pair of games; by default the game's own number.
+        sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`: stop once either lead is accepted.
+        move_time: Seconds for a move, beyond which an agent forfeits.
+        workers: By default one a core. With 1, objects play as they are, on the calling thread.
+        ray: The address of a Ray cluster to play on.
+        record: A JSON Lines file for the games.
+        resume: Continue `record` if it exists.
+        progress: Show progress on standard error.
+    """
     game = make_game(game)
+    if sprt is not None and (not isinstance(sprt, Sequence) or len(sprt) not in (2, 4)):
+        raise PlygroundError(f"sprt is (elo0, elo1) or (elo0, elo1, alpha, beta), not {sprt!r}")
+    if games is None:
+        games = DEFAULT_GAMES if sprt is None else DEFAULT_SPRT_GAMES
     plies = game.opening_plies if opening_plies is None else opening_plies
-    contest = Contest(Schedule(game, (name_of(a), name_of(b)), ((0, 1),), games, seed, plies))
-    contest.run([a, b], workers=workers, progress=progress)
+    test = None if sprt is None else Sprt(*sprt)
+    names = distinct_names([a, b])
+    contest = Contest(Schedule(game, names, ((0, 1),), games, seed, plies, move_time, test))
+    contest.run([a, b], workers=workers, ray=ray, record=record, resume=resume, progress=progress)
     return contest.tallies[0].result()

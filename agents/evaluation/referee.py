@@ -13,13 +13,16 @@ from plyground.agents.evaluation.lockstep import AGENT, GAME, SEAT, SEED, make_l
 from plyground.agents.evaluation.played import NANOSECONDS, NO_ACTION, Offence, Played
 from plyground.agents.evaluation.schedule import Schedule
 from plyground.agents.outside.metering import act_on_batch, act_on_turn, takes_batches
-from plyground.agents.outside.process import AgentError, ProcessAgent, as_agent_error
+from plyground.agents.outside.process import (
+    AGENT_FAILURES,
+    AgentError,
+    ProcessAgent,
+    as_agent_error,
+)
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError
 
-# An agent that calls `sys.exit` has failed like any other. Ctrl-C is not its fault.
-_FAILURES = (Exception, SystemExit)
 _FIRST_HISTORY = 64
 
 
@@ -51,10 +54,13 @@ class Referee:
         return played, time.perf_counter() - started
 
     def _prepare(self) -> None:
+        for agent in self.agents:
+            if isinstance(agent, ProcessAgent):
+                agent.launch()
         for name, agent in zip(self.schedule.names, self.agents, strict=True):
             try:
                 agent.prepare()
-            except _FAILURES as error:
+            except AGENT_FAILURES as error:
                 reason = error if isinstance(error, PlygroundError) else as_agent_error(error)
                 raise PlygroundError(f"{name} cannot start: {reason}") from error
         timed = self.schedule.move_time is not None
@@ -70,7 +76,7 @@ class Referee:
     def close(self) -> None:
         for agent in self._owned:
             # The results stand, and the other agents must still be closed.
-            with contextlib.suppress(*_FAILURES):
+            with contextlib.suppress(*AGENT_FAILURES):
                 agent.close()
 
 
@@ -102,12 +108,14 @@ class _Session:
         )
 
     def _play_alone(self, game: int) -> None:
+        if self.referee.cancelled:
+            raise CancelledError
         seats = self.table.seats[game].tolist()
         followers = [(seat, self.agents[a]) for seat, a in enumerate(seats) if not self.batched[a]]
         for seat, agent in followers:
             try:
                 agent.reset(int(self.table.agent_seeds[game, seat]))
-            except _FAILURES as error:
+            except AGENT_FAILURES as error:
                 self._blame(game, seat, error)
         if self.openings.shape[1]:
             state = self.game.initial_state(0)
@@ -155,8 +163,8 @@ class _Session:
             seed = int(table.turns[start, SEED])
             actions[start], spent[start] = act_on_turn(agent, observations[0], masks[0], seed)
             if limit is not None and spent[start, NANOSECONDS] > limit * 1e9:
-                raise AgentError("timeout", f"took more than {limit:g} s for a move")
-        except _FAILURES as error:
+                raise AgentError("timeout", "overran")
+        except AGENT_FAILURES as error:
             if self.referee.cancelled:
                 raise CancelledError from None
             known = len(self.failures)
@@ -172,7 +180,7 @@ class _Session:
         for seat, agent in followers:
             try:
                 agent.observe(player, action)
-            except _FAILURES as error:
+            except AGENT_FAILURES as error:
                 self._blame(game, seat, error)
 
     def _blame_illegal(self, actions: Words) -> None:
@@ -184,7 +192,11 @@ class _Session:
                 self._blame(game, seat, AgentError("illegal", f"played the illegal move {move}"))
 
     def _blame(self, game: int, seat: int, error: BaseException) -> None:
-        self.failures.append((game, seat, as_agent_error(error)))
+        failure, limit = as_agent_error(error), self.referee.schedule.move_time
+        # One reason, whether the agent answered late or had to be stopped.
+        if failure.fault == "timeout" and limit is not None:
+            failure = AgentError("timeout", f"took more than {limit:g} s for a move")
+        self.failures.append((game, seat, failure))
 
     def _settle_failures(self) -> None:
         """End the games in which an agent failed. If both did at once, the first seat loses."""

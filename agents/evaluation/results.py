@@ -98,8 +98,10 @@ class MatchResult:
 
 
 def plain(value: Any) -> Any:
+    """A result as dicts, lists and finite numbers."""
     if dataclasses.is_dataclass(value):
-        return {each.name: plain(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        names = [each.name for each in dataclasses.fields(value) if not each.name.startswith("_")]
+        return {name: plain(getattr(value, name)) for name in names}
     if isinstance(value, tuple | list):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

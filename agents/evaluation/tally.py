@@ -1,5 +1,6 @@
 """Adding up one pairing's games."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from plyground.envs.arrays import Floats, Words
 
 _MIXER = 0x2545F4914F6CDD1D
 # Fewer distinct pairs than this share of all pairs earn a warning.
-_FEW_DISTINCT = 0.9
+FEW_DISTINCT = 0.9
 
 
 class Pairs(NamedTuple):
@@ -108,7 +109,7 @@ class Tally:
         per_move = (self._costs / np.maximum(self._costs[:, [MOVES]], 1)).T.tolist()
         forfeits = tuple(self._forfeits[key] for key in sorted(self._forfeits))
         warnings = describe_forfeits(forfeits)
-        if distinct < _FEW_DISTINCT * pairs:
+        if distinct < FEW_DISTINCT * pairs:
             warnings.append(
                 f"only {distinct:,} of {pairs:,} pairs of games differ, and repeats do not narrow "
                 "the intervals; more opening plies give more variety"
@@ -153,8 +154,14 @@ class Tally:
 
 
 def describe_forfeits(forfeits: Iterable[Forfeits]) -> list[str]:
+    """A line for each agent and kind of fault."""
+    games: Counter[tuple[str, str]] = Counter()
+    reasons: dict[tuple[str, str], str] = {}
+    for each in forfeits:
+        games[each.agent, each.fault] += each.games
+        reasons.setdefault((each.agent, each.fault), each.reason)
     return [
-        f"FORFEIT: {each.agent} lost {each.games:,} game{'s' * (each.games != 1)} "
-        f"({each.fault}); first reason: {each.reason}"
-        for each in forfeits
+        f"FORFEIT: {agent} lost {count:,} game{'s' * (count != 1)} ({fault}): "
+        f"{reasons[agent, fault]}"
+        for (agent, fault), count in games.items()
     ]

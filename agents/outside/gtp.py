@@ -14,6 +14,7 @@ import numpy as np
 
 from plyground.agents.outside.process import (
     HANG_SECONDS,
+    STARTING,
     AgentError,
     ProcessAgent,
     ProcessGroup,
@@ -36,14 +37,18 @@ class _Engine:
 
     def __init__(self, group: ProcessGroup, command: list[str]) -> None:
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
-        self._input, self._output = (pipes := os.pipe())[1], (replies := os.pipe())[0]
-        try:
-            self._process = group.start(
-                command, stdin=pipes[0], stdout=replies[1], stderr=self._complaints
+        with STARTING:
+            self._process = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._complaints,
+                process_group=group.id,
             )
-        finally:
-            os.close(pipes[0])
-            os.close(replies[1])
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._input, self._output = self._process.stdin, self._process.stdout
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._output, selectors.EVENT_READ)
         self._unread = b""
@@ -52,12 +57,12 @@ class _Engine:
         """Whether the engine accepted the command, and what it said."""
         deadline = time.monotonic() + seconds
         with contextlib.suppress(BrokenPipeError):
-            os.write(self._input, f"{command}\n".encode())
+            self._input.write(f"{command}\n".encode())
         while (reply := _REPLY.search(self._unread)) is None:
             left = deadline - time.monotonic()
             if left <= 0 or not self._selector.select(left):
                 raise AgentError("timeout", f"no answer to {command!r} within {seconds:g} s")
-            received = os.read(self._output, _LONGEST_REPLY)
+            received = self._output.read(_LONGEST_REPLY)
             if not received:
                 raise AgentError("died", f"the engine ended at {command!r}{self._last_words()}")
             self._unread = self._unread[-_LONGEST_REPLY:] + received.replace(b"\r", b"")
@@ -72,14 +77,13 @@ class _Engine:
         lines = self._complaints.read().decode(errors="replace").strip().splitlines()
         return f"{status}: {lines[-1]}" if lines else status
 
-    def close(self, group: ProcessGroup) -> None:
-        group.close()
+    def close(self) -> None:
         self._process.kill()
         self._process.wait()
         self._selector.close()
         self._complaints.close()
-        os.close(self._input)
-        os.close(self._output)
+        self._input.close()
+        self._output.close()
 
 
 class GtpAgent(ProcessAgent):
@@ -174,8 +178,3 @@ class GtpAgent(ProcessAgent):
             with contextlib.suppress(AgentError):
                 self._link.ask("quit", _SECONDS_TO_QUIT)
         self._stop()
-
-    def _stop(self) -> None:
-        link, group, self._link, self._group = self._link, self._group, None, None
-        if group is not None:
-            group.close() if link is None else link.close(group)

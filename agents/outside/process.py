@@ -4,20 +4,24 @@ import contextlib
 import os
 import signal
 import subprocess
+import threading
 import weakref
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from plyground.agents.agent import Agent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.errors import PlygroundError
 
 Fault = Literal["error", "illegal", "timeout", "died", "resigned"]
+# An agent that calls `sys.exit` has failed like any other. Ctrl-C is not its fault.
+AGENT_FAILURES = (Exception, SystemExit)
 
 # With no limit set, an agent that is silent for this long is taken to have hung.
 HANG_SECONDS = 60.0
-START_SECONDS = 300.0
 _LONGEST_REASON = 300
+
+# Held while a process starts. A fork at that moment would inherit its pipes, and keep them open.
+STARTING = threading.RLock()
 
 
 class AgentError(PlygroundError):
@@ -51,18 +55,17 @@ class ProcessGroup:
     def __init__(self) -> None:
         if os.name != "posix":
             raise PlygroundError("agents in other processes need Linux or macOS")
-        self._leader = subprocess.Popen(
-            ["/bin/sh", "-c", "read line; kill -s KILL 0"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        )
-        self.id = self._leader.pid
-        _GROUPS.add(self)
-
-    def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(command, process_group=self.id, **options)
+        with STARTING:
+            self._leader = subprocess.Popen(
+                ["/bin/sh", "-c", "read line; kill -s KILL 0"],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+            self.id = self._leader.pid
+            _GROUPS.add(self)
 
     def kill(self) -> None:
         """Any thread may call this."""
@@ -97,11 +100,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_let_go_of_groups)
 
 
+class Link(Protocol):
+    """A process, and the pipes to it."""
+
+    def close(self) -> object: ...
+
+
 class ProcessAgent(Agent):
     """An agent in a process of its own, which starts when needed, and again after a failure.
 
     Attributes:
         timeout: Seconds to wait for a move.
+        takes_batches: Known once the agent is prepared.
         nanoseconds: How long the last move took in that process.
     """
 
@@ -109,6 +119,10 @@ class ProcessAgent(Agent):
     nanoseconds: int = 0
     takes_batches: bool = False
     _group: ProcessGroup | None = None
+    _link: "Link | None" = None
+
+    def launch(self) -> None:
+        """Start the process without waiting for it, so that several can load at once."""
 
     def act_on_turn(
         self, observation: Array, mask: Array, seed: int
@@ -124,6 +138,13 @@ class ProcessAgent(Agent):
         """End the process at once, from any thread. Whoever waits for it gets an `AgentError`."""
         if (group := self._group) is not None:
             group.kill()
+
+    def _stop(self) -> None:
+        link, group, self._link, self._group = self._link, self._group, None, None
+        if group is not None:
+            group.close()
+        if link is not None:
+            link.close()
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts a process of its own."""

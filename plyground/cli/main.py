@@ -11,6 +11,7 @@ from plyground.envs.spec import load_object
 # name -> summary. `plyground.cli.<name>.main(arguments)` runs it.
 COMMANDS = {
     "match": "play two agents against each other",
+    "tournament": "rate several agents by round robin or gauntlet",
     "train": "run a trainer",
 }
 

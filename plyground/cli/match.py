@@ -3,30 +3,37 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
 from plyground.agents.terminal import parse_options
+from plyground.cli.contest import ContestOptions, warn
 
 
-@dataclass
-class Options:
+@dataclass(kw_only=True)
+class Options(ContestOptions):
     """Play two agents against each other, each opening from both seats."""
 
-    game: Positional[str]
-    a: Positional[str]
-    b: Positional[str]
-    games: int = 200
-    seed: int = 0
-    opening_plies: int | None = None
-    workers: int | None = None
-    json: bool = False
+    game: Annotated[Positional[str], arg(metavar="GAME")]
+    """A game, such as othello or isolation:width=5."""
+    a: Annotated[Positional[str], arg(metavar="A")]
+    """The agent from whose side results are given, such as alphabeta:depth=4."""
+    b: Annotated[Positional[str], arg(metavar="B")]
+    """Its opponent."""
+    games: int | None = None
+    """200 unless given; with --sprt, the most to play, 100000 unless given."""
+    sprt: Annotated[tuple[float, ...] | None, arg(metavar="ELO0 ELO1 [ALPHA BETA]")] = None
+    """Stop once A's lead is accepted to be ELO0 or ELO1; the error rates are 0.05 unless given."""
 
 
 def main(arguments: Sequence[str]) -> None:
-    options = vars(parse_options(Options, arguments, "plyground match"))
+    options = parse_options(Options, arguments, "plyground match").given()
     from plyground.agents.evaluation.match import match
+    from plyground.agents.evaluation.tables import format_match
 
     as_json = options.pop("json")
     result = match(**options, progress=True)
-    print(json.dumps(result.to_dict()) if as_json else result)
+    print(json.dumps(result.to_dict()) if as_json else format_match(result))
+    if as_json:
+        warn(result.warnings)

@@ -1,0 +1,99 @@
+"""Matches during training, logged to TensorBoard."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, Self
+
+from plyground.agents.agent import Agent
+from plyground.agents.evaluation.entrants import name_agents
+from plyground.agents.evaluation.match import match
+from plyground.agents.evaluation.results import MatchResult
+from plyground.agents.registry import make_agent
+from plyground.envs.errors import PlygroundError, check_integer
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+
+
+class ScalarWriter(Protocol):
+    """Such as the `SummaryWriter` of torch or of tensorboardX."""
+
+    def add_scalar(self, tag: str, value: float, step: int, /) -> object: ...
+
+    def flush(self) -> object: ...
+
+
+class MatchCallback:
+    """Call it with the agent and the step from any training loop.
+
+    Every call uses the same openings and seeds, so a curve moves only when the agent does.
+
+    Args:
+        opponents: One, several, or a mapping from names to them.
+        log: A folder for TensorBoard's events, or a writer.
+        every: Calls do nothing until the step reaches the next multiple of this.
+        options: Passed on to `match`. By default it runs on the calling thread.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        opponents: str | Agent | Iterable[str | Agent] | Mapping[str, str | Agent],
+        log: str | os.PathLike[str] | ScalarWriter,
+        *,
+        every: int = 1,
+        **options: Any,
+    ) -> None:
+        self._game = make_game(game)
+        self._opponents = name_agents(
+            [opponents] if isinstance(opponents, str | Agent) else opponents
+        )
+        if not self._opponents:
+            raise PlygroundError("the callback needs at least one opponent")
+        # A mistyped spec is better reported now than an hour into training.
+        for opponent in self._opponents.values():
+            make_agent(opponent, self._game)
+        self._every = check_integer("every", every, 1)
+        self._options: dict[str, Any] = {"workers": 1} | options
+        self._next_step = 0
+        self._owns_writer = isinstance(log, str | os.PathLike)
+        self._writer: Any = log
+        if isinstance(log, str | os.PathLike):
+            from tensorboard.summary import Writer
+
+            self._writer = Writer(os.fspath(log))
+
+    def __call__(self, agent: str | Agent, step: int) -> dict[str, MatchResult]:
+        """The result against each opponent, or nothing if no matches were due."""
+        if check_integer("step", step, 0) < self._next_step:
+            return {}
+        self._next_step = (step // self._every + 1) * self._every
+        results = {}
+        for name, opponent in self._opponents.items():
+            results[name] = result = match(self._game, agent, opponent, **self._options)
+            for measure, value in _scalars(result).items():
+                if math.isfinite(value):
+                    self._writer.add_scalar(f"match/{name}/{measure}", value, step)
+        self._writer.flush()
+        return results
+
+    def close(self) -> None:
+        if self._owns_writer:
+            self._writer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _scalars(result: MatchResult) -> dict[str, float]:
+    if result.judged_by == "score":
+        name, value, (low, high) = "score", result.score, result.interval
+        extra = {"elo": result.elo}
+    else:
+        name, value, (low, high) = "return", result.mean_returns[0], result.return_intervals[0]
+        extra = {"return_difference": result.return_difference}
+    forfeits = sum(each.games for each in result.forfeits)
+    return {name: value, f"{name}_low": low, f"{name}_high": high, **extra, "forfeits": forfeits}

@@ -1,0 +1,102 @@
+"""`plyground tournament GAME AGENT...`, or `plyground tournament FILE.toml`."""
+
+import codecs
+import json
+import os
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from tyro.conf import Positional, arg
+
+from plyground.agents.terminal import parse_options
+from plyground.cli.contest import ContestOptions, warn
+from plyground.envs.errors import PlygroundError, check_choice
+from plyground.envs.files import write_atomically
+
+_TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
+
+
+@dataclass(kw_only=True)
+class Options(ContestOptions):
+    """Rate agents by a round robin or a gauntlet. Options override those of a TOML file."""
+
+    game: Annotated[Positional[str], arg(metavar="GAME|FILE.toml")]
+    """A game, or a file that describes the tournament."""
+    agents: Annotated[Positional[tuple[str, ...]], arg(metavar="AGENT ...")] = ()
+    """Two or more specs."""
+    games: int | None = None
+    """For each pairing; 200 unless given."""
+    gauntlet: int | None = None
+    """Each of the first so many agents plays each of the rest, and no others meet."""
+    anchor: str | None = None
+    """The agent whose rating is fixed; the mean rating unless given."""
+    anchor_elo: float | None = None
+    """That fixed rating; 0 unless given."""
+    csv: Path | None = None
+    """A file for the standings and the cross-table."""
+    html: Path | None = None
+    """A file for a self-contained report."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground tournament").given()
+    from plyground.agents.evaluation.tournament import tournament
+
+    files = []
+    if options["game"].lower().endswith(".toml"):
+        if options.pop("agents"):
+            raise PlygroundError("name the agents either in the file or after the game, not both")
+        files.append(Path(options.pop("game")))
+        options = read_settings(files[0]) | options
+    as_json = options.pop("json")
+    reports = {kind: Path(options.pop(kind)) for kind in ("csv", "html") if kind in options}
+    files += [Path(options["record"])] if "record" in options else []
+    _check_reports(list(reports.values()), files)
+    result = tournament(**options, progress=True)
+    try:
+        print(json.dumps(result.to_dict()) if as_json else result)
+    finally:
+        for kind, path in reports.items():
+            write_atomically(path, getattr(result, f"to_{kind}")().encode())
+    if as_json:
+        warn(result.warnings)
+
+
+def _check_reports(reports: list[Path], others: list[Path]) -> None:
+    """Fail now, and not after the games."""
+    taken = [path.resolve() for path in others]
+    for path in reports:
+        if path.resolve() in taken:
+            raise PlygroundError(f"{path} is named twice, and would be overwritten")
+        taken.append(path.resolve())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if (path.exists() and not path.is_file()) or not os.access(path.parent, os.W_OK):
+            raise PlygroundError(f"cannot write a report to {path}")
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The keys are the command's options, with `agents` as a list or a table, and `pairings`."""
+    content = path.read_bytes()
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except UnicodeDecodeError:
+        raise PlygroundError(f"{path} is not UTF-8 text") from None
+    except tomllib.TOMLDecodeError as error:
+        raise PlygroundError(f"{path} is not valid TOML: {error}") from None
+    settings = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
+    if len(settings) < len(written):
+        raise PlygroundError(f"{path} gives a key twice")
+    known = [each.name for each in fields(Options) if each.name not in ("json", "resume")]
+    for key, value in settings.items():
+        check_choice(f"key in {path}:", key, [*known, "pairings"])
+        if key in _TEXT_KEYS and not isinstance(value, str):
+            raise PlygroundError(f"{key} in {path} must be text, not {value!r}")
+    for key in ("game", "agents"):
+        if key not in settings:
+            raise PlygroundError(f"{path} needs the key {key!r}")
+    return settings
