@@ -1,0 +1,77 @@
+import random
+
+import pytest
+
+import plyground
+from plyground.agents.othello.stability import stable_discs
+from tests.positions import naive_minimax, random_state, view
+
+GAME = plyground.make_game("othello")
+
+
+@pytest.fixture(scope="module")
+def perfect():
+    return plyground.make_agent("perfect", GAME, seed=0)
+
+
+def final_discs(state, player):
+    own, other = (int(plane) for plane in state.observation(player).sum(axis=(0, 1)))
+    return 0 if own == other else 64 - 2 * other if own > other else 2 * own - 64
+
+
+@pytest.mark.parametrize("empties", [1, 2, 3, 5, 8])
+def test_scores_are_plain_minimaxs(perfect, empties):
+    for seed in range(40 // empties):
+        state = random_state(GAME, 60 - empties, seed)
+        assert perfect.analyse(*view(state)).value == naive_minimax(state, 99, final_discs)
+
+
+def test_the_line_is_played_out_to_its_value(perfect):
+    for seed in range(30):
+        state = end = random_state(GAME, 47, seed)
+        analysis = perfect.analyse(*view(state))
+        for action in analysis.line:
+            end = end.play(action)
+        assert end.is_over
+        assert final_discs(end, state.player) == analysis.value
+
+
+def test_stable_discs_are_never_flipped():
+    rng, found = random.Random(0), 0
+    for seed in range(60):
+        state = random_state(GAME, 44, seed)
+        seat, (own, other) = state.player, state.words[:2].tolist()
+        stable = stable_discs(own, ~(own | other))
+        found += (stable % 2**64).bit_count()
+        while not state.is_over:
+            state = state.play(rng.choice(state.legal_actions()))
+            assert state.words[int(state.player != seat)] & stable == stable
+    assert found > 100
+
+
+def read_ffo(path, count):
+    for line in path.read_text().splitlines()[:count]:
+        position, *moves = line.strip("; ").split(";")
+        scores = dict(move.split(":") for move in moves)
+        yield (
+            GAME.parse_position(position),
+            {GAME.parse_action(k): int(v) for k, v in scores.items()},
+        )
+
+
+@pytest.mark.reference_data
+@pytest.mark.parametrize(("name", "count"), [("fforum-1-19.obf", 19), ("fforum-40-59.obf", 5)])
+def test_ffo_positions(perfect, reference_data, name, count):
+    positions = list(read_ffo(reference_data / "othello" / "ffo" / name, count))
+    assert len(positions) == count
+    for state, scores in positions:
+        analysis = perfect.analyse(*view(state))
+        assert analysis.value == scores[analysis.action] == max(scores.values())
+
+
+@pytest.mark.reference_data
+def test_a_mask_of_one_move_gives_that_moves_score(perfect, reference_data):
+    for state, scores in read_ffo(reference_data / "othello" / "ffo" / "fforum-1-19.obf", 6):
+        for action, score in scores.items():
+            mask = [each == action for each in range(65)]
+            assert perfect.analyse(state.observation(), mask).value == score

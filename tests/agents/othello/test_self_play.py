@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import plyground
+from plyground.agents.othello.model import PatternModel, count_empties
+from plyground.agents.othello.network import compile_network
+from plyground.agents.othello.positions import join, load_positions
+from plyground.agents.othello.self_play import SelfPlaySettings, play_games
+from plyground.agents.othello.weights import save_weights
+from tests.positions import view
+
+GAME = plyground.make_game("othello")
+WEIGHTS = PatternModel(16, seed=0).weights()
+NETWORK = compile_network(WEIGHTS)
+
+
+def state_of(board):
+    planes = np.unpackbits(board.view(np.uint8), bitorder="little").reshape(2, 8, 8)
+    return GAME.state_from_observation(planes.transpose(1, 2, 0))
+
+
+def test_without_blending_a_label_is_the_search_or_the_exact_score(tmp_path):
+    save_weights(tmp_path / "model.safetensors", WEIGHTS)
+    searcher = plyground.make_agent(f"alphabeta:depth=2,weights={tmp_path}", GAME)
+    perfect = plyground.make_agent("perfect", GAME)
+    played = play_games(NETWORK, SelfPlaySettings(2, 9, 0.2, 0.0), 0, range(6))
+    assert len(played) > 250
+    for board, value, empties in zip(
+        played.boards, played.values, count_empties(played.boards), strict=True
+    ):
+        judge = perfect if empties <= 9 else searcher
+        assert judge.analyse(*view(state_of(board))).value == value
+
+
+def test_with_full_blending_every_label_is_the_result_for_its_mover():
+    for game in range(20):
+        played = play_games(NETWORK, SelfPlaySettings(1, 6, 0.0, 1.0), 0, range(game, game + 1))
+        # The first position comes before the opening's last random move.
+        boards, values = played.boards[1:], played.values[1:]
+        for before, after, value, later in zip(
+            boards, boards[1:], values, values[1:], strict=False
+        ):
+            same_mover = after[0] & before[0] == before[0]
+            assert value == (later if same_mover else -later)
+
+
+def test_a_game_depends_on_its_number_alone_and_is_held_out_whole():
+    settings = SelfPlaySettings(2, 8, 0.1, 0.7)
+    together = play_games(NETWORK, settings, 5, range(40))
+    apart = [play_games(NETWORK, settings, 5, range(game, game + 1)) for game in range(40)]
+    np.testing.assert_equal(vars(join(apart)), vars(together))
+    assert [game.held_out.mean() for game in apart] == [game % 32 == 0 for game in range(40)]
+    assert len({game.boards.tobytes() for game in apart}) == 40
+
+
+def test_positions_come_back_from_a_file_and_from_a_folder(tmp_path):
+    played = play_games(NETWORK, SelfPlaySettings(1, 4, 0.1, 0.7), 0, range(3))
+    with pytest.raises(plyground.PlygroundError, match="holds no"):
+        load_positions(tmp_path)
+    played[:50].save(tmp_path / "a.safetensors")
+    played[50:].save(tmp_path / "b.safetensors")
+    np.testing.assert_equal(vars(load_positions(tmp_path)), vars(played))

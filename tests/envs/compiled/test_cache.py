@@ -1,0 +1,113 @@
+"""The kernel cache, tried on a scratch copy of the package in separate processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+CALLER = """
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.probe_callee import step
+
+@kernel
+def descend(depth, total):
+    return total if depth == 0 else descend(depth - 1, total + step()) + descend(0, 0)
+
+@kernel
+def entry():
+    return descend(3, 0)
+
+@kernel
+def ask(holder):
+    return holder.answer()
+"""
+CALLEE = """
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.probe_constant import STEP
+
+@kernel
+def step():
+    return STEP
+"""
+HOLDER = """
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+
+class Holder(Compiled):
+    @kernel
+    def answer(self):
+        return {}
+"""
+ENTRY = (
+    "from plyground.envs.probe_caller import entry; {}"
+    "print(entry(), sum(entry.stats.cache_hits.values()))"
+)
+
+
+class Scratch:
+    def __init__(self, folder):
+        self.folder = folder
+        self.envs = folder / "plyground" / "envs"
+        self.cache = folder / "cache"
+        shutil.copytree(ROOT / "envs", self.envs, ignore=shutil.ignore_patterns("__pycache__"))
+        (self.envs.parent / "__init__.py").touch()
+        (self.envs / "probe_caller.py").write_text(CALLER)
+        (self.envs / "probe_callee.py").write_text(CALLEE)
+        (self.envs / "probe_constant.py").write_text("STEP = 1")
+
+    def start(self, code):
+        settings = {"NUMBA_CACHE_DIR": str(self.cache), "PYTHONPATH": str(self.folder)}
+        return subprocess.Popen(
+            [sys.executable, "-B", "-c", code],
+            cwd=self.folder,
+            env=os.environ | settings,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, code=None):
+        return self.start(code or ENTRY.format("")).communicate()[0].strip()
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    return Scratch(tmp_path)
+
+
+def test_two_cold_processes_then_a_warm_one_then_a_changed_constant(scratch):
+    racers = [scratch.start(ENTRY.format("")) for _ in range(2)]
+    assert [racer.communicate()[0].split()[0] for racer in racers] == ["3", "3"]
+    assert scratch.run() == "3 1"
+    (scratch.envs / "probe_constant.py").write_text("STEP = 2")
+    assert scratch.run() == "6 0"
+
+
+def test_an_edit_between_import_and_compiling_is_not_cached(scratch):
+    edit = "open('plyground/envs/probe_constant.py', 'w').write('STEP = 5'); "
+    assert scratch.run(ENTRY.format(edit)) == "3 0"
+    assert scratch.run() == "15 0"
+
+
+@pytest.mark.parametrize("module", ["plyground.envs.probe_holder", "users_holder"])
+def test_a_change_to_an_arguments_class_is_seen(scratch, module):
+    code = (
+        f"from plyground.envs.probe_caller import ask; import {module} as m; print(ask(m.Holder()))"
+    )
+    for answer in ("7", "8"):
+        (scratch.folder / f"{module.replace('.', '/')}.py").write_text(HOLDER.format(answer))
+        assert scratch.run(code) == answer
+
+
+def test_damaged_entries_and_an_unusable_folder_only_cost_time(scratch):
+    scratch.run()
+    entries = list(scratch.cache.rglob("*.kernel"))
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[:-100])
+    assert scratch.run() == "3 0"
+    scratch.cache = scratch.envs / "rules.py"
+    assert scratch.run() == "3 0"
