@@ -1,0 +1,149 @@
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import plyground
+from plyground.agents.othello.learner import Learner
+from plyground.agents.othello.positions import load_positions
+from plyground.agents.othello.weights import load_weights
+from plyground.cli.main import main
+from tests.conftest import ROOT
+
+TINY = shlex.split("--preset smoke --generations 8 --window 2 --games 128 --steps 10")
+TINY += ["--match-games", "2"]
+
+
+def train(folder, *flags):
+    main(["train", "othello_nn", "--run-dir", str(folder), *flags])
+    return json.loads((folder / "result.json").read_text())
+
+
+def model_bytes(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def scalars(folder):
+    events = EventAccumulator(str(folder / "events")).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def refusal(capsys, folder, *flags):
+    with pytest.raises(SystemExit) as stop:
+        train(folder, *flags)
+    assert stop.value.code == 2
+    return capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.fixture(scope="module")
+def tiny_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    train(folder, *TINY, "--workers", "1", "--save-positions")
+    return folder
+
+
+def test_the_smoke_preset_learns_logs_and_reports(tmp_path, capsys):
+    result = train(tmp_path, "--preset", "smoke")
+    agent = f"alphabeta:depth=2,weights={tmp_path}"
+    greedy = "alphabeta:depth=2,eval=discs"
+    assert plyground.match("othello", agent, greedy, games=200, seed=1, workers=1).interval[0] > 0.6
+    logged = scalars(tmp_path)
+    assert {"loss/training", "loss/validation", "error/empties_21-30"} <= logged.keys()
+    assert {"speed/positions_per_second", "score/depth4_vs_classic_depth4"} <= logged.keys()
+    assert logged["error/empties_01-10"][-1].value < logged["error/empties_01-10"][0].value
+    printed = capsys.readouterr().out
+    assert f"{result['matches'][0]['score']:.1%}" in printed
+    assert "match othello" in printed
+    assert not list((tmp_path / "positions").iterdir())
+
+
+def test_workers_do_not_change_the_result_and_the_seed_does(tmp_path, tiny_run):
+    train(tmp_path, *TINY, "--workers", "3")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+    train(tmp_path, *TINY, "--seed", "1", "--overwrite")
+    assert model_bytes(tmp_path) != model_bytes(tiny_run)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, tiny_run, how):
+    command = [sys.executable, "-m", "train.othello_nn", *TINY, "--run-dir", str(tmp_path)]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not list(tmp_path.glob("positions/gen*00004*")):
+            time.sleep(0.005)
+        process.send_signal(how)
+        complaint = process.communicate()[1]
+    assert not (tmp_path / "result.json").exists()
+    assert how == signal.SIGKILL or (process.returncode == 130 and "--resume" in complaint)
+    train(tmp_path, "--resume", "--workers", "1")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+    assert [event.step for event in scalars(tmp_path)["loss/training"]] == list(range(2, 9))
+
+
+def test_saved_positions_train_another_run(tmp_path, tiny_run):
+    assert len(load_positions(tiny_run)) > 7 * 128 * 45
+    result = train(tmp_path, *TINY, "--games", "0", "--positions", str(tiny_run))
+    errors = scalars(tmp_path)["error/empties_01-10"]
+    assert result["positions"] == 0
+    assert errors[-1].value < errors[0].value
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
+    tmp_path, tiny_run, capsys, monkeypatch
+):
+    calls, fit = [], Learner.fit
+
+    def poisoned_fit(learner, batches):
+        calls.append(None)
+        return fit(learner, [(b, 1e38 if len(calls) == 3 else rate) for b, rate in batches])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "fit", poisoned_fit)
+        assert "generation 4" in refusal(capsys, tmp_path, *TINY)
+    assert abs(load_weights(tmp_path).table).max() < 1
+    train(tmp_path, "--resume")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+
+
+def test_a_run_is_never_overwritten_unasked(tmp_path, tiny_run, capsys):
+    before = model_bytes(tiny_run)
+    assert "already holds a run" in refusal(capsys, tiny_run, *TINY)
+    assert "--depth 1" in refusal(capsys, tiny_run, "--resume", "--depth", "2")
+    assert "does not exist" in refusal(capsys, tiny_run, "--overwrite", "--positions", "nowhere")
+    assert "would delete" in refusal(capsys, tiny_run, "--overwrite", "--positions", str(tiny_run))
+    assert model_bytes(tiny_run) == before
+    (tmp_path / "thesis.tex").touch()
+    assert "other files" in refusal(capsys, tmp_path, "--overwrite")
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
+    shutil.copy(tiny_run / "options.json", tmp_path)
+    (tmp_path / "checkpoint.safetensors").write_bytes(model_bytes(tiny_run)[:5000])
+    assert "checkpoint.safetensors is cut off" in refusal(capsys, tmp_path, "--resume")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--depth 0", "--depth must be"),
+        ("--width 20", "multiple of 16"),
+        ("--learning-rate nan", "--learning-rate must be"),
+        ("--games 100000000", "held in memory"),
+        ("--seed -1", "--seed must be"),
+        ("--device abacus", "abacus"),
+        ("--preset huge", "huge"),
+        ("--generatons 3", "--generatons"),
+        ("--resume", "holds no run"),
+    ],
+)
+def test_an_impossible_option_is_one_line_and_writes_nothing(tmp_path, capsys, flags, cause):
+    line = refusal(capsys, tmp_path / "run", *flags.split())
+    assert line.startswith("error: ")
+    assert cause in line
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,39 @@
+"""Matches of the network against fixed opponents."""
+
+from typing import Any, NamedTuple
+
+from plyground.agents.evaluation.match import match
+from plyground.agents.othello.network import PatternNetwork
+from plyground.agents.search.alphabeta import make_search
+from plyground.agents.search.budget import make_budget
+from plyground.agents.search.searcher import Searcher
+from plyground.envs.othello.game import Othello
+
+
+class Baseline(NamedTuple):
+    """The network searching `depth` plies against `opponent`."""
+
+    tag: str
+    depth: int
+    opponent: str
+
+
+BASELINES = (
+    Baseline("depth1_vs_random", 1, "random"),
+    Baseline("depth2_vs_classic_depth4", 2, "alphabeta:depth=4,eval=classic"),
+    Baseline("depth4_vs_classic_depth4", 4, "alphabeta:depth=4,eval=classic"),
+)
+
+
+def play_baseline(
+    network: PatternNetwork, baseline: Baseline, games: int, seed: int
+) -> dict[str, Any]:
+    game = Othello()
+    search = make_search(game, make_budget(baseline.depth, None, None), network)
+    agent = Searcher(game, search).clone()
+    result = match(game, agent, baseline.opponent, games=games, seed=seed, workers=1)
+    return baseline._asdict() | {
+        "games": games,
+        "score": result.score,
+        "interval": list(result.interval),
+    }

@@ -1,0 +1,113 @@
+"""The options of `othello_nn`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.train.options import RunOptions
+
+_MOST_GAMES_IN_MEMORY = 5_000_000
+
+
+@dataclass(frozen=True)
+class Options(RunOptions):
+    """Train Othello's pattern network from nothing, by self-play."""
+
+    generations: int = 40
+    """Rounds of self-play and fitting. Each ends with a checkpoint."""
+    games: int = 3840
+    """Self-play games in a generation. One in 32 is kept apart for validation."""
+    depth: int = 3
+    """Plies searched for each move and label."""
+    exact: int = 11
+    """Positions with at most this many empty squares get their exact score."""
+    exploration: float = 0.06
+    """The share of self-play moves that are random."""
+    blend: float = 0.8
+    """TD(lambda): the share of a label that comes from the rest of the game."""
+    window: int = 20
+    """The model is fitted to this many of the latest generations."""
+    steps: int = 250
+    """Optimiser steps in a generation."""
+    batch_size: int = 8192
+    """Positions in a step."""
+    learning_rate: float = 0.0005
+    """At the start. It falls in a straight line to zero."""
+    weight_decay: float = 0.02
+    """AdamW's decay of the pattern table."""
+    width: int = 16
+    """Numbers in each pattern's row: a multiple of 16."""
+    match_every: int = 5
+    """Generations between matches against the baselines."""
+    match_games: int = 100
+    """Games in each of those matches. The closing matches have four times as many."""
+    positions: str | None = None
+    """Also fit to saved positions: a file, a folder of them, or another run."""
+    save_positions: bool = False
+    """Keep every generation's positions in the run's folder, for --positions."""
+    device: str = "cpu"
+    """Where torch fits the model, such as cuda. Self-play is always on the CPU."""
+    workers: int | None = None
+    """Threads; one for each core by default. The result does not depend on them."""
+
+    trainer: ClassVar[str] = "othello_nn"
+    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers")
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "smoke": {
+            "generations": 5,
+            "games": 512,
+            "depth": 1,
+            "exact": 8,
+            "steps": 40,
+            "batch_size": 2048,
+            "learning_rate": 0.004,
+            "match_every": 3,
+            "match_games": 10,
+        },
+        "long": {
+            "generations": 400,
+            "games": 8192,
+            "depth": 4,
+            "exact": 14,
+            "window": 100,
+            "steps": 1000,
+        },
+    }
+
+    def check(self) -> None:
+        super().check()
+        check_integer("--generations", self.generations, 2)
+        check_integer("--games", self.games, 0 if self.positions else 2)
+        check_integer("--depth", self.depth, 1, 12)
+        check_integer("--exact", self.exact, 0, 24)
+        check_number("--exploration", self.exploration, 0, 1)
+        check_number("--blend", self.blend, 0, 1)
+        check_integer("--window", self.window, 1)
+        check_integer("--steps", self.steps, 1)
+        check_integer("--batch-size", self.batch_size, 1, 1 << 20)
+        check_number("--learning-rate", self.learning_rate, 0, above=True)
+        check_number("--weight-decay", self.weight_decay, 0)
+        check_integer("--match-every", self.match_every, 1)
+        if check_integer("--match-games", self.match_games, 2) % 2:
+            raise PlygroundError(
+                "--match-games must be even: each opening is played from both seats"
+            )
+        if check_integer("--width", self.width, 16, 256) % 16:
+            raise PlygroundError(f"--width must be a multiple of 16, not {self.width}")
+        if self.overwrite and self.positions and self.run_dir:
+            source, folder = (
+                Path(each).expanduser().resolve() for each in (self.positions, self.run_dir)
+            )
+            if source.is_relative_to(folder):
+                raise PlygroundError(
+                    "--overwrite would delete --positions; choose another --run-dir"
+                )
+        if self.workers is not None:
+            check_integer("--workers", self.workers, 1, 1024)
+        if self.games * min(self.window, self.generations) > _MOST_GAMES_IN_MEMORY:
+            raise PlygroundError(
+                f"--games times --window must be at most {_MOST_GAMES_IN_MEMORY:,}: "
+                "those games are all held in memory"
+            )

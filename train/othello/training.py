@@ -1,0 +1,176 @@
+"""The generations of `othello_nn`: self-play and fitting side by side, then a checkpoint."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from plyground.agents.othello.learner import DivergedError, Learner
+from plyground.agents.othello.network import PatternNetwork, compile_network
+from plyground.agents.othello.positions import Positions, join
+from plyground.agents.othello.self_play import SelfPlaySettings, play_games
+from plyground.agents.othello.weights import save_weights
+from plyground.agents.storage import TensorFormat
+from plyground.agents.terminal import Progress
+from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.errors import PlygroundError
+from plyground.train.othello.baselines import BASELINES, play_baseline
+from plyground.train.othello.options import Options
+from plyground.train.othello.replay import Replay
+from plyground.train.run import Run
+
+CHECKPOINT = TensorFormat("othello_nn checkpoint", 1)
+
+# What each seed is derived for.
+_MODEL, _SELF_PLAY, _BATCHES, _MATCHES, _CLOSING_MATCHES = range(5)
+_GAMES_PER_TASK = 64
+
+
+@dataclass
+class Tally:
+    """What the run has done so far."""
+
+    generation: int = 0
+    positions: int = 0
+    seconds: float = 0.0
+    scalars: dict[str, float] = field(default_factory=dict)
+
+
+class Training:
+    """Generation n plays with the weights from generation n - 1, while those are fitted further.
+
+    So torch needs only one thread, self-play fills the other cores, and the result is the same
+    for any number of workers.
+    """
+
+    def __init__(self, options: Options, run: Run, outside: Positions | None, workers: int) -> None:
+        torch.set_num_threads(1)
+        self.options, self.run = options, run
+        model_seed, device = derive_seed(options.seed, _MODEL), torch.device(options.device)
+        self.learner = Learner(options.width, model_seed, options.weight_decay, device)
+        self.replay = Replay(run.folder / "positions", options.window, outside)
+        self.tally = Tally()
+        self._pool = ThreadPoolExecutor(workers)
+        self._stopping = threading.Event()
+
+    def train(self) -> dict[str, Any]:
+        """Run the remaining generations and the closing matches. Returns the result."""
+        options = self.options
+        if self.run.checkpoint_path.exists():
+            self._restore()
+        self.run.events(first_step=self.tally.generation + 1)
+        try:
+            self._run_generations()
+            self._save_model()
+            seed = derive_seed(options.seed, _CLOSING_MATCHES)
+            network = compile_network(self.learner.model.weights())
+            matches = self._start_matches(network, 4 * options.match_games, seed)
+            return asdict(self.tally) | {"matches": [each.result() for each in matches]}
+        except DivergedError as error:
+            raise PlygroundError(
+                f"{error} in generation {self.tally.generation + 1}, so the run stops; the last "
+                f"good checkpoint stays in {self.run.folder}; try a lower --learning-rate"
+            ) from None
+        finally:
+            self._stopping.set()
+            self._pool.shutdown(cancel_futures=True)
+
+    def _run_generations(self) -> None:
+        total = self.options.generations
+        with Progress("training", total, self.tally.generation, warm_up=1) as progress:
+            while self.tally.generation < total:
+                self._run_generation(self.tally.generation + 1)
+                self.run.log(self.tally.generation, self.tally.scalars)
+                self._checkpoint()
+                progress.update(self.tally.generation, self._summary())
+
+    def _run_generation(self, generation: int) -> None:
+        options, started = self.options, time.perf_counter()
+        network = compile_network(self.learner.model.weights())
+        fitting = self._pool.submit(self._fit, generation)
+        matches = []
+        if generation % options.match_every == 0:
+            seed = derive_seed(options.seed, _MATCHES)
+            matches = self._start_matches(network, options.match_games, seed)
+        # Nothing would learn from the last generation's games.
+        games = range(options.games if generation < options.generations else 0)
+        settings = SelfPlaySettings(
+            options.depth, options.exact, options.exploration, options.blend
+        )
+        seed = derive_seed(options.seed, _SELF_PLAY, generation)
+        playing = [
+            self._pool.submit(play_games, network, settings, seed, games[first:][:_GAMES_PER_TASK])
+            for first in games[::_GAMES_PER_TASK]
+        ]
+        scalars = fitting.result()
+        played = join([each.result() for each in playing])
+        scalars |= {f"score/{each.result()['tag']}": each.result()["score"] for each in matches}
+        self.replay.add(generation, played)
+        seconds = time.perf_counter() - started
+        if len(played):
+            scalars["speed/positions_per_second"] = len(played) / seconds
+        tally = self.tally
+        self.tally = Tally(
+            generation, tally.positions + len(played), tally.seconds + seconds, scalars
+        )
+
+    def _fit(self, generation: int) -> dict[str, float]:
+        if not len(self.replay):
+            return {}
+        started = time.perf_counter()
+        loss = self.learner.fit(self._batches(generation))
+        speed = self.options.steps * self.options.batch_size / (time.perf_counter() - started)
+        validation = self.learner.validate(self.replay.validation())
+        if not all(map(math.isfinite, validation.values())):
+            raise DivergedError("the validation loss is not finite")
+        return {"loss/training": loss, "speed/fitted_per_second": speed} | validation
+
+    def _batches(self, generation: int) -> Iterator[tuple[Positions, float]]:
+        options = self.options
+        rng = np.random.default_rng(derive_seed(options.seed, _BATCHES, generation))
+        for step, batch in enumerate(self.replay.batches(options.steps, options.batch_size, rng)):
+            if self._stopping.is_set():
+                raise CancelledError
+            done = (generation - 1 + step / options.steps) / options.generations
+            yield batch, options.learning_rate * (1 - done)
+
+    def _start_matches(self, network: PatternNetwork, games: int, seed: int) -> list[Future[Any]]:
+        return [self._pool.submit(play_baseline, network, each, games, seed) for each in BASELINES]
+
+    def _checkpoint(self) -> None:
+        CHECKPOINT.save(self.run.checkpoint_path, self.learner.tensors(), tally=asdict(self.tally))
+        self._save_model()
+        if not self.options.save_positions:
+            finished = self.tally.generation == self.options.generations
+            self.replay.remove_files(
+                self.tally.generation - (0 if finished else self.options.window)
+            )
+
+    def _save_model(self) -> None:
+        save_weights(
+            self.run.model_path, self.learner.model.weights(), generation=self.tally.generation
+        )
+
+    def _restore(self) -> None:
+        path = self.run.checkpoint_path
+        tensors, header = CHECKPOINT.load(path)
+        for name, like in self.learner.tensors().items():
+            CHECKPOINT.check_tensor(path, tensors, name, np.float32, like.shape)
+        self.learner.restore(tensors)
+        self.tally = Tally(**header["tally"])
+        if self.tally.generation < self.options.generations:
+            self.replay.reload(self.tally.generation)
+
+    def _summary(self) -> str:
+        tally = self.tally
+        parts = [f"generation {tally.generation}/{self.options.generations}"]
+        parts.append(f"{tally.positions:,} positions")
+        if "error/all" in tally.scalars:
+            parts.append(f"error {tally.scalars['error/all']:.2f} discs")
+        return ", ".join(parts)
