@@ -7,8 +7,10 @@ import numpy as np
 
 from plyground.agents.agent import SEED_MASK, Agent
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled.bits import wrapping_add, wrapping_multiply
 from plyground.envs.compiled.host import nanoseconds
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.masks import allows_any
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
@@ -85,7 +87,9 @@ class PolicyAgent(Agent):
         """Seeds for the next moves. The first is `seed` itself, as in a row of a batch."""
         first = self.seed
         self._seed = (first + count * _SEED_STRIDE) & SEED_MASK
-        return (np.arange(count, dtype=np.int64) * _SEED_STRIDE + first) & SEED_MASK
+        seeds = np.empty(count, np.int64)
+        _fill_seeds(seeds, first)
+        return seeds
 
 
 def _rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
@@ -108,16 +112,19 @@ def _as_seeds(seeds: Sequence[int] | Array) -> Words:
 
 
 @kernel
+def _fill_seeds(seeds: Words, first: int) -> None:
+    for row in range(len(seeds)):
+        seeds[row] = wrapping_add(first, wrapping_multiply(row, _SEED_STRIDE)) & SEED_MASK
+
+
+@kernel
 def _choose_all(
     policy: Policy, observations: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
 ) -> int:
     """Fill `actions`. Returns the first row that was refused, or -1."""
     for row in range(len(actions)):
         started = nanoseconds() if row < len(costs) else 0
-        allowed = 0
-        for action in range(masks.shape[1]):
-            allowed |= masks[row, action]
-        if allowed:
+        if allows_any(masks[row]):
             actions[row] = policy.choose(observations[row], masks[row], seeds[row])
         else:
             actions[row] = NOTHING_ALLOWED

@@ -10,7 +10,7 @@ from plyground.envs.game import Game
 class Uniform(Policy):
     stream: Words
 
-    @kernel
+    @kernel(inline=True)
     def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
         self.stream[0] = seed
         return random_allowed(self.stream, mask)

@@ -68,9 +68,29 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 prefetch: Callable[[Any, int], None] = _prefetch
 
 
-@kernel(inline=True)
-def nth_index(bits: int, skipped: int) -> int:
-    """The index of the set bit that has `skipped` set bits below it."""
+def _nth_index_by_loop(bits: int, skipped: int) -> int:
     for _ in range(skipped):
         bits = without_lowest(bits)
     return lowest_index(bits)
+
+
+@intrinsic
+def _nth_index(typing_context: Any, bits: Any, skipped: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if "+bmi2" not in context.codegen().magic_tuple()[2]:
+            return context.compile_internal(builder, _nth_index_by_loop, signature, args)
+        # One instruction moves bit n to the place of the nth set bit, with no loop to mispredict.
+        whole = args[0].type
+        shape = ir.FunctionType(whole, [whole, whole])
+        deposit = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.bmi.pdep.64")
+        chosen = builder.call(deposit, [builder.shl(whole(1), args[1]), args[0]])
+        return builder.cttz(chosen, ir.IntType(1)(0))
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@kernel(inline=True)
+def nth_index(bits: int, skipped: int) -> int:
+    """The index of the set bit that has `skipped` set bits below it."""
+    index: int = _nth_index(bits, skipped)
+    return index

@@ -160,6 +160,17 @@ def spread_bits(typing_context: Any, bits: Any) -> Any:
     return lanes(types.int64), emit
 
 
+@_intrinsic
+def nonzero_bits(typing_context: Any, lanes: Any) -> Any:
+    """A word with a bit for each of up to 64 integer lanes: the inverse of `spread_bits`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes), emit
+
+
 def _pick(builder: Any, left: Any, right: Any, indices: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(_INDEX, len(indices))(indices))
 

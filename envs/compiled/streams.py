@@ -18,6 +18,7 @@ from plyground.envs.compiled.bits import (
     wrapping_multiply,
 )
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.masks import count_allowed, mask_bits, nth_allowed
 from plyground.envs.errors import check_integer
 
 _GOLDEN_STEP = word(0x9E3779B97F4A7C15)
@@ -86,15 +87,11 @@ def random_index(stream: Words, bits: int) -> int:
     return nth_index(bits, random_below(stream, count_bits(bits)))
 
 
-@kernel
+@kernel(inline=True)
 def random_allowed(stream: Words, mask: Array) -> int:
-    """The index of one of a mask's nonzero entries, each equally likely."""
-    allowed = 0
-    for action in range(len(mask)):
-        allowed += mask[action] != 0
-    skipped = random_below(stream, allowed)
-    for action in range(len(mask)):
-        skipped -= mask[action] != 0
-        if skipped < 0:
-            return action
-    return 0
+    """The index of one of a C-contiguous mask's nonzero entries, each equally likely."""
+    bits = mask_bits(mask, 0)
+    # A 65th entry is usually a pass, and usually 0.
+    if bits and (len(mask) <= 64 or (len(mask) == 65 and mask[64] == 0)):
+        return random_index(stream, bits)
+    return nth_allowed(mask, random_below(stream, count_allowed(mask)))
