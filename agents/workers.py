@@ -1,6 +1,5 @@
 """An ordered map over threads, or over a Ray cluster."""
 
-import os
 import queue
 import threading
 import time
@@ -10,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 from plyground.envs.errors import check_integer
+from plyground.envs.workers import core_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -18,13 +18,6 @@ MAX_WORKERS = 4096
 # Enough to keep every worker busy behind one slow task, and few enough to bound memory.
 _TASKS_AHEAD = 4
 _SECONDS_TO_STOP = 2.0
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Workers:

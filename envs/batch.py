@@ -47,45 +47,51 @@ class Batch:
         self.game, self.num_envs = referee.game, referee.num_envs
         self._referee = referee
         self._keeps_finals = final_observation
+        self._no_finals = np.empty((0, referee.cells), self.game.observation_dtype)
         self._axes = (self.num_envs, *([referee.movers] if self.game.simultaneous else []))
+        self._shape = self._axes + self.game.observation_shape
+        self._is_shared = referee.threads_for(self.num_envs) > 1
         referee.seed(seed, _SEED_STRIDE)
 
     def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start every game afresh. Without a seed, the random streams run on."""
         self._referee.reset(seed, options, _SEED_STRIDE)
-        return self._step(np.zeros((0, self._referee.movers), np.int64), None)
+        return self._step(np.zeros((0, self._referee.movers), np.int64), judged=True)
 
     def step(self, actions: Any) -> Step:
         """Play one action a game, or in a simultaneous game one a player."""
-        referee = self._referee
-        referee.require_ready()
-        chosen = read_actions(actions, self._axes)
-        return self._step(chosen, referee.judge(referee.rows, chosen))
+        self._referee.require_ready()
+        return self._step(read_actions(actions, self._axes), judged=False)
 
     def game_state(self, index: int = 0) -> State:
         """One of the games, as a state of the forward model."""
         return self._referee.game_state(index)
 
-    def _step(self, actions: Words, offenders: Bytes | None) -> Step:
+    def _step(self, actions: Words, judged: bool) -> Step:
         referee, game, count = self._referee, self.game, self.num_envs
-        views = referee.movers, referee.cells
-        observations = np.empty((count, *views), game.observation_dtype)
-        finals = np.empty((count if self._keeps_finals else 0, *views), game.observation_dtype)
-        masks = np.empty((count, referee.movers, game.action_count), np.int8)
+        views = count * referee.movers, referee.cells
+        observations = np.empty(views, game.observation_dtype)
+        finals = np.empty_like(observations) if self._keeps_finals else self._no_finals
+        masks = np.empty((views[0], game.action_count), np.int8)
         rewards = np.zeros((count, game.players))
         terminated, truncated = np.empty(count, np.bool_), np.empty(count, np.bool_)
-        if offenders is not None:
-            referee.forfeit(offenders, rewards)
         outputs = observations, masks, rewards, terminated, truncated, finals
-        referee.run(step_batch, count, referee.start, actions, *outputs)
-        shape = self._axes + game.observation_shape
+        offenders = None
+        # Threads must all know that every action is good before any of them moves.
+        if self._is_shared or not step_batch(
+            referee.table, referee.start, actions, judged, *outputs, 0, count
+        ):
+            offenders = None if judged else referee.judge(referee.rows, actions)
+            if offenders is not None:
+                referee.forfeit(offenders, rewards)
+            referee.run(step_batch, count, referee.start, actions, True, *outputs)
         return Step(
-            observations.reshape(shape),
-            masks.reshape(*self._axes, -1),
+            observations.reshape(self._shape),
+            masks.reshape(*self._axes, -1) if game.simultaneous else masks,
             referee.table.turns.copy(),
             rewards,
             terminated,
             truncated,
             np.zeros(count, np.bool_) if offenders is None else offenders != NOBODY,
-            finals.reshape(shape) if self._keeps_finals else None,
+            finals.reshape(self._shape) if self._keeps_finals else None,
         )

@@ -129,8 +129,8 @@ class BoardRules(Rules):
         seat = 1 - state[_SEAT]
         self.set_position(state, position, seat)
         score = self.score(position) if state[_STATUS] == TERMINATED else 0
-        rewards[seat] = (score > 0) - (score < 0)
-        rewards[1 - seat] = (score < 0) - (score > 0)
+        first_seat_result = ((score > 0) - (score < 0)) * (1 - 2 * seat)
+        rewards[0], rewards[1] = first_seat_result, -first_seat_result
 
     @kernel(inline=True)
     def status(self, state: Words) -> int:
@@ -144,6 +144,10 @@ class BoardRules(Rules):
     def observe(self, state: Words, player: int, observation: Array) -> None:
         position = self.position(state)
         self.encode(position if player == state[_SEAT] else self.swap_sides(position), observation)
+
+    @kernel(inline=True)
+    def allows(self, state: Words, player: int, action: int, spare_mask: Bytes) -> bool:
+        return bool(state[_LEGAL] == 0 if action == PASS else (state[_LEGAL] >> action) & 1)
 
     @kernel(inline=True)
     def mask(self, state: Words, player: int, mask: Bytes) -> None:

@@ -40,7 +40,7 @@ def read_actions(actions: Any, shape: tuple[int, ...], what: str = "actions") ->
         raise PlygroundError(
             f"{what} must be whole numbers of shape {shape}, not {given.dtype} of {given.shape}"
         )
-    return given.astype(np.int64, order="C").reshape(shape[0], -1)
+    return (given if given.ndim > 1 else given[:, None]).astype(np.int64, order="C")
 
 
 def read_seeds(seed: Seeds, count: int, stride: int = 1) -> tuple[Words, Words]:

@@ -17,6 +17,7 @@ from plyground.envs.rules import TERMINATED
 from plyground.envs.state import State
 from plyground.envs.table import (
     NOBODY,
+    SimultaneousTable,
     Start,
     Table,
     begin_games,
@@ -63,7 +64,7 @@ class Referee:
         self._start_options = {"position": position, "opening_plies": opening_plies}
         self.start = self._make_start(position, opening_plies)
         self.rows = np.arange(self.num_envs, dtype=np.int64)
-        self.table = Table(
+        self.table = (SimultaneousTable if game.simultaneous else Table)(
             rules=game.rules,
             states=np.zeros((self.num_envs, game.state_size), np.int64),
             statuses=np.full(self.num_envs, TERMINATED, np.int8),
@@ -77,11 +78,13 @@ class Referee:
         self.seed(secrets.randbits(64))
         self.is_ready = False
 
+    def threads_for(self, count: int) -> int:
+        return max(min(self.workers, count // self._rows_a_thread), 1)
+
     def run(self, kernel: Callable[..., Any], count: int, *arguments: object) -> Any:
         """Call one of the table's kernels on `count` rows, and total the counts that it returns."""
-        if self.workers == 1 or count < 2 * self._rows_a_thread:
+        if count < 2 * self._rows_a_thread or (parts := self.threads_for(count)) == 1:
             return kernel(self.table, *arguments, 0, count)
-        parts = min(self.workers, count // self._rows_a_thread)
         counts = share_out(lambda _, *span: kernel(self.table, *arguments, *span), count, parts)
         return sum(filter(None, counts))
 

@@ -47,3 +47,9 @@ class Rules(Compiled):
     def mask(self, state: Words, player: int, mask: Bytes) -> None:
         """Write 1 for each legal action, else 0: all 0 for a waiting player, and at the end."""
         raise NotImplementedError
+
+    @kernel(inline=True)
+    def allows(self, state: Words, player: int, action: int, spare_mask: Bytes) -> bool:
+        """One entry of the mask, for a player who is to move. A game may know a faster way."""
+        self.mask(state, player, spare_mask)
+        return bool(spare_mask[action])

@@ -2,7 +2,7 @@
 
 from plyground.envs.arrays import Array, Bytes
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.table import Table
+from plyground.envs.table import Table, unsigned
 
 REFUSED, AWAITS_OTHERS, STEPPED = 0, 1, 2
 
@@ -10,11 +10,9 @@ REFUSED, AWAITS_OTHERS, STEPPED = 0, 1, 2
 @kernel
 def play_one(table: Table, action: int) -> int:
     """Take the turn if the action, which must be in range, is legal. The game must be running."""
-    mask = table.spare_masks[0]
-    table.rules.mask(table.states[0], table.turns[0], mask)
-    if not mask[action]:
+    if not table.rules.allows(table.states[0], table.turns[0], action, table.spare_masks[0]):
         return REFUSED
-    return STEPPED if table.take_turn(0, action) else AWAITS_OTHERS
+    return STEPPED if table.take_turn(unsigned(0), action) else AWAITS_OTHERS
 
 
 @kernel

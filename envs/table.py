@@ -4,6 +4,10 @@ The kernels here check nothing. Each takes the range `first` to `last` of its ro
 others, so that threads can share a table.
 """
 
+from typing import ClassVar
+
+import numpy as np
+
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -29,6 +33,9 @@ class Start(Compiled):
 class Table(Compiled):
     """Players who move at once are asked in turn, and the game steps when the last has chosen."""
 
+    # A constant, so that a game of turns compiles without the loops over players.
+    simultaneous: ClassVar[bool] = False
+
     rules: Rules
     states: Words  # (games, state size)
     statuses: Bytes
@@ -41,17 +48,21 @@ class Table(Compiled):
     spare_masks: Bytes  # (games, actions): a kernel may scribble on the row at its `first`
 
     @kernel(inline=True)
+    def movers(self) -> int:
+        return int(self.moves.shape[1]) if self.simultaneous else 1
+
+    @kernel(inline=True)
     def advance(self, row: int, moves: Words, rewards: Floats) -> None:
         self.rules.step(self.states[row], moves, rewards, self.chance[row])
         self._note_turn(row)
 
-    @kernel
+    @kernel(inline=True)
     def take_turn(self, row: int, action: int) -> bool:
         """Returns whether the game stepped."""
         moves = self.moves[row]
-        place = self.turns[row] if len(moves) > 1 else 0
+        place = self.turns[row] if self.simultaneous else 0
         moves[place] = action
-        if place + 1 < len(moves):
+        if place + 1 < self.movers():
             self.turns[row] = place + 1
             return False
         self.advance(row, moves, self.rewards[row])
@@ -59,6 +70,14 @@ class Table(Compiled):
 
     @kernel(inline=True)
     def begin(self, row: int, start: Start, spare_mask: Bytes) -> None:
+        if len(start.state) or start.plies:
+            self._begin_elsewhere(row, start, spare_mask)
+        else:
+            self.rules.reset(self.states[row], self.chance[row])
+            self._note_turn(row)
+
+    @kernel
+    def _begin_elsewhere(self, row: int, start: Start, spare_mask: Bytes) -> None:
         while True:
             state = self.states[row]
             if len(start.state):
@@ -67,13 +86,13 @@ class Table(Compiled):
             else:
                 self.rules.reset(state, self.chance[row])
             self._note_turn(row)
-            if start.plies == 0 or self._open(row, start, spare_mask) or not start.redraws:
+            if self._open(row, start, spare_mask) or not start.redraws:
                 return
 
-    @kernel
+    @kernel(inline=True)
     def _open(self, row: int, start: Start, mask: Bytes) -> bool:
         """Play the random plies. Returns whether the game is still running."""
-        for number in range(start.plies * self.moves.shape[1]):
+        for number in range(start.plies * self.movers()):
             seat = self.turns[row]
             self.rules.mask(self.states[row], seat, mask)
             action = random_allowed(self.draws[row], mask)
@@ -87,9 +106,19 @@ class Table(Compiled):
 
     @kernel(inline=True)
     def _note_turn(self, row: int) -> None:
-        status = self.rules.status(self.states[row])
+        status, player = self.rules.status(self.states[row]), self.rules.player(self.states[row])
         self.statuses[row] = status
-        self.turns[row] = self.rules.player(self.states[row]) if status == RUNNING else NOBODY
+        self.turns[row] = player | NOBODY * (status != RUNNING)
+
+
+class SimultaneousTable(Table):
+    simultaneous: ClassVar[bool] = True
+
+
+@kernel(inline=True)
+def unsigned(index: int) -> int:
+    """numba tests a signed index for being negative at every use, and this kind never."""
+    return np.uint64(index)  # type: ignore[return-value]
 
 
 @kernel
@@ -101,8 +130,8 @@ def seed_streams(chance: Words, draws: Words, rows: Words, seeds: Words) -> None
 
 @kernel
 def begin_games(table: Table, start: Start, rows: Words, first: int, last: int) -> None:
-    for index in range(first, last):
-        table.begin(rows[index], start, table.spare_masks[first])
+    for index in range(unsigned(first), unsigned(last)):
+        table.begin(unsigned(rows[index]), start, table.spare_masks[first])
 
 
 @kernel
@@ -116,16 +145,15 @@ def find_offenders(
     """
     mask = table.spare_masks[first]
     count = 0
-    for index in range(first, last):
-        row = rows[index]
+    for index in range(unsigned(first), unsigned(last)):
+        row = unsigned(rows[index])
         turn = table.turns[row]
         offender = NOBODY
-        for column in range(actions.shape[1]):
+        for column in range(actions.shape[1] if table.simultaneous else 1):
             action = actions[index, column]
             allowed = 0 <= action < len(mask)
             if allowed and turn != NOBODY:
-                table.rules.mask(table.states[row], turn + column, mask)
-                allowed = mask[action] != 0
+                allowed = table.rules.allows(table.states[row], turn + column, action, mask)
             if not allowed:
                 offender = max(turn, 0) + column
                 count += 1
@@ -139,8 +167,8 @@ def take_turns(
     table: Table, rows: Words, actions: Words, earned: Floats, first: int, last: int
 ) -> None:
     """Play `actions[index, 0]` in each game that is running, and add its rewards to `earned`."""
-    for index in range(first, last):
-        row = rows[index]
+    for index in range(unsigned(first), unsigned(last)):
+        row = unsigned(rows[index])
         if table.turns[row] != NOBODY and table.take_turn(row, actions[index, 0]):
             for seat in range(earned.shape[1]):
                 earned[row, seat] += table.rewards[row, seat]
@@ -157,8 +185,8 @@ def observe_games(
     last: int,
 ) -> None:
     """What `seats[row]` sees in each row. The mask is empty unless it is that seat's turn."""
-    for index in range(first, last):
-        row = rows[index]
+    for index in range(unsigned(first), unsigned(last)):
+        row = unsigned(rows[index])
         seat = seats[row]
         table.rules.observe(table.states[row], seat, observations[index])
         if seat == table.turns[row]:

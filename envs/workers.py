@@ -14,12 +14,18 @@ Result = TypeVar("Result")
 MAX_WORKERS = 256
 
 
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def count_workers(workers: int | None) -> int:
-    """`workers`, or by default the cores that this process may use."""
-    if workers is not None:
-        return check_integer("workers", workers, 1, MAX_WORKERS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_WORKERS)
+    """`workers`, or by default one a core."""
+    if workers is None:
+        return min(core_count(), MAX_WORKERS)
+    return check_integer("workers", workers, 1, MAX_WORKERS)
 
 
 def share_out(job: Callable[[int, int, int], Result], count: int, parts: int) -> list[Result]:

@@ -173,6 +173,10 @@ def _check_state(state: State) -> bool:
         require(mask.min() >= 0 and mask.max() <= 1, "a mask holds more than 0 and 1")
         if seat in _movers(state):
             require(mask.any(), "the player to move has no legal action")
+            spare = np.empty_like(mask)
+            for action in range(0, len(mask), 1 + len(mask) // 100):
+                agrees = rules.allows(words, seat, action, spare) == mask[action]
+                require(agrees, "allows and mask disagree")
         else:
             require(not mask.any(), "a mask allows an action out of turn, or after the end")
     require(words.tobytes() == state.packed, "observe, mask or status changes the state")
