@@ -136,6 +136,8 @@ class _Reader:
         return int(line.text)
 
     def instance(self) -> Instance:
+        if not self.entries:
+            raise self.error("the file is empty")
         name = self.entries["NAME"].heading.text if "NAME" in self.entries else self.path.stem
         weights = self.choice("EDGE_WEIGHT_TYPE", [*_METRICS, "EXPLICIT"])
         cities = self.dimension(MAX_MATRIX_CITIES if weights == "EXPLICIT" else MAX_CITIES)

@@ -125,7 +125,8 @@ def test_a_quirky_file_reads_like_a_clean_one(read, content):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", ": EDGE_WEIGHT_TYPE is missing"),
+        ("\n", ": the file is empty"),
+        ("NAME: alone", ": EDGE_WEIGHT_TYPE is missing"),
         ("1,2\n3,4", ", line 1: expected a TSPLIB keyword"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], ": cannot be read"),
         (CLEAN.replace("TSP", "CVRP\nCAPACITY: 9"), ", line 2: TYPE 'CVRP' is not supported"),
