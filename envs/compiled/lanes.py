@@ -127,6 +127,41 @@ def where_nonzero(typing_context: Any, test: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def where_zero(typing_context: Any, test: Any, lanes: Any) -> Any:
+    """`lanes`, with zero wherever the integer vector `test` is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kept = builder.icmp_unsigned("==", args[0], args[0].type(None))
+        return builder.select(kept, args[1], args[1].type(None))
+
+    return lanes(test, lanes), emit
+
+
+@_intrinsic
+def nonzero_lanes(typing_context: Any, lanes: Any) -> Any:
+    """A word with one bit for each integer lane that is not zero. At most 32 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes), emit
+
+
+@_intrinsic
+def count_each(typing_context: Any, lanes: Any) -> Any:
+    """The number of set bits in each integer lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0].type
+        name = f"llvm.ctpop.v{vector.count}{vector.element}"
+        shape = ir.FunctionType(vector, [vector])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+    return lanes(lanes), emit
+
+
+@_intrinsic
 def positive_part(typing_context: Any, lanes: Any) -> Any:
     """Signed integer lanes, with zero in place of each negative one."""
 
