@@ -14,6 +14,8 @@ AGENTS: Catalogue = {
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "perfect": {
         "othello": "plyground.agents.search.perfect:make_perfect",
+        "connect_four": "plyground.agents.search.perfect:make_perfect",
+        "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",
     },
 }
 

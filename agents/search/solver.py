@@ -14,6 +14,8 @@ ALL_SQUARES = 64
 # game -> "module:factory", called as `factory(game, budget, empties)`
 SOLVERS = {
     "othello": "plyground.agents.othello.endgame:make_endgame",
+    "connect_four": "plyground.agents.connect_four.solver:make_solver",
+    "tic_tac_toe": "plyground.agents.tic_tac_toe.solver:make_solver",
 }
 
 

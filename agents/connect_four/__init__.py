@@ -1,0 +1,1 @@
+"""What only Connect Four needs: its exact solver."""

@@ -1,0 +1,1 @@
+"""Dynamic programming for the dice game."""

@@ -1,0 +1,1 @@
+"""What only tic-tac-toe needs: its solver and the TD learner."""
