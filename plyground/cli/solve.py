@@ -1,0 +1,114 @@
+"""`plyground solve GAME POSITION`: each move's exact value, and the best line."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from tyro.conf import Positional
+
+from plyground.agents.registry import make_agent
+from plyground.agents.search.findings import Analysis
+from plyground.agents.search.searcher import Searcher
+from plyground.agents.search.solver import SOLVERS
+from plyground.agents.terminal import Progress, format_duration, parse_options, print_table
+from plyground.envs.errors import PlygroundError
+from plyground.envs.registry import make_game
+from plyground.envs.state import State
+
+_SECONDS_BETWEEN_UPDATES = 0.25
+
+
+@dataclass(frozen=True)
+class Options:
+    """Solve a position exactly. Values are for the player to move. Ctrl-C stops a long solve."""
+
+    game: Positional[str]
+    """othello, connect_four or tic_tac_toe."""
+    position: Positional[str] = ""
+    """The moves so far, such as 4453; or for Othello 64 squares and the side to move."""
+    json: bool = False
+    """Print JSON."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    # An Othello diagram may start with dashes, which would make it a flag.
+    words = [f" {word}" if word.count("-") > 2 or len(word) > 64 else word for word in arguments]
+    options = parse_options(Options, words, "plyground solve")
+    game = make_game(options.game)
+    if game.name not in SOLVERS:
+        raise PlygroundError(f"{game.name} has no solver; valid choices: {', '.join(SOLVERS)}")
+    state = game.parse_position(options.position.strip())
+    if state.is_over:
+        raise PlygroundError(f"there is nothing to solve: the game is over ({_last_line(state)})")
+    agent = cast(Searcher, make_agent("perfect", game, seed=0))
+    agent.prepare()
+
+    started = time.perf_counter()
+    solved = sorted(_solve_moves(agent, state), key=lambda analysis: -analysis.value)
+    seconds, nodes = time.perf_counter() - started, sum(analysis.nodes for analysis in solved)
+    moves = [
+        {
+            "move": game.format_action(analysis.action),
+            "action": analysis.action,
+            "value": int(analysis.value),
+            "result": "win" if analysis.value > 0 else "loss" if analysis.value else "draw",
+            "line": game.format_moves(analysis.line),
+        }
+        for analysis in solved
+    ]
+    if options.json:
+        summary = {"game": game.spec, "player": state.player, **moves[0], "moves": moves}
+        print(json.dumps({**summary, "nodes": nodes, "seconds": seconds}))
+        return
+    print(f"{state}\n")
+    rows = [(m["move"], f"{m['value']:+}" if m["value"] else 0, m["result"]) for m in moves]
+    print_table(("move", "value", "result"), rows)
+    print(f"\nbest line: {moves[0]['line']}\n{nodes:,} nodes in {seconds:.2f} s")
+
+
+def _last_line(state: State) -> str:
+    return str(state).splitlines()[-1]
+
+
+def _solve_moves(agent: Searcher, state: State) -> list[Analysis]:
+    game, actions = state.game, state.legal_actions()
+    solved: list[Analysis] = []
+    started = time.monotonic()
+
+    def describe() -> str:
+        nodes = agent.policy.budget.nodes
+        elapsed = format_duration(time.monotonic() - started)
+        return f"{len(solved)} of {len(actions)} moves done, {nodes:,} nodes on this one, {elapsed}"
+
+    try:
+        with _watching(describe):
+            for mask in np.eye(game.action_count, dtype=np.int8)[actions]:
+                solved.append(agent.analyse(state.observation(), mask))
+    except KeyboardInterrupt:
+        known = ", ".join(f"{game.format_action(each.action)}: {each.value:+g}" for each in solved)
+        raise KeyboardInterrupt(f"interrupted; solved so far: {known or 'no move'}") from None
+    return solved
+
+
+@contextlib.contextmanager
+def _watching(describe: Callable[[], str]) -> Iterator[None]:
+    """Show progress from a second thread: only the main one hears Ctrl-C, so the solver has it."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        with Progress("solving", None) as progress:
+            while not finished.wait(_SECONDS_BETWEEN_UPDATES):
+                progress.update(0, describe())
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
