@@ -9,6 +9,7 @@ from plyground.envs.spec import build, parse_spec
 
 AGENTS: Catalogue = {
     "random": {ANY_GAME: "plyground.agents.uniform:make_random"},
+    "tactical": {BOARD_GAMES: "plyground.agents.tactical:make_tactical"},
     "alphabeta": {BOARD_GAMES: "plyground.agents.search.alphabeta:make_alphabeta"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
