@@ -10,7 +10,6 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.entrants import Entrants, name_of
-from plyground.agents.evaluation.openings import draw_openings
 from plyground.agents.evaluation.played import Played
 from plyground.agents.evaluation.records import Record
 from plyground.agents.evaluation.referee import Stretch
@@ -18,7 +17,6 @@ from plyground.agents.evaluation.schedule import Schedule
 from plyground.agents.evaluation.tally import Pairs, Tally
 from plyground.agents.terminal import Progress
 from plyground.agents.workers import Workers
-from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError
 
 # A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
@@ -86,9 +84,7 @@ class Contest:
     def _stretches(self, workers: int) -> Iterator[Stretch]:
         """Cut the pairs that are left by how long they take, ever finer towards the end."""
         schedule, start = self.schedule, self._done
-        openings = draw_openings(
-            schedule.game, schedule.opening_plies, schedule.rounds, derive_seed(schedule.seed, 0)
-        )
+        openings = schedule.openings()
         most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // math.prod(schedule.game.observation_shape))
         while (left := schedule.pairs - start) > 0:
             pace = max(self._seconds_per_pair, 1e-9)

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from plyground.agents.evaluation.openings import draw_openings
 from plyground.agents.evaluation.statistics import Sprt
 from plyground.envs.arrays import Words
+from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError, check_integer, check_number
 from plyground.envs.game import Game
 
@@ -65,6 +67,10 @@ class Schedule:
     @property
     def pairs(self) -> int:
         return self.rounds * len(self.pairings)
+
+    def openings(self) -> Words:
+        """One for each round, shape (openings, plies). If there are fewer, they repeat."""
+        return draw_openings(self.game, self.opening_plies, self.rounds, derive_seed(self.seed, 0))
 
     @cached_property
     def _pairings(self) -> Words:
