@@ -21,5 +21,10 @@ lint: setup
 test: lint
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
-test-slow: setup
+.venv/.installed-slow: .venv/.installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,interop]"
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/gymnasium-1.2.2 gymnasium==1.2.2
+	touch $@
+
+test-slow: .venv/.installed-slow
 	$(BIN)/python -m pytest -m slow

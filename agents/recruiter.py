@@ -37,7 +37,8 @@ class AgentRecruiter:
     def recruit(self, member: Any) -> Agent:
         agent = make_agent(member, self.game)
         # A user's object is never split between threads: its clones would miss later changes to it.
-        if agent is not member and isinstance(agent, PolicyAgent) and self.workers > 1:
+        is_ours = agent is not member and agent.stateless
+        if is_ours and isinstance(agent, PolicyAgent) and self.workers > 1:
             return ThreadedAgent(agent, self.workers)
         return agent
 

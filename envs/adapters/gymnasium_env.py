@@ -49,7 +49,7 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """1 for each legal action, as MaskablePPO asks for them."""
-        mask: Array = self._masks()[0]
+        mask: Array = super().action_masks()[0]
         return mask
 
     def render(self) -> Any:

@@ -58,9 +58,9 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
         infos = self._infos(masks, illegal) | endings
         return observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
-    def action_masks(self) -> Array:
-        """Shape (envs, actions): 1 for each legal action."""
-        return self._masks()
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """A method's result for each env, as on Gymnasium's own vector envs."""
+        return tuple(self._call_each(name, range(self.num_envs), *arguments, **keywords))
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._display.render_all())

@@ -1,7 +1,11 @@
 """What the envs for a single learner share: its opponents, its masks and rendering."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from plyground.envs.adapters.display import Display
 from plyground.envs.arrays import Array
+from plyground.envs.errors import PlygroundError, unknown
 from plyground.envs.state import State
 from plyground.envs.versus import Versus
 
@@ -28,8 +32,29 @@ class LearnerEnv:
         """An env's game, as a state of the forward model."""
         return self._versus.referee.game_state(index)
 
-    def _masks(self) -> Array:
+    def action_masks(self) -> Array:
+        """1 for each legal action, with a row an env in a batch."""
         return self._versus.observe()[1]
+
+    def _call_each(
+        self, name: str, rows: Sequence[int], *arguments: Any, **keywords: Any
+    ) -> list[Any]:
+        """What a method would return for each of these envs, if each were an object."""
+        count = self._versus.num_envs
+        if name == "action_masks":
+            masks = self.action_masks()
+            return list(masks if rows == range(count) else masks[list(rows)])
+        if name == "game_state":
+            return [self.game_state(row) for row in rows]
+        if name == "render":
+            frames = self._display.render_all()
+            return [frames[row] for row in rows]
+        if name != "set_opponent":
+            raise unknown("method", name, ("action_masks", "game_state", "render", "set_opponent"))
+        if len(set(rows)) != count:
+            raise PlygroundError("the envs share one pool: call set_opponent on all of them")
+        self.set_opponent(*arguments, **keywords)
+        return [None] * len(rows)
 
     def _release(self) -> None:
         self._display.close()

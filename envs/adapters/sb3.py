@@ -1,6 +1,7 @@
 """Any game as a native Stable-Baselines3 `VecEnv`. Importing this loads torch."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -76,21 +77,7 @@ class GameVecEnv(LearnerEnv, VecEnv):
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
-        rows = self._rows(indices)
-        if method_name == "action_masks":
-            return list(self.action_masks() if indices is None else self.action_masks()[rows])
-        if method_name == "game_state":
-            return [self.game_state(row) for row in rows]
-        if method_name == "render":
-            frames = self._display.render_all()
-            return [frames[row] for row in rows]
-        if method_name == "set_opponent" and len(set(rows)) == self.num_envs:
-            self.set_opponent(*method_args, **keywords)
-            return [None] * len(rows)
-        raise PlygroundError(
-            f"env_method cannot call {method_name!r} on those envs; "
-            "valid choices: action_masks, game_state, render, and set_opponent on all of them"
-        )
+        return self._call_each(method_name, self._rows(indices), *method_args, **keywords)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * len(self._rows(indices))
@@ -115,7 +102,7 @@ class GameVecEnv(LearnerEnv, VecEnv):
     def close(self) -> None:
         self._release()
 
-    def _rows(self, indices: VecEnvIndices) -> Any:
+    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
         if indices is None:
             return range(self.num_envs)
         listed = [indices] if isinstance(indices, int | np.integer) else indices
