@@ -10,7 +10,11 @@ from plyground.envs.spec import build, parse_spec
 AGENTS: Catalogue = {
     "random": {ANY_GAME: "plyground.agents.uniform:make_random"},
     "tactical": {BOARD_GAMES: "plyground.agents.tactical:make_tactical"},
+    "minimax": {BOARD_GAMES: "plyground.agents.search.minimax:make_minimax"},
     "alphabeta": {BOARD_GAMES: "plyground.agents.search.alphabeta:make_alphabeta"},
+    "mtdf": {BOARD_GAMES: "plyground.agents.search.mtdf:make_mtdf"},
+    "prefer": {BOARD_GAMES: "plyground.agents.search.prefer:make_prefer"},
+    "mcts": {BOARD_GAMES: "plyground.agents.search.mcts:make_mcts"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "perfect": {

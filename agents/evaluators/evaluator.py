@@ -1,5 +1,6 @@
 """The contract between a search and an evaluator."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -41,3 +42,8 @@ class Evaluator(Compiled):
         # Tables hold float32, and a value must come back from one unchanged.
         value = np.float64(np.float32(self.evaluate(position, player)))
         return value if player == MOVER else -value
+
+    @kernel(inline=True)
+    def expected_result(self, position: Position, ply: int) -> float:
+        """`leaf_value` from -1, a sure loss, to 1, a sure win."""
+        return math.tanh(self.leaf_value(position, ply) / self.scale)

@@ -1,12 +1,10 @@
 """`python:class=module.Class,...`: a user's own `Agent`, named in a spec."""
 
-import importlib
 import inspect
-import sys
-from pathlib import Path
 from typing import Any
 
 from plyground.agents.agent import Agent
+from plyground.agents.user_code import load_user_object
 from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.spec import UnknownOptionError, convert_text
@@ -37,13 +35,7 @@ def _find_class(reference: str) -> type[Agent]:
     module_name, _, name = reference.rpartition(".")
     if not module_name or not name:
         raise PlygroundError("python needs the option class=module.Class")
-    # The installed command, unlike `python -m`, does not look in the working directory.
-    if "" not in sys.path and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        kind = getattr(importlib.import_module(module_name), name)
-    except Exception as error:
-        raise PlygroundError(f"cannot load {reference}: {type(error).__name__}: {error}") from error
+    kind = load_user_object(reference)
     if not (isinstance(kind, type) and issubclass(kind, Agent)):
         raise PlygroundError(f"{reference} is not a subclass of plyground.Agent")
     return kind

@@ -3,22 +3,13 @@
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.search.budget import Budget, make_budget
-from plyground.agents.search.negamax import (
-    INFINITY,
-    NULL_WINDOW,
-    NegamaxSearch,
-    negamax,
-    negamax_fields,
-)
+from plyground.agents.search.depth_first import DEFAULT_DEPTH, INFINITY
+from plyground.agents.search.negamax import NULL_WINDOW, NegamaxSearch, negamax, negamax_fields
+from plyground.agents.search.ordering import move_to_front, shuffle_moves
 from plyground.agents.search.searcher import Searcher, search_fields
-from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
-from plyground.envs.board_rules import PASS, Position
-from plyground.envs.compiled.bits import count_bits
+from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import random_index
-
-DEFAULT_DEPTH = 4
 
 
 class AlphaBeta(NegamaxSearch):
@@ -38,7 +29,7 @@ class AlphaBeta(NegamaxSearch):
     @kernel(inline=True)
     def _search_root(self, position: Position, count: int, depth: int) -> None:
         moves = self.moves[0]
-        best, best_action = -INFINITY, PASS
+        best = -INFINITY
         for index in range(count):
             if not self.budget.spend():
                 return
@@ -53,30 +44,16 @@ class AlphaBeta(NegamaxSearch):
             if self.budget.exhausted:
                 return
             if value > best:
-                best, best_action = value, action
+                best = value
+                self.extend_line(0, action)
                 # The last best move goes first, so even half an iteration can only improve on it.
                 if self.uses_ordering:
-                    self.report(action, value)
+                    self.report(best)
                     move_to_front(moves, index)
-        if not self.uses_ordering:
-            self.findings.choose(best_action, best)
-
-
-@kernel
-def shuffle_moves(moves: Words, allowed: int, stream: Words) -> int:
-    """List the root's moves in random order, so that the seed breaks ties. Returns the count."""
-    count = count_bits(allowed)
-    moves[0] = PASS
-    for index in range(count):
-        moves[index] = random_index(stream, allowed)
-        allowed ^= 1 << moves[index]
-    return max(count, 1)
-
-
-@kernel(inline=True)
-def move_to_front(moves: Words, index: int) -> None:
-    for earlier in range(index, 0, -1):
-        moves[earlier], moves[earlier - 1] = moves[earlier - 1], moves[earlier]
+                # No quicker win exists, or the last iteration would have found it.
+                if 0 < self.rules.win_bonus <= best:
+                    break
+        self.report(best)
 
 
 def make_search(

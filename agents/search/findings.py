@@ -17,7 +17,7 @@ class Analysis:
     Attributes:
         action: The move that `act` would play.
         value: For the player to move, in the evaluator's unit, or the game's where it is solved.
-        depth: The plies searched in full.
+        depth: The plies searched in full; for `prefer` and `mcts`, the length of `line`.
         nodes: The positions visited.
         line: The expected play, starting with `action`.
     """

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
-from plyground.agents.search.budget import MAX_DEPTH, Budget
+from plyground.agents.search.budget import Budget
+from plyground.agents.search.depth_first import INFINITY, DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
-from plyground.agents.search.searcher import Search
 from plyground.agents.search.table import MISSING, Table, make_table
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import PASS, Position
@@ -15,7 +15,6 @@ from plyground.envs.compiled.bits import lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
 
-INFINITY = 1e9
 NULL_WINDOW = 1e-6
 
 # Nearer the leaves, sorting children by their evaluation costs more than it saves.
@@ -24,25 +23,17 @@ _PRIORITY_PER_VALUE = 1024.0
 _HISTORY_WEIGHT = 16
 
 
-class NegamaxSearch(Search):
-    """A search built on `negamax`, and the scratch space that it needs.
+class NegamaxSearch(DepthFirstSearch):
+    """A search built on `negamax`.
 
     Attributes:
-        moves: (ply, slot) the moves being tried.
         history: (side, action) how often each move has cut a search off.
-        lines: (ply, ply) each ply's best line, which ends before `line_ends[ply]`.
-        guessed: Whether the evaluator was consulted since `begin_iteration`.
     """
 
-    evaluator: Evaluator
     table: Table
     uses_table: bool
     uses_ordering: bool
-    moves: Words
     history: Words
-    lines: Words
-    line_ends: Words
-    guessed: bool = False
 
     @kernel
     def begin_search(self) -> None:
@@ -50,36 +41,16 @@ class NegamaxSearch(Search):
         self.history[:] = 0
         self.evaluator.begin(random_word(self.stream))
 
-    @kernel(inline=True)
-    def begin_iteration(self) -> None:
-        self.guessed = False
-
-    @kernel(inline=True)
-    def is_decided(self, value: float) -> bool:
-        """Whether no deeper iteration could change the value of the one just finished."""
-        return not self.guessed or 0 < self.rules.win_bonus <= abs(value)
-
-    @kernel
-    def report(self, action: int, value: float) -> None:
-        """Make a root move, and the line just found below it, the result so far."""
-        self.findings.choose(action, value)
-        for ply in range(1, self.line_ends[1]):
-            self.findings.extend(self.lines[1, ply])
-
 
 def negamax_fields(
     budget: Budget, evaluator: Evaluator, table: bool, ordering: bool
 ) -> dict[str, Any]:
     """The fields that `NegamaxSearch` adds to `Search`."""
-    return {
-        "evaluator": evaluator,
+    return depth_first_fields(evaluator) | {
         "table": make_table(_table_bits(budget) if table else 1),
         "uses_table": table,
         "uses_ordering": ordering,
-        "moves": np.zeros((MAX_DEPTH + 1, PASS), np.int64),
         "history": np.zeros((2, PASS + 1), np.int64),
-        "lines": np.zeros((MAX_DEPTH + 2, MAX_DEPTH + 2), np.int64),
-        "line_ends": np.zeros(MAX_DEPTH + 2, np.int64),
     }
 
 
@@ -87,22 +58,6 @@ def _table_bits(budget: Budget) -> int:
     """Just large enough, up to 64 MB: a small table stays in the processor's cache."""
     nodes = min(budget.max_nodes, budget.max_nanoseconds // 100, 16 * 4**budget.max_depth)
     return min(max(nodes.bit_length() - 1, 10), 22)
-
-
-@kernel(inline=True)
-def _leaf(search: NegamaxSearch, position: Position, ply: int) -> float:
-    if search.rules.is_over(position):
-        return search.rules.final_value(position)
-    search.guessed = True
-    return search.evaluator.leaf_value(position, ply)
-
-
-@kernel(inline=True)
-def _extend_line(search: NegamaxSearch, ply: int, action: int) -> None:
-    search.lines[ply, ply] = action
-    search.line_ends[ply] = search.line_ends[ply + 1]
-    for later in range(ply + 1, search.line_ends[ply]):
-        search.lines[ply, later] = search.lines[ply + 1, later]
 
 
 @kernel(inline=True)
@@ -152,7 +107,7 @@ def negamax(
     search.line_ends[ply] = ply
     legal = rules.legal(position)
     if depth == 0 or (legal == 0 and not rules.can_pass(position)):
-        return _leaf(search, position, ply)
+        return search.leaf(position, ply)
 
     # The ply is in the key: evaluators may treat the two players differently, and an entry of
     # the same ply and depth is from this very iteration, so it gives exactly minimax's value.
@@ -176,7 +131,7 @@ def negamax(
         floor = max(alpha, best)
         if depth == 1:
             search.line_ends[ply + 1] = ply + 1
-            value = -_leaf(search, child, ply + 1)
+            value = -search.leaf(child, ply + 1)
         else:
             # With good ordering a later move is seldom better, and that is cheaper to show.
             scouts = taken > 0 and search.uses_ordering and beta - floor > 2 * NULL_WINDOW
@@ -192,7 +147,7 @@ def negamax(
                 search.history[ply & 1, action] += depth * depth
                 break
             if value > alpha:
-                _extend_line(search, ply, action)
+                search.extend_line(ply, action)
     if tabled:
         table.store(key, depth, best, alpha, beta, best_action)
     return best

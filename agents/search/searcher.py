@@ -4,19 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.policy import (
-    GAME_OVER,
-    IMPOSSIBLE_POSITION,
-    NOTHING_ALLOWED,
-    Policy,
-    PolicyAgent,
-)
+from plyground.agents.board_policy import BoardPolicy
+from plyground.agents.policy import PolicyAgent
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.findings import Analysis, Findings, make_findings
 from plyground.agents.search.solver import Solver, make_solver
-from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.arrays import Array, Words
 from plyground.envs.board_game import BoardGame
-from plyground.envs.board_rules import PASS, BoardRules, Position
+from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import combine, new_stream
 
@@ -24,10 +19,9 @@ from plyground.envs.compiled.streams import combine, new_stream
 _FALLBACK_PARTS = 4
 
 
-class Search(Policy):
+class Search(BoardPolicy):
     """A subclass defines `search`."""
 
-    rules: BoardRules
     budget: Budget
     solver: Solver
     findings: Findings
@@ -38,29 +32,12 @@ class Search(Policy):
         """Improve `findings`, among the `allowed` moves (none: a pass), within the budget."""
         raise NotImplementedError
 
-    @kernel
-    def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
-        rules = self.rules
-        position = rules.decode(observation)
-        if not rules.is_possible(position):
-            return IMPOSSIBLE_POSITION
-        if rules.is_over(position):
-            return GAME_OVER
-        legal = rules.legal(position)
-        allowed = 0
-        for action in range(min(len(mask), PASS)):
-            allowed |= legal & ((mask[action] != 0) << action)
-        if allowed == 0 and (legal != 0 or mask[PASS] == 0):
-            return NOTHING_ALLOWED
-        return self.think(position, allowed, seed)
-
     @kernel(inline=True)
     def nodes_spent(self) -> int:
         return self.budget.nodes
 
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
-        """Decide a move in a game that is not over."""
         budget, findings = self.budget, self.findings
         budget.begin()
         self.stream[0] = combine(seed, self.rules.key(position))

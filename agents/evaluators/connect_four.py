@@ -1,0 +1,70 @@
+"""`eval=threats`: a hand-made Connect Four evaluator.
+
+A threat is an empty cell that would complete a four. As the board fills, the first player tends
+to get the cells of rows 1, 3 and 5 from the bottom, so threats count most on a player's own rows.
+"""
+
+from typing import ClassVar
+
+from plyground.agents.evaluators.evaluator import MOVER, Evaluator
+from plyground.envs.compiled.bits import count_bits, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.connect_four.rules import BOARD, BOTTOM_ROW, STRIDE, Stones, landing_cells
+from plyground.envs.game import Game
+
+_ODD_ROWS = BOTTOM_ROW * 0b010101
+_STONE_IN_OPEN_LINE, _THREAT, _THREAT_ON_OWN_ROW, _UNSTOPPABLE = 1, 4, 10, 500
+
+
+class Threats(Evaluator):
+    scale: ClassVar[float] = 32.0
+
+    @kernel
+    def evaluate(self, position: Stones, player: int) -> float:
+        own, filled = position
+        other, empty = own ^ filled, BOARD & ~filled
+        own_threats, other_threats = _completions(own) & empty, _completions(other) & empty
+        playable = landing_cells(filled)
+        forced = other_threats & playable
+        if own_threats & playable:
+            value = _UNSTOPPABLE
+        elif without_lowest(forced) or forced << 1 & other_threats:
+            value = -_UNSTOPPABLE
+        else:
+            own_rows = ~_ODD_ROWS if count_bits(filled) & 1 else _ODD_ROWS
+            # A threat just above one of the other's never comes into play.
+            value = _side(own, empty, own_threats & ~(other_threats << 1), own_rows)
+            value -= _side(other, empty, other_threats & ~(own_threats << 1), ~own_rows)
+        return float(value if player == MOVER else -value)
+
+
+@kernel(inline=True)
+def _side(stones: int, empty: int, threats: int, own_rows: int) -> int:
+    in_lines = 0
+    for step in (STRIDE - 1, STRIDE, STRIDE + 1):
+        pairs = (stones | empty) & ((stones | empty) >> step)
+        open_lines = pairs & (pairs >> 2 * step)
+        for place in range(4):
+            in_lines += count_bits(open_lines & (stones >> place * step))
+    return (
+        _STONE_IN_OPEN_LINE * in_lines
+        + _THREAT * count_bits(threats)
+        + _THREAT_ON_OWN_ROW * count_bits(threats & own_rows)
+    )
+
+
+@kernel(inline=True)
+def _completions(stones: int) -> int:
+    """The cells, empty or not, that make a line with three of `stones`."""
+    cells = (stones << 1) & (stones << 2) & (stones << 3)
+    for step in (STRIDE - 1, STRIDE, STRIDE + 1):
+        two_before = (stones << step) & (stones << 2 * step)
+        two_after = (stones >> step) & (stones >> 2 * step)
+        cells |= two_before & ((stones << 3 * step) | (stones >> step))
+        cells |= two_after & ((stones >> 3 * step) | (stones << step))
+    return cells
+
+
+def make_threats(game: Game) -> Evaluator:
+    """Stones in lines that are still open, and threats, above all on the right rows."""
+    return Threats()

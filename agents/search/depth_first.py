@@ -1,0 +1,72 @@
+"""What minimax, alpha-beta and MTD(f) share: leaves, and the best line at each ply."""
+
+from typing import Any
+
+import numpy as np
+
+from plyground.agents.evaluators.evaluator import Evaluator
+from plyground.agents.search.budget import MAX_DEPTH
+from plyground.agents.search.searcher import Search
+from plyground.envs.arrays import Words
+from plyground.envs.board_rules import PASS, Position
+from plyground.envs.compiled.kernel import kernel
+
+INFINITY = 1e9
+DEFAULT_DEPTH = 4
+
+
+class DepthFirstSearch(Search):
+    """
+    Attributes:
+        moves: (ply, slot) the moves being tried.
+        lines: (ply, ply) each ply's best line, which ends before `line_ends[ply]`.
+        guessed: Whether the evaluator was consulted since `begin_iteration`.
+    """
+
+    evaluator: Evaluator
+    moves: Words
+    lines: Words
+    line_ends: Words
+    guessed: bool = False
+
+    @kernel(inline=True)
+    def begin_iteration(self) -> None:
+        self.guessed = False
+
+    @kernel(inline=True)
+    def is_decided(self, value: float) -> bool:
+        """Whether no deeper iteration could change the value of the one just finished."""
+        return not self.guessed or 0 < self.rules.win_bonus <= abs(value)
+
+    @kernel(inline=True)
+    def leaf(self, position: Position, ply: int) -> float:
+        """The value for the mover, where the search goes no deeper."""
+        if self.rules.is_over(position):
+            return self.rules.final_value(position)
+        self.guessed = True
+        return self.evaluator.leaf_value(position, ply)
+
+    @kernel(inline=True)
+    def extend_line(self, ply: int, action: int) -> None:
+        """Make an action, and the line just found below it, the best line of its ply."""
+        self.lines[ply, ply] = action
+        self.line_ends[ply] = self.line_ends[ply + 1]
+        for later in range(ply + 1, self.line_ends[ply]):
+            self.lines[ply, later] = self.lines[ply + 1, later]
+
+    @kernel
+    def report(self, value: float) -> None:
+        """Make the root's best line the result so far."""
+        self.findings.choose(self.lines[0, 0], value)
+        for ply in range(1, self.line_ends[0]):
+            self.findings.extend(self.lines[0, ply])
+
+
+def depth_first_fields(evaluator: Evaluator) -> dict[str, Any]:
+    """The fields that `DepthFirstSearch` adds to `Search`."""
+    return {
+        "evaluator": evaluator,
+        "moves": np.zeros((MAX_DEPTH + 1, PASS), np.int64),
+        "lines": np.zeros((MAX_DEPTH + 2, MAX_DEPTH + 2), np.int64),
+        "line_ends": np.zeros(MAX_DEPTH + 2, np.int64),
+    }

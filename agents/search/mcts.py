@@ -1,0 +1,130 @@
+"""`mcts`: UCT with a solver, which carries proven wins, draws and losses up the tree."""
+
+import numpy as np
+
+from plyground.agents.evaluators.evaluator import Evaluator
+from plyground.agents.evaluators.registry import make_evaluator
+from plyground.agents.search.budget import MAX_DEPTH, make_budget
+from plyground.agents.search.ordering import shuffle_moves
+from plyground.agents.search.searcher import Search, Searcher, search_fields
+from plyground.agents.search.uct_tree import MOST_VISITS, ROOT, UNPROVEN, UctTree, make_uct_tree
+from plyground.envs.arrays import Words
+from plyground.envs.board_game import BoardGame
+from plyground.envs.board_rules import PASS, Position
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import random_word
+from plyground.envs.errors import PlygroundError, check_integer, check_number
+
+DEFAULT_SIMULATIONS = 1000
+MOST_NODES = 1 << 24
+
+
+class Mcts(Search):
+    """One simulation is one node of the budget.
+
+    Attributes:
+        path: By ply, the nodes of the current simulation.
+    """
+
+    evaluator: Evaluator
+    exploration: float
+    tree: UctTree
+    path: Words
+    moves: Words
+
+    @kernel
+    def search(self, position: Position, allowed: int) -> None:
+        tree = self.tree
+        self.evaluator.begin(random_word(self.stream))
+        tree.size = 0
+        tree.add(PASS)
+        tree.record(ROOT, 0.0)
+        self._expand(ROOT, allowed)
+        root = tree.nodes[ROOT]
+        while root["proof"] == UNPROVEN and root["visits"] < MOST_VISITS and self.budget.spend():
+            self._simulate(position)
+        self._report()
+
+    @kernel(inline=True)
+    def _simulate(self, position: Position) -> None:
+        rules, tree, path = self.rules, self.tree, self.path
+        node, ply, drawn_ply = ROOT, 0, -1
+        while tree.nodes[node]["visits"] and ply < self.budget.max_depth:
+            if tree.nodes[node]["children"] == 0:
+                # A full tree stops growing, and its leaves go on gathering results.
+                if tree.size + PASS > len(tree.nodes):
+                    break
+                self._expand(node, rules.legal(position))
+            # A proven draw has nothing left to teach, so another move is tried in its place.
+            node, prefers_draw = tree.select(node, self.exploration)
+            if prefers_draw:
+                drawn_ply = ply
+            position = rules.play(position, int(np.int64(tree.nodes[node]["action"])))
+            ply += 1
+            path[ply] = node
+
+        if rules.is_over(position):
+            result = tree.nodes[node]["proof"] = -np.sign(rules.score(position))
+        else:
+            result = -self.evaluator.expected_result(position, ply)
+        self._back_up(ply, result, drawn_ply)
+
+    @kernel(inline=True)
+    def _expand(self, node: int, legal: int) -> None:
+        self.tree.expand(node, self.moves[: shuffle_moves(self.moves, legal, self.stream)])
+
+    @kernel(inline=True)
+    def _back_up(self, last_ply: int, result: float, drawn_ply: int) -> None:
+        """`result` is for the player who moved last. From `drawn_ply` up, it counts as a draw."""
+        tree, path = self.tree, self.path
+        for ply in range(last_ply, -1, -1):
+            if ply < last_ply and tree.nodes[path[ply + 1]]["proof"] != UNPROVEN:
+                tree.prove(path[ply])
+            tree.record(path[ply], result if ply > drawn_ply else 0.0)
+            result = -result
+
+    @kernel
+    def _report(self) -> None:
+        tree, findings = self.tree, self.findings
+        node = tree.best_child(ROOT)
+        findings.choose(tree.nodes[node]["action"], tree.value(node))
+        while tree.nodes[node]["children"]:
+            node = tree.best_child(node)
+            findings.extend(tree.nodes[node]["action"])
+        findings.depth = findings.length
+
+
+def make_mcts(
+    game: BoardGame,
+    *,
+    simulations: int | None = None,
+    depth: int | None = None,
+    nodes: int | None = None,
+    time: float | None = None,
+    eval: str | None = None,
+    exact: int = 0,
+    exploration: float = 1.0,
+    **evaluator_options: object,
+) -> Searcher:
+    """Monte Carlo tree search. A leaf is judged by one random playout, or else by `eval`."""
+    if simulations is not None:
+        if nodes is not None:
+            raise PlygroundError("for mcts, nodes= is another name for simulations=: give only one")
+        nodes = check_integer("simulations", simulations, 1, MOST_VISITS - 1)
+    if nodes is None and time is None:
+        nodes = DEFAULT_SIMULATIONS
+    if eval is None and "weights" not in evaluator_options:
+        eval = "rollout"
+    if eval == "rollout":
+        evaluator_options.setdefault("samples", 1)
+    budget = make_budget(depth, nodes, time)
+    most_moves = min(game.action_count, PASS)
+    search = Mcts(
+        **search_fields(game, budget, exact),
+        evaluator=make_evaluator(eval, game, evaluator_options),
+        exploration=check_number("exploration", exploration, 1e-9, 1e6),
+        tree=make_uct_tree(min(1 + most_moves * budget.max_nodes + PASS, MOST_NODES)),
+        path=np.zeros(MAX_DEPTH + 1, np.int64),
+        moves=np.zeros(PASS, np.int64),
+    )
+    return Searcher(game, search)
