@@ -28,11 +28,14 @@ _SECONDS_KEPT_UNUSED = 30 * 24 * 3600
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def cache_folder() -> Path:
+def cache_folder() -> Path | None:
     """Never beside the sources, so that a read-only install has a cache too."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen) / "plyground"
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    try:
+        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    except RuntimeError:  # A container's user may have no home.
+        return None
     return Path(home) / "plyground" / "kernels"
 
 
@@ -74,7 +77,10 @@ class KernelCache(caching.NullCache):
         function = self._function
         classes = [owner for argument in arguments for owner in _classes_in(argument)]
         sources = fingerprint([function.__module__, *(owner.__module__ for owner in classes)])
-        if sources is None or function.__closure__:
+        folder = cache_folder()
+        # What a function makes can differ from call to call, under one name and one source.
+        made_at_run_time = any("<locals>" in each.__qualname__ for each in (function, *classes))
+        if sources is None or folder is None or made_at_run_time or function.__closure__:
             return None
         identity = (
             (function.__module__, function.__qualname__, self._options, sources),
@@ -83,7 +89,7 @@ class KernelCache(caching.NullCache):
             (codegen.magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)),
         )
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-        return cache_folder() / f"{function.__name__}-{digest}{_SUFFIX}"
+        return folder / f"{function.__name__}-{digest}{_SUFFIX}"
 
 
 def _classes_in(argument: Any) -> Iterator[Any]:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -100,6 +101,20 @@ def test_a_change_to_an_arguments_class_is_seen(scratch, module):
     for answer in ("7", "8"):
         (scratch.folder / f"{module.replace('.', '/')}.py").write_text(HOLDER.format(answer))
         assert scratch.run(code) == answer
+
+
+def test_a_class_that_a_function_makes_is_not_cached(scratch):
+    body = textwrap.indent(HOLDER.format("number"), "    ")
+    (scratch.envs / "probe_maker.py").write_text(f"def make(number):{body}    return Holder()")
+    code = (
+        "from plyground.envs import probe_caller as c, probe_maker as m; print(c.ask(m.make({})))"
+    )
+    assert [scratch.run(code.format(answer)) for answer in "78"] == ["7", "8"]
+
+
+def test_a_user_without_a_home_has_no_cache(scratch):
+    homeless = "import os; os.environ.clear(); os.path.expanduser = str; "
+    assert scratch.run(ENTRY.format(homeless)) == "3 0"
 
 
 def test_damaged_entries_and_an_unusable_folder_only_cost_time(scratch):
