@@ -73,15 +73,22 @@ class BoardGame(Game):
 
     def score(self, state: State) -> int:
         """A finished game's result for `state.player`: above 0 for a win, more for a better one."""
+        words = self._words(state)
         if not state.is_over:
             raise PlygroundError("only a finished game has a score")
-        return _score(self.rules, state.words)
+        return _score(self.rules, words)
 
     def perft(self, depth: int, state: State | None = None) -> int:
         """The number of move sequences of exactly `depth` plies."""
-        words = (state or self.initial_state()).words
+        words = self._words(state or self.initial_state())
         depth = check_integer("depth", depth, 1, 128)
         return _perft_from(self.rules, words, depth, self.perft_counts_finished)
+
+    def _words(self, state: State) -> Words:
+        """Kernels check no bounds, so another game's state must never reach them."""
+        if state.game != self:
+            raise PlygroundError(f"that is a state of {state.game.spec}, not of {self.spec}")
+        return state.words
 
 
 @kernel

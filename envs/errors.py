@@ -1,7 +1,7 @@
 """The error that reports a user's mistake, and the checks that raise it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 
 
@@ -51,9 +51,9 @@ def check_number(
 
 
 def check_list(name: str, value: object) -> list[object]:
-    """Return the items of a sequence or array that is not empty."""
-    is_scalar = isinstance(value, str | bytes) or getattr(value, "ndim", 1) != 1
-    items = list(value) if isinstance(value, Iterable) and not is_scalar else []
+    """Return the items of a sequence or array that is not empty. A set or dict has no order."""
+    refused = isinstance(value, str | bytes | Set | Mapping) or getattr(value, "ndim", 1) != 1
+    items = list(value) if isinstance(value, Iterable) and not refused else []
     if not items:
         raise PlygroundError(
             f"{name} must be a list of numbers, not {' '.join(repr(value).split())}"

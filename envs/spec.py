@@ -93,9 +93,10 @@ def build(
     known = option_parameters(factory)
     parameters = inspect.signature(factory).parameters.values()
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    positional = {each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD}
     converted = dict(options)
     for key, value in options.items():
-        if key not in known and not takes_any:
+        if key not in known and (key in positional or not takes_any):
             raise UnknownOptionError(name, key, list(known))
         if key in known and isinstance(value, Text):
             converted[key] = convert_text(key, str(value), known[key].annotation)

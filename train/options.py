@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from plyground.agents.terminal import parse_options
 from plyground.envs.errors import PlygroundError, check_integer
+from plyground.envs.files import user_path
 
 OPTIONS_FILE = "options.json"
 RUN_VERSION = 1
@@ -59,7 +60,7 @@ def read_options(kind: type[Options], arguments: Sequence[str] | None) -> Option
     if asked.resume and asked.overwrite:
         raise PlygroundError("--resume and --overwrite contradict each other")
     folder = (
-        asked.run_dir.expanduser() if asked.run_dir else _default_folder(kind.trainer, asked.resume)
+        user_path(asked.run_dir) if asked.run_dir else _default_folder(kind.trainer, asked.resume)
     )
     defaults = dict(kind.presets.get(asked.preset, {}))
     stored = read_stored_options(folder, kind.trainer) if asked.resume else None

@@ -1,13 +1,13 @@
 """Train Othello's pattern network from nothing, by self-play: `python -m train.othello_nn`."""
 
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from plyground.agents.othello.positions import load_positions
 from plyground.agents.terminal import friendly_exits
 from plyground.envs.errors import PlygroundError
+from plyground.envs.files import user_path
+from plyground.envs.workers import core_count
 from plyground.train.options import read_options
 from plyground.train.othello.options import Options
 from plyground.train.othello.report import print_report
@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from plyground.agents.othello.learner import find_device
 
         find_device(options.device)
-    outside = load_positions(Path(options.positions).expanduser()) if options.positions else None
+    outside = load_positions(user_path(options.positions)) if options.positions else None
     if outside is not None and outside.held_out.all():
         raise PlygroundError(f"{options.positions} holds no positions to train on")
 
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
         from plyground.train.othello.training import Training
 
-        result = Training(options, run, outside, options.workers or os.cpu_count() or 1).train()
+        result = Training(options, run, outside, options.workers or core_count()).train()
         run.write_result(result)
     print_report(run, result)
 

@@ -9,6 +9,7 @@ from plyground.agents.othello.patterns import layout
 from plyground.agents.storage import TensorFormat
 from plyground.envs.arrays import Array
 from plyground.envs.errors import PlygroundError
+from plyground.envs.files import user_path
 
 FORMAT = TensorFormat("othello_nn weights", 1)
 MODEL_FILE = "model.safetensors"
@@ -39,7 +40,7 @@ def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
 
 def load_weights(location: str | Path) -> Weights:
     """Read a weights file, or the one in a run's folder."""
-    path = Path(location).expanduser()
+    path = user_path(location)
     path = path / MODEL_FILE if path.is_dir() else path
     tensors, _ = FORMAT.load(path)
     table = FORMAT.check_tensor(path, tensors, "table", np.float32, (layout().row_count, -1))
