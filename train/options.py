@@ -62,20 +62,27 @@ def read_options(kind: type[Options], arguments: Sequence[str] | None) -> Option
     folder = (
         user_path(asked.run_dir) if asked.run_dir else _default_folder(kind.trainer, asked.resume)
     )
-    defaults = dict(kind.presets.get(asked.preset, {}))
     stored = read_stored_options(folder, kind.trainer) if asked.resume else None
-    if stored is not None:
-        known = stored.keys() & {field.name for field in dataclasses.fields(kind)}
-        kept = {name: stored[name] for name in known - set(kind.free_on_resume)}
-        defaults = {name: _as_tuples(value) for name, value in kept.items()}
-    options = parse_options(kind, arguments, program, default=kind(**defaults))
-    for name, value in defaults.items() if stored is not None else ():
-        if getattr(options, name) != value:
+    known = (stored or {}).keys() & {field.name for field in dataclasses.fields(kind)}
+    defaults = (
+        {name: _as_tuples(stored[name]) for name in known}
+        if stored is not None
+        else dict(kind.presets.get(asked.preset, {}))
+    )
+    # A switch's flag is named after its default, so `--x` would turn into `--no-x`.
+    plain = kind()
+    switches = {name for name in defaults if isinstance(getattr(plain, name), bool)}
+    others = {name: value for name, value in defaults.items() if name not in switches}
+    options = parse_options(kind, arguments, program, default=kind(**others))
+    untouched = (name for name in switches if getattr(options, name) == getattr(plain, name))
+    options = dataclasses.replace(options, **{name: defaults[name] for name in untouched})
+    options.check()
+    for name in sorted(known - set(kind.free_on_resume)):
+        if getattr(options, name) != defaults[name]:
             raise PlygroundError(
-                f"the run in {folder} has --{name.replace('_', '-')} {value}, "
+                f"the run in {folder} has --{name.replace('_', '-')} {defaults[name]}, "
                 f"and cannot resume with {getattr(options, name)}"
             )
-    options.check()
     return dataclasses.replace(options, run_dir=folder)
 
 
@@ -89,6 +96,8 @@ def read_stored_options(folder: Path, trainer: str) -> dict[str, Any] | None:
     try:
         record = json.loads(path.read_bytes())
         found, version, options = record["trainer"], int(record["version"]), dict(record["options"])
+    except json.JSONDecodeError as error:
+        raise PlygroundError(f"{path} is not valid JSON: {error}") from None
     except (ValueError, KeyError, TypeError):
         raise PlygroundError(f"{path} is damaged, or is not the options of a run") from None
     if version > RUN_VERSION:

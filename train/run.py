@@ -7,6 +7,7 @@ import os
 import platform
 import shlex
 import shutil
+import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -124,7 +125,13 @@ def _start(run: Run, options: RunOptions) -> None:
 def command(program: str = "plyground") -> str:
     """How to call an installed program from the user's shell, where the venv may not be active."""
     installed = Path(sysconfig.get_path("scripts")) / program
-    if not installed.exists() or shutil.which(program) == str(installed):
-        return program
-    nearby = installed.is_relative_to(Path.cwd())
-    return shlex.quote(os.path.relpath(installed) if nearby else str(installed))
+    if program == "plyground" and not installed.exists():
+        return f"{_shortest(Path(sys.executable))} -m plyground"
+    return _shortest(installed) if installed.exists() else program
+
+
+def _shortest(program: Path) -> str:
+    if shutil.which(program.name) == str(program):
+        return program.name
+    nearby = Path.cwd() in program.parent.parents
+    return shlex.quote(os.path.relpath(program) if nearby else str(program))

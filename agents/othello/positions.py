@@ -62,7 +62,9 @@ def load_positions(path: Path) -> Positions:
         folder = path / "positions" if (path / "positions").is_dir() else path
         files = sorted(folder.glob("*.safetensors"))
         if not files:
-            raise PlygroundError(f"{folder} holds no .safetensors files of positions")
+            raise PlygroundError(
+                f"{folder} holds no files of positions; a run keeps them with --save-positions"
+            )
         return join([load_positions(file) for file in files])
     tensors, _ = FORMAT.load(path)
     boards = FORMAT.check_tensor(path, tensors, "boards", np.int64, (-1, 2))

@@ -1,0 +1,54 @@
+import json
+import shlex
+import subprocess
+
+import pytest
+
+import plyground
+from plyground import PlygroundError
+from plyground.train.options import read_options
+from plyground.train.othello.options import Options
+from plyground.train.run import command, open_run
+from tests.conftest import ROOT
+
+
+def options_for(folder, flags):
+    return read_options(Options, [*flags.split(), "--run-dir", str(folder)])
+
+
+def start(folder, flags):
+    with open_run(options := options_for(folder, flags)):
+        return options.stored()
+
+
+def test_resume_takes_the_first_command_again_or_no_flags(tmp_path):
+    flags = "--preset smoke --save-positions --workers 1 --device cuda"
+    first = start(tmp_path, flags)
+    assert first["save_positions"]
+    assert options_for(tmp_path, f"{flags} --resume").stored() == first
+    assert options_for(tmp_path, "--resume").stored() == first
+    assert options_for(tmp_path, "--resume --device cpu").stored() == first | {"device": "cpu"}
+
+
+def test_resume_refuses_a_switch_that_the_run_lacked(tmp_path):
+    start(tmp_path, "")
+    with pytest.raises(PlygroundError, match="--save-positions False"):
+        options_for(tmp_path, "--resume --save-positions")
+
+
+def test_a_slip_in_the_stored_options_is_located(tmp_path):
+    start(tmp_path, "")
+    path = tmp_path / "options.json"
+    record = json.loads(path.read_text())
+    record["options"]["blend"] = float("nan")
+    for text, cause in [(json.dumps(record), "--blend must be"), ('{"a": 1,\n}', "JSON: .* line")]:
+        path.write_text(text)
+        with pytest.raises(PlygroundError, match=cause):
+            options_for(tmp_path, "--resume")
+
+
+def test_the_printed_command_runs_without_an_installed_script(tmp_path, monkeypatch):
+    monkeypatch.setattr("sysconfig.get_path", lambda name: str(tmp_path))
+    monkeypatch.chdir(ROOT)
+    printed = subprocess.check_output([*shlex.split(command()), "--version"], text=True)
+    assert printed.strip() == plyground.__version__
