@@ -5,12 +5,13 @@ import io
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 from rich import box, progress
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -20,11 +21,16 @@ Options = TypeVar("Options")
 
 _USAGE_ERROR, _INTERRUPTED = 2, 130
 _SECONDS_BETWEEN_PLAIN_LINES = 5.0
+_SECONDS_TO_WIND_DOWN = 2.0
 
 
 @contextlib.contextmanager
-def friendly_exits() -> Iterator[None]:
-    """Turn a user's mistake into one line and status 2, and Ctrl-C into status 130."""
+def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
+    """Turn a user's mistake into one line and status 2, and Ctrl-C into status 130.
+
+    Python waits at exit for its threads, and one that is compiling or inside a kernel cannot be
+    stopped. With `owns_process`, Ctrl-C soon ends the process without them.
+    """
     try:
         yield
         sys.stdout.flush()
@@ -36,6 +42,10 @@ def friendly_exits() -> Iterator[None]:
         raise SystemExit(_USAGE_ERROR) from None
     except KeyboardInterrupt as interrupt:
         print(str(interrupt) or "interrupted", file=sys.stderr)
+        if owns_process:
+            deadline = threading.Timer(_SECONDS_TO_WIND_DOWN, os._exit, [_INTERRUPTED])
+            deadline.daemon = True
+            deadline.start()
         raise SystemExit(_INTERRUPTED) from None
 
 
@@ -88,6 +98,17 @@ def format_duration(seconds: float) -> str:
     )
 
 
+class _Bar(progress.Progress):
+    """The note has a line of its own: beside the bar, it leaves no room in 80 columns."""
+
+    note = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        if self.note:
+            yield Text(f"  {self.note}")
+
+
 class Progress:
     """A bar with the time left on a terminal, and a plain line now and then anywhere else.
 
@@ -106,7 +127,7 @@ class Progress:
         self._label, self._total, self._shown = label, total, shown
         self._done_at_start, self._warm_up = done, warm_up
         self._started = self._last_line = time.monotonic()
-        self._bar = progress.Progress(
+        self._bar = _Bar(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(bar_width=20),
@@ -130,17 +151,18 @@ class Progress:
 
     def update(self, done: float, note: str = "") -> None:
         now = time.monotonic()
-        parts = [note] if note else []
+        parts = []
         if self._warm_up:
             self._warm_up -= 1
             self._started, self._done_at_start = now, done
         if self._total and done > self._done_at_start:
             pace = (now - self._started) / (done - self._done_at_start)
             left = format_duration(pace * (self._total - done))
-            parts = [f"{done / self._total:.0%}", f"{left} left", *parts]
-        status = ", ".join(parts)
+            parts = [f"{done / self._total:.0%}", f"{left} left"]
         if self._is_live:
-            self._bar.update(self._task, completed=done, status=status)
+            self._bar.note = note
+            self._bar.update(self._task, completed=done, status=", ".join(parts))
         elif self._shown and now - self._last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
             self._last_line = now
+            status = ", ".join([*parts, note] if note else parts)
             print(f"{self._label}: {status}", file=sys.stderr, flush=True)

@@ -19,7 +19,7 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    with friendly_exits():
+    with friendly_exits(owns_process=arguments is None):
         if command in ("-h", "--help"):
             lines = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
             print("usage: plyground COMMAND [--help]", "", *lines, sep="\n")
