@@ -32,7 +32,7 @@ MAX_BATCH_BYTES = 8 << 30
 MAX_OPENING_PLIES = 1000
 
 # With less than this to write, waking a thread costs more than it saves.
-_BYTES_A_THREAD = 1 << 20
+_BYTES_A_THREAD = 4 << 20
 _BOOKKEEPING_BYTES = 100
 _TRIAL_OPENINGS, _FEWEST_SURVIVORS = 400, 4
 
