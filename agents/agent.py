@@ -59,6 +59,10 @@ class Agent:
             actions[row] = check_action(self.name, action, len(action_masks[row]))
         return actions
 
+    def action_probabilities(self, observations: Array, action_masks: Array) -> Array | None:
+        """(rows, actions) the chance that `act` plays each, if known: a grade is then exact."""
+        return None
+
     def reset(self, seed: int | None = None) -> None:
         """A new game starts. Without a seed, the agent's random stream runs on."""
         if seed is not None:

@@ -1,5 +1,7 @@
 """`random`: the weakest baseline."""
 
+import numpy as np
+
 from plyground.agents.policy import Policy, PolicyAgent
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.compiled.kernel import kernel
@@ -16,6 +18,12 @@ class Uniform(Policy):
         return random_allowed(self.stream, mask)
 
 
+class UniformAgent(PolicyAgent):
+    def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
+        allowed = np.asarray(action_masks) != 0
+        return np.asarray(allowed / allowed.sum(axis=1, keepdims=True))
+
+
 def make_random(game: Game) -> PolicyAgent:
     """Plays every legal action equally often."""
-    return PolicyAgent(game, Uniform(stream=new_stream(0)))
+    return UniformAgent(game, Uniform(stream=new_stream(0)))
