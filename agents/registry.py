@@ -17,6 +17,8 @@ AGENTS: Catalogue = {
     "mcts": {BOARD_GAMES: "plyground.agents.search.mcts:make_mcts"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
+    "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},
+    "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},
     "perfect": {
         "othello": "plyground.agents.search.perfect:make_perfect",
         "connect_four": "plyground.agents.search.perfect:make_perfect",

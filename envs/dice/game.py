@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from plyground.envs.arrays import Words
+from plyground.envs.dice.model import TransitionModel, make_model
 from plyground.envs.dice.picture import draw
 from plyground.envs.dice.rules import FACES, REROLLS, DiceRules
 from plyground.envs.drawing.shapes import Picture
@@ -100,6 +101,10 @@ class Dice(Game):
     def options(self) -> Mapping[str, object]:
         implied = {"values": self._plain_values, "bias": self._fair_bias}
         return {key: value for key, value in super().options.items() if value != implied.get(key)}
+
+    def transition_model(self) -> TransitionModel:
+        """Every state, and the exact chances of going from one to another."""
+        return make_model(self.rules, np.array(self.bias))
 
     def shown(self, state: State) -> list[float]:
         """The value on each die."""

@@ -6,6 +6,8 @@ from plyground.envs.errors import check_choice
 from plyground.envs.spec import load_object
 
 TRAINERS = {
+    "dice": "sweep value iteration's gamma and theta at dice",
+    "tic_tac_toe_td": "learn tic-tac-toe by temporal differences",
     "othello_nn": "train Othello's pattern network by self-play",
 }
 
