@@ -9,6 +9,7 @@ from plyground.registration import register_shipped_games as _register_shipped_g
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
     from plyground.agents.evaluation.callback import MatchCallback as MatchCallback
+    from plyground.agents.evaluation.grading.grade import grade as grade
     from plyground.agents.evaluation.match import match as match
     from plyground.agents.evaluation.tournament import tournament as tournament
     from plyground.agents.registry import make_agent as make_agent
@@ -28,6 +29,7 @@ _MODULES = {
     "MatchCallback": "plyground.agents.evaluation.callback",
     "PlygroundError": "plyground.envs.errors",
     "check_game": "plyground.conformance.suite",
+    "grade": "plyground.agents.evaluation.grading.grade",
     "make": "plyground.environments",
     "make_agent": "plyground.agents.registry",
     "make_batch": "plyground.environments",

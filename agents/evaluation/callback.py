@@ -1,4 +1,4 @@
-"""Matches during training, logged to TensorBoard."""
+"""Matches and grades during training, logged to TensorBoard."""
 
 import math
 import os
@@ -7,6 +7,8 @@ from typing import Any, Protocol, Self
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.entrants import name_agents
+from plyground.agents.evaluation.grading.grade import check_gradable, grade
+from plyground.agents.evaluation.grading.result import Grade
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.registry import make_agent
@@ -32,6 +34,7 @@ class MatchCallback:
         opponents: One, several, or a mapping from names to them.
         log: A folder for TensorBoard's events, or a writer.
         every: Calls do nothing until the step reaches the next multiple of this.
+        grade: Also log the distance from perfect play, and keep it in `last_grade`.
         options: Passed on to `match`. By default it runs on the calling thread.
     """
 
@@ -42,14 +45,19 @@ class MatchCallback:
         log: str | os.PathLike[str] | ScalarWriter,
         *,
         every: int = 1,
+        grade: bool = False,
         **options: Any,
     ) -> None:
         self._game = make_game(game)
         self._opponents = name_agents(
             [opponents] if isinstance(opponents, str | Agent) else opponents
         )
-        if not self._opponents:
-            raise PlygroundError("the callback needs at least one opponent")
+        if not self._opponents and not grade:
+            raise PlygroundError("the callback needs at least one opponent, or grade=True")
+        if grade:
+            check_gradable(self._game)
+        self._grades = grade
+        self.last_grade: Grade | None = None
         # A mistyped spec is better reported now than an hour into training.
         for opponent in self._opponents.values():
             make_agent(opponent, self._game)
@@ -71,11 +79,17 @@ class MatchCallback:
         results = {}
         for name, opponent in self._opponents.items():
             results[name] = result = match(self._game, agent, opponent, **self._options)
-            for measure, value in _scalars(result).items():
-                if math.isfinite(value):
-                    self._writer.add_scalar(f"match/{name}/{measure}", value, step)
+            self._log(f"match/{name}", _scalars(result), step)
+        if self._grades:
+            self.last_grade = grade(self._game, agent)
+            self._log("grade", _grade_scalars(self.last_grade), step)
         self._writer.flush()
         return results
+
+    def _log(self, prefix: str, scalars: Mapping[str, float], step: int) -> None:
+        for measure, value in scalars.items():
+            if math.isfinite(value):
+                self._writer.add_scalar(f"{prefix}/{measure}", value, step)
 
     def close(self) -> None:
         if self._owns_writer:
@@ -86,6 +100,11 @@ class MatchCallback:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _grade_scalars(result: Grade) -> dict[str, float]:
+    name, (low, high) = result.measure, result.interval
+    return {name: result.value, f"{name}_low": low, f"{name}_high": high, **result.details}
 
 
 def _scalars(result: MatchResult) -> dict[str, float]:

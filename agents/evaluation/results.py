@@ -102,6 +102,8 @@ def plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         names = [each.name for each in dataclasses.fields(value) if not each.name.startswith("_")]
         return {name: plain(getattr(value, name)) for name in names}
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
     if isinstance(value, tuple | list):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,6 +12,7 @@ from plyground.envs.spec import load_object
 COMMANDS = {
     "match": "play two agents against each other",
     "tournament": "rate several agents by round robin or gauntlet",
+    "grade": "measure an agent's distance from perfect play",
     "solve": "give the exact value of each move in a position",
     "train": "run a trainer",
 }

@@ -6,10 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Annotated, cast
 
 import numpy as np
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
 from plyground.agents.registry import make_agent
 from plyground.agents.search.findings import Analysis
@@ -21,15 +21,16 @@ from plyground.envs.registry import make_game
 from plyground.envs.state import State
 
 _SECONDS_BETWEEN_UPDATES = 0.25
+_SQUARES = 64
 
 
 @dataclass(frozen=True)
 class Options:
     """Solve a position exactly. Values are for the player to move. Ctrl-C stops a long solve."""
 
-    game: Positional[str]
+    game: Annotated[Positional[str], arg(metavar="GAME")]
     """othello, connect_four or tic_tac_toe."""
-    position: Positional[str] = ""
+    position: Annotated[Positional[str], arg(metavar="POSITION")] = ""
     """The moves so far, such as 4453; or for Othello 64 squares and the side to move."""
     json: bool = False
     """Print JSON."""
@@ -37,7 +38,7 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     # An Othello diagram may start with dashes, which would make it a flag.
-    words = [f" {word}" if word.count("-") > 2 or len(word) > 64 else word for word in arguments]
+    words = [f" {word}" if len(word) > _SQUARES else word for word in arguments]
     options = parse_options(Options, words, "plyground solve")
     game = make_game(options.game)
     if game.name not in SOLVERS:

@@ -1,0 +1,37 @@
+"""`plyground grade GAME AGENT`."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from plyground.agents.terminal import parse_options
+
+
+@dataclass(frozen=True)
+class Options:
+    """Measure an agent's distance from perfect play: 0 is perfect."""
+
+    game: Annotated[Positional[str], arg(metavar="GAME")]
+    """othello, connect_four, tic_tac_toe or dice."""
+    agent: Annotated[Positional[str], arg(metavar="AGENT")]
+    """A spec, such as alphabeta:depth=4."""
+    samples: int | None = None
+    """Positions at Connect Four and Othello (1000). Where no exact figure is possible: games at
+    dice (10000), and tries of each position at tic-tac-toe (128)."""
+    seed: int = 0
+    """Chooses the positions, and seeds the agent."""
+    json: bool = False
+    """Print JSON."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground grade")
+    from plyground.agents.evaluation.grading.grade import grade
+
+    result = grade(
+        options.game, options.agent, samples=options.samples, seed=options.seed, progress=True
+    )
+    print(json.dumps(result.to_dict()) if options.json else result)
