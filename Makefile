@@ -22,7 +22,7 @@ test: lint
 	$(BIN)/python -m pytest -n auto --dist loadfile
 
 .venv/.installed-slow: .venv/.installed
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,interop]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,interop,ray]"
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target .venv/gymnasium-1.2.2 gymnasium==1.2.2
 	touch $@
 

@@ -4,8 +4,10 @@ import contextlib
 import logging
 import os
 import queue
+import socket
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import cloudpickle
 
@@ -14,13 +16,19 @@ from plyground.envs.errors import PlygroundError
 
 # How often a task is tried, each time in a new process, when the process or its machine is lost.
 _ATTEMPTS = 3
+_SECONDS_TO_CONNECT = 10
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 class Cluster:
     """A connection to a running cluster, and the actors that have been started on it."""
 
     def __init__(self, address: str) -> None:
+        host, port = _split_address(address)
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        if host in _LOOPBACK:
+            # Otherwise Ray looks for this machine's outward address, and connects to that instead.
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         try:
             import ray
         except ImportError:
@@ -29,8 +37,11 @@ class Cluster:
         self._is_ours = not ray.is_initialized()
         if self._is_ours:
             try:
+                if host is not None:
+                    # Ray itself would keep trying for minutes.
+                    socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-            except (ConnectionError, ValueError) as error:
+            except (OSError, ValueError, RuntimeError) as error:
                 raise PlygroundError(f"no Ray cluster at {address}: {error}") from None
         self.cores = max(int(ray.cluster_resources().get("CPU", 0)), 1)
         self._actor_class = ray.remote(num_cpus=1)(_Host)
@@ -59,6 +70,16 @@ class Cluster:
             self.ray.kill(self._idle.get())
         if self._is_ours:
             self.ray.shutdown()
+
+
+def _split_address(address: str) -> tuple[str | None, int]:
+    if address == "auto":
+        return None, 0
+    with contextlib.suppress(ValueError, TypeError):
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.hostname and parts.port and parts.scheme in ("", "ray"):
+            return parts.hostname, parts.port
+    raise PlygroundError(f"a Ray address is HOST:PORT, ray://HOST:PORT or auto, not {address!r}")
 
 
 class _Host:

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -13,3 +14,14 @@ def reference_data():
     if not folder.is_dir():
         pytest.skip(f"no public data in {folder}; set PLYGROUND_REFERENCE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ray_address():
+    """A local Ray cluster. Tests that use it are marked `slow`."""
+    if importlib.util.find_spec("ray") is None:
+        pytest.skip("Ray is not installed; `make test-slow` installs it")
+    from tests.ray_cluster import local_cluster
+
+    with local_cluster() as address:
+        yield address

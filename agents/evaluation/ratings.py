@@ -41,11 +41,11 @@ class RoundTotals:
         self._sums += totals.sum(axis=0)
         self._products += totals.T @ totals
 
-    def covariance_of_means(self) -> Floats:
-        """For each agent's sum of pairing scores. Rounds are independent, but pairings are not."""
+    def spread(self) -> Floats:
+        """The covariance, from round to round, of the agents' sums of pair scores."""
         sums = self._sums.astype(float)
         squares = self._products - np.outer(sums, sums) / self.rounds
-        covariance: Floats = squares / 16 / max(self.rounds - 1, 1) / self.rounds
+        covariance: Floats = squares / 4**2 / self.rounds
         return covariance
 
 
@@ -63,8 +63,8 @@ class Ratings:
     def __init__(self, totals: RoundTotals, pentanomials: Words, distinct: Words) -> None:
         signs, rounds = totals.signs.astype(float), totals.rounds
         scores = pentanomials @ PAIR_SCORES / rounds
-        games = 2 * int(distinct.max())
-        logits = _fit(signs, scores, games)
+        samples = int(distinct.max())
+        logits = _fit(signs, scores, 2 * samples)
         expected = _logistic(signs @ logits)
 
         # Samples understate the variance where pairs repeat, or where nearly all end alike.
@@ -73,8 +73,9 @@ class Ratings:
             distinct * scores * (1 - scores) + _PRIOR_PAIRS / 4
         )
         floor = np.maximum(dispersion * expected * (1 - expected), spread) / distinct
-        missing = np.maximum(floor - spread / max(rounds - 1, 1), 0)
-        covariance = totals.covariance_of_means() + (signs.T * missing) @ signs
+        scale = 1 / max(samples - 1, 1)
+        missing = np.maximum(floor - spread * scale, 0)
+        covariance = totals.spread() * scale + (signs.T * missing) @ signs
 
         inverse = np.linalg.pinv(_information(signs, expected), rcond=1e-13, hermitian=True)
         self.elo: Floats = ELO_PER_LOGIT * logits
@@ -83,7 +84,7 @@ class Ratings:
         self.scores: Floats = 0.5 + (scores - 0.5) @ signs / opponents
         self._expected = 0.5 + (expected - 0.5) @ signs / opponents
         self._score_covariance = covariance / np.outer(opponents, opponents)
-        self._quantile = student_95(int(distinct.max()) - 1 + _PRIOR_PAIRS)
+        self._quantile = student_95(samples - 1 + _PRIOR_PAIRS)
         self._linked = reachable(signs.T @ signs != 0)
 
     def elo_difference(self, agent: int, other: int | None) -> tuple[float, Interval]:

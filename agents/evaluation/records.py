@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -15,6 +15,9 @@ import plyground
 from plyground.agents.evaluation.played import MOVES, NANOSECONDS, NO_ACTION, NODES, Offence, Played
 from plyground.agents.evaluation.schedule import Schedule
 from plyground.envs.errors import PlygroundError
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+from plyground.envs.state import State
 
 FORMAT, VERSION = "plyground-games", 1
 _COSTS = {NANOSECONDS: "nanoseconds", NODES: "nodes", MOVES: "moves"}
@@ -29,6 +32,20 @@ def read_record(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
             yield from (fields for _, _, fields in _read_lines(file, Path(path)))
     except OSError as error:
         raise PlygroundError(f"cannot read the record {path}: {error.strerror}") from None
+
+
+def replay(game: str | Game, line: Mapping[str, Any]) -> list[State]:
+    """Every state of a recorded game, from its start, with the same dice, coins or cities."""
+    game = make_game(game)
+    words, stream = np.zeros(game.state_size, np.int64), np.array([line["seed"]], np.int64)
+    game.rules.reset(words, stream)
+    states, rewards = [State.from_words(game, words)], np.zeros(game.players)
+    for action in line["actions"]:
+        # This checks the action, which the compiled rules do not.
+        states[-1].play(action, 0)
+        game.rules.step(words, np.array(action, np.int64, ndmin=1), rewards, stream)
+        states.append(State.from_words(game, words, rewards.tolist()))
+    return states
 
 
 def _read_lines(file: BinaryIO, path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:

@@ -22,7 +22,6 @@ ELO_PER_LOGIT = 400 / math.log(10)
 _T_95 = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
 _MAX_ELO = 2000
 _HALVINGS = 36
-_GRID = 64
 
 
 def elo_from_score(score: float) -> float:
@@ -64,17 +63,29 @@ def score_interval(counts: Array) -> Interval:
     that has that score. So it keeps a width where every pair ended alike.
     """
     weights = np.asarray(counts, float)
-    pairs = weights.sum()
-    mean = weights @ PAIR_SCORES / pairs
-    accepted, rejected = np.array([mean, mean]), np.array([0.0, 1.0])
-    for _ in range(4):
-        grid = np.linspace(accepted, rejected, _GRID + 1, axis=1)
-        scores = grid[:, 1:-1].clip(1e-12, 1 - 1e-12)
-        # The tilted distribution has variance (mean - score) / tilt, so this is z squared.
-        statistic = pairs * (mean - scores) * _tilt(weights, scores)
-        last = (statistic <= Z_95**2).sum(axis=1)
-        accepted, rejected = grid[(0, 1), last], grid[(0, 1), last + 1]
-    return float(rejected[0]), float(rejected[1])
+    low, mirrored = _lowest_accepted(np.stack([weights, weights[::-1]])).tolist()
+    return low, 1 - mirrored
+
+
+def _lowest_accepted(counts: Floats) -> Floats:
+    pairs = counts.sum(axis=-1)
+    mean = counts @ PAIR_SCORES / pairs
+    low, high = np.zeros_like(mean), mean
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for _ in range(_HALVINGS):
+            score = (low + high) / 2
+            # That distribution has the variance (mean - score) / t, for the t of `_tilt`. So the
+            # test rejects where t exceeds this limit, which one look at the slope can tell.
+            limit = Z_95**2 / (pairs * (mean - score))
+            is_rejected = (limit * score < 1) & _is_too_little(counts, score, limit)
+            low, high = np.where(is_rejected, score, low), np.where(is_rejected, high, score)
+    return low
+
+
+def _is_too_little(counts: Floats, score: Floats, tilt: Floats) -> Array:
+    offsets = PAIR_SCORES - score[..., None]
+    slope: Floats = (counts * offsets / (1 + tilt[..., None] * offsets)).sum(axis=-1)
+    return slope > 0
 
 
 def _tilt(counts: Floats, score: Floats) -> Floats:
@@ -83,12 +94,10 @@ def _tilt(counts: Floats, score: Floats) -> Floats:
     That is the likeliest distribution with this mean. Where t stops at a limit, the rest of the
     probability lies on an extreme outcome that has not been seen.
     """
-    offsets = PAIR_SCORES - score[..., None]
-    moments = counts * offsets
     low, high = -1 / (1 - score), 1 / score
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        rising = (moments / (1 + middle[..., None] * offsets)).sum(axis=-1) > 0
+        rising = _is_too_little(counts, score, middle)
         low, high = np.where(rising, middle, low), np.where(rising, high, middle)
     return (low + high) / 2
 

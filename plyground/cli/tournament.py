@@ -13,7 +13,7 @@ from tyro.conf import Positional, arg
 
 from plyground.agents.terminal import parse_options
 from plyground.cli.contest import ContestOptions, warn
-from plyground.envs.errors import PlygroundError, check_choice
+from plyground.envs.errors import PlygroundError
 from plyground.envs.files import write_atomically
 
 _TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
@@ -92,8 +92,12 @@ def read_settings(path: Path) -> dict[str, Any]:
     if len(settings) < len(written):
         raise PlygroundError(f"{path} gives a key twice")
     known = [each.name for each in fields(Options) if each.name not in ("json", "resume")]
+    known.append("pairings")
     for key, value in settings.items():
-        check_choice(f"key in {path}:", key, [*known, "pairings"])
+        if key not in known:
+            raise PlygroundError(
+                f"unknown key {key!r} in {path}; valid choices: {', '.join(known)}"
+            )
         if key in _TEXT_KEYS and not isinstance(value, str):
             raise PlygroundError(f"{key} in {path} must be text, not {value!r}")
     for key in ("game", "agents"):

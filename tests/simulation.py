@@ -1,0 +1,87 @@
+"""Pairs of games between players of known strength, to hold the statistics against the truth."""
+
+import itertools
+
+import numpy as np
+
+from plyground.agents.evaluation.ratings import Ratings, RoundTotals, incidence
+from plyground.agents.evaluation.statistics import PAIR_SCORES, score_from_elo, score_interval
+
+
+def pair_distribution(score, draw_share, opening_bias, affinity):
+    """The pentanomial with this mean, in a model whose openings correlate a pair's games.
+
+    An opening favours one seat by `opening_bias` logits, which makes its games differ, and one
+    agent by `affinity`, which makes them agree.
+    """
+
+    def distribution(lead):
+        shares = np.zeros(5)
+        for suits in (-affinity, affinity):
+            games = []
+            for seat in (-opening_bias, opening_bias):
+                expected = 1 / (1 + np.exp(-(lead + suits + seat)))
+                draw = 4 * draw_share * expected * (1 - expected)
+                games.append([1 - expected - draw / 2, draw, expected - draw / 2])
+            shares += np.convolve(*games) / 2
+        return shares
+
+    low, high = -20.0, 20.0
+    for _ in range(60):
+        middle = (low + high) / 2
+        low, high = (middle, high) if distribution(middle) @ PAIR_SCORES < score else (low, middle)
+    return distribution(low)
+
+
+def score_coverage(shares, pairs, trials, rng):
+    outcomes, times = np.unique(rng.multinomial(pairs, shares, trials), axis=0, return_counts=True)
+    low, high = np.array([score_interval(counts) for counts in outcomes]).T
+    truth = shares @ PAIR_SCORES
+    return times @ ((low <= truth) & (truth <= high)) / trials
+
+
+def sprt_outcomes(sprt, elo, model, trials, rng):
+    """The share of tests that accept H1, and the mean number of games, testing after every pair."""
+    shares = pair_distribution(score_from_elo(elo), *model)
+    counts, accepted, pairs = np.zeros((trials, 5)), 0, 0
+    while len(counts):
+        counts += rng.multinomial(1, shares, len(counts))
+        pairs += len(counts)
+        llr = sprt.llr(counts)
+        accepted += (llr >= sprt.bounds[1]).sum()
+        counts = counts[(sprt.bounds[0] < llr) & (llr < sprt.bounds[1])]
+    return accepted / trials, 2 * pairs / trials
+
+
+def rate(agents, pairings, half_points, distinct=None):
+    totals = RoundTotals(incidence(agents, pairings))
+    totals.add(half_points)
+    pentanomials = np.array([np.bincount(column, minlength=5) for column in half_points.T])
+    return Ratings(totals, pentanomials, np.full(len(pairings), distinct or len(half_points)))
+
+
+def rating_coverage(elos, rounds, trials, rng, pairings=None, repeats=1):
+    """How often intervals hold the true lead over the first agent, and the true overall score.
+
+    A game goes to the higher of strength plus Gumbel noise, which is the Bradley-Terry model. In
+    half of its games an agent's noise is its form on that round's opening, whoever it meets.
+    """
+    pairings = pairings or list(itertools.combinations(range(len(elos)), 2))
+    first, second = np.array(pairings).T
+    logits, signs = np.array(elos) * np.log(10) / 400, incidence(len(elos), pairings)
+    scores = 0.5 + (1 / (1 + np.exp(-signs @ logits)) - 0.5) @ signs / np.abs(signs).sum(axis=0)
+    leads_held, scores_held = [], []
+    for _ in range(trials):
+        form, shape = rng.gumbel(size=(rounds, len(elos))), (2, rounds, len(pairings))
+        ours, theirs = (
+            logits[side] + np.where(rng.random(shape) < 0.5, form[:, side], rng.gumbel(size=shape))
+            for side in (first, second)
+        )
+        half_points = np.tile(2 * (ours > theirs).sum(axis=0), (repeats, 1))
+        ratings = rate(len(elos), pairings, half_points, rounds)
+        for agent in range(1, len(elos)):
+            low, high = ratings.elo_difference(agent, 0)[1]
+            leads_held.append(low <= elos[agent] - elos[0] <= high)
+            low, high = ratings.score_interval(agent)
+            scores_held.append(low <= scores[agent] <= high)
+    return np.mean(leads_held), np.mean(scores_held)
