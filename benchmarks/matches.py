@@ -1,0 +1,83 @@
+"""How fast matches run, how they scale with workers, and how their memory grows."""
+
+import json
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import plyground
+from plyground.agents.terminal import print_table
+
+TACTICAL = ("connect_four", "tactical", "tactical")
+
+
+def timed(*arguments, **options):
+    started = time.perf_counter()
+    plyground.match(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def whole_command(games):
+    """Seconds, and the peak megabytes of any command so far, with a record written."""
+    with tempfile.TemporaryDirectory() as folder:
+        record = Path(folder, "games.jsonl")
+        command = [sys.executable, "-m", "plyground", "match", *TACTICAL, "--json"]
+        started = time.perf_counter()
+        output = subprocess.run(
+            [*command, f"--games={games}", f"--record={record}"], capture_output=True, check=True
+        ).stdout
+        seconds = time.perf_counter() - started
+        with record.open("rb") as lines:
+            assert sum(1 for _ in lines) - 1 == json.loads(output)["games"] == games
+    return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+
+
+def plain_loop(games):
+    """The same agents in the usual PettingZoo loop, on one core, with no record."""
+    env, agent = plyground.make(TACTICAL[0]), plyground.make_agent(TACTICAL[1], TACTICAL[0])
+    started = None
+    for seed in range(games + 1):
+        env.reset(seed=seed)
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            env.step(None if terminated or truncated else agent.act(**observation))
+        started = started or time.perf_counter()
+    return time.perf_counter() - started
+
+
+def main():
+    # First, while this process is small: a child's peak memory starts from its parent's.
+    rows = []
+    for games in (100_000, 1_000_000):
+        seconds, megabytes = whole_command(games)
+        rows.append([f"{games:,}", f"{seconds:.1f}", f"{megabytes:.0f}"])
+    print_table(["games of tactical, with a record", "seconds", "peak MB"], rows)
+
+    timed(*TACTICAL)
+    loop, match = 500 / plain_loop(500), 100_000 / timed(*TACTICAL, games=100_000, workers=1)
+    rows = [
+        ["PettingZoo loop", f"{loop:,.0f}", 1],
+        ["match", f"{match:,.0f}", f"{match / loop:.0f}"],
+    ]
+    print_table(["one core, no record", "games a second", "ratio"], rows)
+
+    rows = []
+    for game, agent, games in [
+        ("othello", "alphabeta:depth=5,eval=classic", 100),
+        ("isolation", "alphabeta:nodes=8000", 600),
+    ]:
+        timed(game, agent, agent, games=2)
+        runs = [
+            [timed(game, agent, agent, games=games, workers=n) for n in (1, 2)] for _ in range(3)
+        ]
+        one, two = map(statistics.median, zip(*runs, strict=True))
+        rows.append([game, agent, games, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"])
+    print_table(["game", "both agents", "games", "1 worker (s)", "2 workers (s)", "ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
