@@ -41,8 +41,8 @@ class Cluster:
                     # Ray itself would keep trying for minutes.
                     socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-            except (OSError, ValueError, RuntimeError) as error:
-                raise PlygroundError(f"no Ray cluster at {address}: {error}") from None
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                raise PlygroundError(f"cannot join Ray at {address}: {error}") from None
         self.cores = max(int(ray.cluster_resources().get("CPU", 0)), 1)
         self._actor_class = ray.remote(num_cpus=1)(_Host)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()

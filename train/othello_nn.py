@@ -1,10 +1,12 @@
 """Train Othello's pattern network from nothing, by self-play: `python -m train.othello_nn`."""
 
+import contextlib
 import sys
 from collections.abc import Sequence
 
 from plyground.agents.othello.positions import load_positions
 from plyground.agents.terminal import friendly_exits
+from plyground.agents.workers import Workers
 from plyground.envs.errors import PlygroundError
 from plyground.envs.files import user_path
 from plyground.envs.workers import core_count
@@ -25,14 +27,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if outside is not None and outside.held_out.all():
         raise PlygroundError(f"{options.positions} holds no positions to train on")
 
-    with open_run(options) as run:
+    cluster = contextlib.nullcontext() if options.ray is None else Workers(ray=options.ray)
+    with cluster as remote, open_run(options) as run:
         print(
             f"Training in {run.folder}. The first time, compiling takes half a minute.",
             file=sys.stderr,
         )
         from plyground.train.othello.training import Training
 
-        result = Training(options, run, outside, options.workers or core_count()).train()
+        workers = options.workers or core_count()
+        result = Training(options, run, outside, workers, remote).train()
         run.write_result(result)
     print_report(run, result)
 

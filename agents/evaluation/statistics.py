@@ -79,8 +79,7 @@ def _lowest_accepted(counts: Floats) -> Floats:
             limit = Z_95**2 / (pairs * (mean - score))
             is_rejected = (limit * score < 1) & _is_too_little(counts, score, limit)
             low, high = np.where(is_rejected, score, low), np.where(is_rejected, high, score)
-    lowest: Floats = low
-    return lowest
+    return np.asarray(low)
 
 
 def _is_too_little(counts: Floats, score: Floats, tilt: Floats) -> Array:

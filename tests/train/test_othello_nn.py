@@ -147,3 +147,13 @@ def test_an_impossible_option_is_one_line_and_writes_nothing(tmp_path, capsys, f
     assert line.startswith("error: ")
     assert cause in line
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_self_play_on_ray_makes_the_same_positions(tiny_run, tmp_path, ray_address):
+    train(tmp_path, *TINY, "--save-positions", "--ray", ray_address)
+    local, remote = (load_positions(folder) for folder in (tiny_run, tmp_path))
+    assert len(local) > 10_000
+    for field in ("boards", "values", "held_out"):
+        assert getattr(remote, field).tobytes() == getattr(local, field).tobytes()
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)

@@ -51,9 +51,11 @@ class Options(RunOptions):
     """Where torch fits the model, such as cuda. Self-play is always on the CPU."""
     workers: int | None = None
     """Threads; one for each core by default. The result does not depend on them."""
+    ray: str | None = None
+    """The address of a Ray cluster, whose cores then do the self-play. The result is the same."""
 
     trainer: ClassVar[str] = "othello_nn"
-    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers")
+    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray")
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "generations": 5,

@@ -1,5 +1,6 @@
 """The generations of `othello_nn`: self-play and fitting side by side, then a checkpoint."""
 
+import functools
 import math
 import threading
 import time
@@ -18,6 +19,7 @@ from plyground.agents.othello.self_play import SelfPlaySettings, play_games
 from plyground.agents.othello.weights import save_weights
 from plyground.agents.storage import TensorFormat
 from plyground.agents.terminal import Progress
+from plyground.agents.workers import Workers
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError
 from plyground.train.othello.baselines import BASELINES, play_baseline
@@ -49,7 +51,14 @@ class Training:
     for any number of workers.
     """
 
-    def __init__(self, options: Options, run: Run, outside: Positions | None, workers: int) -> None:
+    def __init__(
+        self,
+        options: Options,
+        run: Run,
+        outside: Positions | None,
+        workers: int,
+        cluster: Workers | None = None,
+    ) -> None:
         torch.set_num_threads(1)
         self.options, self.run = options, run
         model_seed, device = derive_seed(options.seed, _MODEL), torch.device(options.device)
@@ -57,6 +66,7 @@ class Training:
         self.replay = Replay(run.folder / "positions", options.window, outside)
         self.tally = Tally()
         self._pool = ThreadPoolExecutor(workers)
+        self._cluster = cluster
         self._stopping = threading.Event()
 
     def train(self) -> dict[str, Any]:
@@ -104,12 +114,15 @@ class Training:
             options.depth, options.exact, options.exploration, options.blend
         )
         seed = derive_seed(options.seed, _SELF_PLAY, generation)
-        playing = [
-            self._pool.submit(play_games, network, settings, seed, games[first:][:_GAMES_PER_TASK])
-            for first in games[::_GAMES_PER_TASK]
-        ]
+        play = functools.partial(play_games, network, settings, seed)
+        tasks = [games[first:][:_GAMES_PER_TASK] for first in games[::_GAMES_PER_TASK]]
+        playing = (
+            self._pool.map(play, tasks)
+            if self._cluster is None
+            else list(self._cluster.map(lambda: play, tasks))
+        )
         scalars = fitting.result()
-        played = join([each.result() for each in playing])
+        played = join(list(playing))
         scalars |= {f"score/{each.result()['tag']}": each.result()["score"] for each in matches}
         self.replay.add(generation, played)
         seconds = time.perf_counter() - started

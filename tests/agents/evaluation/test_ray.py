@@ -49,5 +49,5 @@ def test_errors_keep_their_words(ray_address):
         plyground.match("tic_tac_toe", "python:class=nowhere.Agent", "random", ray=ray_address)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with pytest.raises(plyground.PlygroundError, match="no Ray cluster at"):
+        with pytest.raises(plyground.PlygroundError, match="cannot join Ray at"):
             Workers(ray=f"127.0.0.1:{deaf.getsockname()[1]}")
