@@ -32,6 +32,8 @@ def local_cluster(cores=2):
         environment = os.environ | {
             "HOME": home,
             "PYTHONPATH": str(ROOT),
+            # At their usual low priority, workers starve on a busy machine.
+            "RAY_worker_niceness": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             # Ray would still send one report, to say that reports are off.
             "RAY_USAGE_STATS_REPORT_URL": "",
