@@ -14,6 +14,8 @@ from plyground.envs.errors import PlygroundError
 
 # Beyond this many discs an error counts linearly, so one wild label cannot dominate a batch.
 _HUBER_DISCS = 12.0
+# Most rows are seen seldom, and at the full rate they would learn their few labels by heart.
+_OWN_ROWS_PACE = 0.25
 _EMPTIES_PER_REPORTED_PHASE = 10
 _VALIDATION_BATCH = 1 << 15
 
@@ -27,10 +29,10 @@ class Learner:
 
     def __init__(self, width: int, seed: int, weight_decay: float, device: torch.device) -> None:
         self.model = PatternModel(width, seed).to(device)
-        others = [each for each in self.model.parameters() if each is not self.model.table]
+        others = [each for each in self.model.parameters() if each is not self.model.own_rows]
         groups: list[dict[str, Any]] = [
-            {"params": [self.model.table], "weight_decay": weight_decay},
-            {"params": others},
+            {"params": [self.model.own_rows], "weight_decay": weight_decay, "pace": _OWN_ROWS_PACE},
+            {"params": others, "pace": 1.0},
         ]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
 
@@ -48,7 +50,7 @@ class Learner:
 
     def _step(self, batch: Positions, rate: float) -> float:
         for group in self._optimiser.param_groups:
-            group["lr"] = rate
+            group["lr"] = group["pace"] * rate
         loss = _loss(self.model(batch.boards), batch.values)
         if not math.isfinite(loss.item()):
             raise DivergedError(f"the loss is {loss.item()}")

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from plyground.agents.othello.fragments import fragment_rows
 from plyground.agents.othello.patterns import layout, table_rows
 from plyground.agents.othello.row_sums import add_gradients, sum_rows
 from plyground.agents.othello.weights import EMPTIES_PER_PHASE, PHASES, Weights
@@ -21,21 +22,22 @@ class PatternModel(nn.Module):
     def __init__(self, width: int, seed: int) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
-        table = torch.zeros(layout().row_count, width)
-        self.table = nn.Parameter(table.normal_(0.0, 0.01, generator=generator))
+        self.own_rows = nn.Parameter(torch.zeros(layout().row_count, width))
+        fragments = torch.zeros(int(fragment_rows().max()) + 1, width)
+        self.fragments = nn.Parameter(fragments.normal_(0.0, 0.002, generator=generator))
+        self.register_buffer("fragment_rows", torch.tensor(fragment_rows()), persistent=False)
         # What all phases have in common learns from every position.
         shared = torch.zeros(2, width).normal_(0.0, 0.8 / width**0.5, generator=generator)
         self.shared_head = nn.Parameter(shared)
         self.phase_heads = nn.Parameter(torch.zeros(PHASES, 2, width))
         self.biases = nn.Parameter(torch.zeros(PHASES))
 
+    def table(self) -> torch.Tensor:
+        return _sum_rows(self.fragments, self.get_buffer("fragment_rows")).add_(self.own_rows)
+
     def forward(self, boards: Words) -> torch.Tensor:
-        device = self.table.device
-        rows = torch.from_numpy(table_rows(boards)).to(device)
-        if device.type == "cpu":
-            total = _RowSums.apply(self.table, rows)  # type: ignore[no-untyped-call]
-        else:
-            total = nn.functional.embedding_bag(rows, self.table, mode="sum")
+        device = self.own_rows.device
+        total = _sum_rows(self.table(), torch.from_numpy(table_rows(boards)).to(device))
         heads = (self.shared_head + self.phase_heads).flatten(1)
         by_phase = torch.addmm(self.biases, torch.cat([total, total.relu()], dim=1), heads.T)
         phases = np.minimum(count_empties(boards) // EMPTIES_PER_PHASE, PHASES - 1)
@@ -45,13 +47,20 @@ class PatternModel(nn.Module):
     def weights(self) -> Weights:
         """A copy of the parameters, as they are stored and compiled."""
         heads = _DISCS_PER_UNIT * (self.shared_head + self.phase_heads)
-        tensors = (self.table, heads, _DISCS_PER_UNIT * self.biases)
+        tensors = (self.table(), heads, _DISCS_PER_UNIT * self.biases)
         return Weights(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
 
 
 def count_empties(boards: Words) -> Array:
     occupied = (boards[:, 0] | boards[:, 1]).view(np.uint64)
     return 64 - np.bitwise_count(occupied).astype(np.int64)
+
+
+def _sum_rows(table: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+    if table.device.type != "cpu":
+        return nn.functional.embedding_bag(rows, table, mode="sum")
+    totals: torch.Tensor = _RowSums.apply(table, rows)  # type: ignore[no-untyped-call]
+    return totals
 
 
 class _RowSums(torch.autograd.Function):

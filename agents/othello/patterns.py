@@ -35,7 +35,7 @@ SHAPES = (
 PATTERNS = 46
 INPUTS = 48
 _MOBILITY_INPUT, _EMPTIES_INPUT = 46, 47
-_MOBILITY_LEVELS = 32
+MOBILITY_LEVELS = 32
 
 
 class Layout(NamedTuple):
@@ -70,7 +70,7 @@ def layout() -> Layout:
             place_values[image, len(offsets)] = 3 ** np.arange(len(image))
             offsets.append(start)
         representatives.append(start + _least_mirror_codes(squares, images))
-    for size in (_MOBILITY_LEVELS**2, 65):
+    for size in (MOBILITY_LEVELS**2, 65):
         offsets.append(sum(map(len, representatives)))
         representatives.append(offsets[-1] + np.arange(size))
     least = np.concatenate(representatives)
@@ -106,9 +106,9 @@ class PatternReader(Compiled):
             own_digits += self._rank(own, rank)
             other_digits += self._rank(other, rank)
         lanes.store(self.codes, 0, own_digits + other_digits + other_digits)
-        own_moves = min(count_bits(moves(own, other)), _MOBILITY_LEVELS - 1)
-        other_moves = min(count_bits(moves(other, own)), _MOBILITY_LEVELS - 1)
-        self.codes[_MOBILITY_INPUT] = _MOBILITY_LEVELS * own_moves + other_moves
+        own_moves = min(count_bits(moves(own, other)), MOBILITY_LEVELS - 1)
+        other_moves = min(count_bits(moves(other, own)), MOBILITY_LEVELS - 1)
+        self.codes[_MOBILITY_INPUT] = MOBILITY_LEVELS * own_moves + other_moves
         self.codes[_EMPTIES_INPUT] = 64 - count_bits(own | other)
 
     @kernel(inline=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, ClassVar
 
 from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.envs.files import user_path
 from plyground.train.options import RunOptions
 
 _MOST_GAMES_IN_MEMORY = 5_000_000
@@ -15,31 +15,31 @@ _MOST_GAMES_IN_MEMORY = 5_000_000
 class Options(RunOptions):
     """Train Othello's pattern network from nothing, by self-play."""
 
-    generations: int = 40
+    generations: int = 60
     """Rounds of self-play and fitting. Each ends with a checkpoint."""
-    games: int = 3840
+    games: int = 2432
     """Self-play games in a generation. One in 32 is kept apart for validation."""
     depth: int = 3
     """Plies searched for each move and label."""
     exact: int = 11
     """Positions with at most this many empty squares get their exact score."""
-    exploration: float = 0.06
+    exploration: float = 0.03
     """The share of self-play moves that are random."""
     blend: float = 0.8
     """TD(lambda): the share of a label that comes from the rest of the game."""
-    window: int = 20
+    window: int = 10
     """The model is fitted to this many of the latest generations."""
-    steps: int = 250
+    steps: int = 140
     """Optimiser steps in a generation."""
     batch_size: int = 8192
     """Positions in a step."""
-    learning_rate: float = 0.0005
+    learning_rate: float = 0.0015
     """At the start. It falls in a straight line to zero."""
     weight_decay: float = 0.02
-    """AdamW's decay of the pattern table."""
+    """AdamW's decay of each pattern row's own parameters."""
     width: int = 16
     """Numbers in each pattern's row: a multiple of 16."""
-    match_every: int = 5
+    match_every: int = 6
     """Generations between matches against the baselines."""
     match_games: int = 100
     """Games in each of those matches. The closing matches have four times as many."""
@@ -55,7 +55,7 @@ class Options(RunOptions):
     """The address of a Ray cluster, whose cores then do the self-play. The result is the same."""
 
     trainer: ClassVar[str] = "othello_nn"
-    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray")
+    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray", "positions")
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "generations": 5,
@@ -73,8 +73,8 @@ class Options(RunOptions):
             "games": 8192,
             "depth": 4,
             "exact": 14,
-            "window": 100,
-            "steps": 1000,
+            "window": 50,
+            "steps": 600,
         },
     }
 
@@ -99,9 +99,7 @@ class Options(RunOptions):
         if check_integer("--width", self.width, 16, 256) % 16:
             raise PlygroundError(f"--width must be a multiple of 16, not {self.width}")
         if self.overwrite and self.positions and self.run_dir:
-            source, folder = (
-                Path(each).expanduser().resolve() for each in (self.positions, self.run_dir)
-            )
+            source, folder = (user_path(each).resolve() for each in (self.positions, self.run_dir))
             if source.is_relative_to(folder):
                 raise PlygroundError(
                     "--overwrite would delete --positions; choose another --run-dir"

@@ -77,7 +77,7 @@ class Training:
         self.run.events(first_step=self.tally.generation + 1)
         try:
             self._run_generations()
-            self._save_model()
+            self._publish()
             seed = derive_seed(options.seed, _CLOSING_MATCHES)
             network = compile_network(self.learner.model.weights())
             matches = self._start_matches(network, 4 * options.match_games, seed)
@@ -89,7 +89,8 @@ class Training:
             ) from None
         finally:
             self._stopping.set()
-            self._pool.shutdown(cancel_futures=True)
+            # The pool writes no files, so Ctrl-C need not wait for a long search or for numba.
+            self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _run_generations(self) -> None:
         total = self.options.generations
@@ -158,17 +159,17 @@ class Training:
 
     def _checkpoint(self) -> None:
         CHECKPOINT.save(self.run.checkpoint_path, self.learner.tensors(), tally=asdict(self.tally))
-        self._save_model()
+        self._publish()
+
+    def _publish(self) -> None:
+        """What follows a checkpoint. A kill can come between the two, so the end repeats it."""
+        weights = self.learner.model.weights()
+        save_weights(self.run.model_path, weights, generation=self.tally.generation)
         if not self.options.save_positions:
             finished = self.tally.generation == self.options.generations
             self.replay.remove_files(
                 self.tally.generation - (0 if finished else self.options.window)
             )
-
-    def _save_model(self) -> None:
-        save_weights(
-            self.run.model_path, self.learner.model.weights(), generation=self.tally.generation
-        )
 
     def _restore(self) -> None:
         path = self.run.checkpoint_path

@@ -4,6 +4,7 @@ import safetensors.numpy
 import torch
 
 import plyground
+from plyground.agents.othello.fragments import fragment_rows
 from plyground.agents.othello.model import PatternModel
 from plyground.agents.othello.network import compile_network
 from plyground.agents.othello.patterns import PATTERNS, SHAPES, layout, table_rows
@@ -21,7 +22,7 @@ def random_model(width):
     model = PatternModel(width, seed=0)
     generator = torch.Generator().manual_seed(1)
     with torch.no_grad():
-        for parameter in (model.table, model.phase_heads, model.biases):
+        for parameter in (model.own_rows, model.phase_heads, model.biases):
             parameter.normal_(0, 0.08, generator=generator)
     return model
 
@@ -72,7 +73,7 @@ def test_all_eight_symmetries_have_one_value():
 def test_the_fast_gradient_is_embedding_bags():
     model = random_model(32)
     model(BOARDS).square().sum().backward()
-    table = model.table.detach().requires_grad_()
+    table = model.table().detach().requires_grad_()
     total = torch.nn.functional.embedding_bag(
         torch.from_numpy(table_rows(BOARDS)), table, mode="sum"
     )
@@ -80,7 +81,11 @@ def test_the_fast_gradient_is_embedding_bags():
     phases = [min((64 - int(state.observation().sum())) // 4, 14) for state in STATES]
     values = (total * heads[phases, 0] + total.relu() * heads[phases, 1]).sum(1) + biases[phases]
     values.square().sum().backward()
-    torch.testing.assert_close(model.table.grad, table.grad, rtol=1e-3, atol=1e-2)
+    torch.testing.assert_close(model.own_rows.grad, table.grad, rtol=1e-3, atol=1e-2)
+    of_fragments = torch.zeros_like(model.fragments)
+    for column in torch.tensor(fragment_rows()).T:
+        of_fragments.index_add_(0, column, table.grad)
+    torch.testing.assert_close(model.fragments.grad, of_fragments, rtol=1e-3, atol=0.1)
 
 
 def test_a_search_with_the_network_returns_plain_minimaxs_value(weights_file):
