@@ -15,6 +15,12 @@ AGENTS: Catalogue = {
     "mtdf": {BOARD_GAMES: "plyground.agents.search.mtdf:make_mtdf"},
     "prefer": {BOARD_GAMES: "plyground.agents.search.prefer:make_prefer"},
     "mcts": {BOARD_GAMES: "plyground.agents.search.mcts:make_mcts"},
+    "best": {
+        "isolation": "plyground.agents.isolation.champion:make_best",
+        "othello": "plyground.agents.best:make_best",
+        "connect_four": "plyground.agents.best:make_best",
+        "tic_tac_toe": "plyground.agents.best:make_best",
+    },
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},

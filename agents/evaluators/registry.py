@@ -33,6 +33,7 @@ EVALUATORS: Catalogue = {
         name: {"isolation": f"plyground.agents.evaluators.isolation:make_{name}"}
         for name in ISOLATION_HEURISTICS
     },
+    "reach": {"isolation": "plyground.agents.isolation.reach:make_reach"},
     "discs": {"othello": "plyground.agents.evaluators.othello:make_discs"},
     "mobility": {"othello": "plyground.agents.evaluators.othello:make_mobility"},
     "classic": {"othello": "plyground.agents.evaluators.othello:make_classic"},
