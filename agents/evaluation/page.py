@@ -62,7 +62,7 @@ def format_page(result: TournamentResult) -> str:
         _section(title, note, _plot(title, points)),
         _section(
             "Cross-table",
-            f"Each row's {result.judged_by} against each column. Bold: the lead is beyond doubt.",
+            f"Each row's {result.judged_by} against each column. Bold: a significant lead.",
             _cross_table(result),
         ),
         _section("Pairings", "From the side of the first agent.", _pairings(result.matches)),

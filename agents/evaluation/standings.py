@@ -44,7 +44,7 @@ class TournamentResult:
         anchor: The agent whose rating is fixed. With None, the mean rating is.
         standings: The best first.
         matches: One for each pairing.
-        cycles: Agents that each beat the next, and the last the first, all beyond doubt.
+        cycles: Agents that each beat the next, and the last the first, each clear of 50%.
     """
 
     game: str
