@@ -14,7 +14,7 @@ from plyground.envs.errors import PlygroundError, check_number
 DEFAULT_THETA = 1e-10
 MAX_SWEEPS = 200_000
 # A change below this share of the largest payout is rounding, whatever theta asks for.
-_RESOLUTION = 1e-14
+_RESOLUTION = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,11 @@ def _sweep(
     worth: Floats,
 ) -> float:
     """`worth` is each hand's expected next value. Keeping it current saves every sum over rolls."""
+    # Summed afresh for each sweep: rounding errors that pile up would keep the values drifting.
+    worth[:] = 0.0
+    for state in range(len(values)):
+        for action in range(hands.shape[1]):
+            worth[hands[state, action]] += arrivals[state, action] * values[state]
     largest = 0.0
     for state in range(len(values)):
         best = payouts[state]

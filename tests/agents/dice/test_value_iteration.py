@@ -118,6 +118,13 @@ def test_the_agent_plays_its_best_allowed_action():
             agent.act(observation, np.ones(8))
 
 
+def test_rounding_does_not_keep_a_large_game_from_settling():
+    model = model_of(sides=100)
+    solution = value_iteration(model)
+    assert len(solution.changes) < 200
+    np.testing.assert_allclose(solution.values, solution.action_values.max(axis=1), atol=1e-6)
+
+
 def test_free_rerolls_still_stop_at_the_top():
     model = model_of(penalty=0)
     assert evaluate_policy(model, value_iteration(model).actions).score == pytest.approx(18)
