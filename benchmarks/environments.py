@@ -25,6 +25,8 @@ class Options:
     """An interpreter that has Pgx (`pip install pgx`)."""
     rounds: int = 5
     """Each figure is the median of this many, taken in turn with the peer's."""
+    only: str = ""
+    """Measure just the rows whose name holds this text, such as `tic_tac_toe`."""
 
 
 def rate(work):
@@ -145,14 +147,17 @@ def main(options):
 
         for actions in ("random", "recorded"):
             for name in ("othello", "connect_four", "tic_tac_toe"):
-                work, peer = batch_work(name, actions), partial(pgx, name, actions)
-                compare(f"`make_batch`, {name}", actions, work, peer, options.rounds)
+                if options.only in (label := f"`make_batch`, {name}"):
+                    work, peer = batch_work(name, actions), partial(pgx, name, actions)
+                    compare(label, actions, work, peer, options.rounds)
             for kind in ("make_vec", "make_sb3"):
-                work, peer = learner_work(kind, actions), partial(pgx, "othello", actions)
-                compare(f"`{kind}`, othello", actions, work, peer, options.rounds)
-    theirs = aec_work(pettingzoo.make("aec", "classic/connect_four-v3"))
-    ours = aec_work(plyground.make("connect_four"))
-    compare("AEC, connect_four", "random", ours, partial(rate, theirs), options.rounds)
+                if options.only in (label := f"`{kind}`, othello"):
+                    work, peer = learner_work(kind, actions), partial(pgx, "othello", actions)
+                    compare(label, actions, work, peer, options.rounds)
+    if options.only in (label := "AEC, connect_four"):
+        theirs = aec_work(pettingzoo.make("aec", "classic/connect_four-v3"))
+        ours = aec_work(plyground.make("connect_four"))
+        compare(label, "random", ours, partial(rate, theirs), options.rounds)
 
 
 if __name__ == "__main__":

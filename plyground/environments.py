@@ -8,7 +8,7 @@ from plyground.envs.adapters.aec import GameAECEnv
 from plyground.envs.adapters.gymnasium_env import GameEnv
 from plyground.envs.adapters.gymnasium_vector import GameVectorEnv
 from plyground.envs.adapters.parallel import GameParallelEnv
-from plyground.envs.batch import Batch
+from plyground.envs.batch import Batch, build_batch
 from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.inputs import Seeds
@@ -55,7 +55,7 @@ def make_batch(
     **options: Any,
 ) -> Batch:
     """Games that step in one compiled call, with every seat played by the caller. See `make`."""
-    return Batch(_referee(game, num_envs, options), seed, final_observation)
+    return build_batch(_referee(game, num_envs, options), seed, final_observation)
 
 
 def make_sb3(

@@ -25,6 +25,44 @@ def test_every_game_of_a_batch_follows_the_forward_model(name):
     assert finished >= 70
 
 
+def assert_same_step(step, expected):
+    for field, wanted in zip(step[:-1], expected[:-1], strict=True):
+        np.testing.assert_array_equal(field, wanted, strict=True)
+
+
+@pytest.mark.parametrize("start", ["usual", "opening", "out of reach"])
+def test_looked_up_tic_tac_toe_is_the_game_that_the_rules_play(start):
+    looked_up, general = (
+        plyground.make_batch("tic_tac_toe", 2000, final_observation=wanted)
+        for wanted in (False, True)
+    )
+    with refused("call reset"):
+        looked_up.step(np.zeros(2000, np.int64))
+    o_begins = general.game.state_from_observation(np.zeros((3, 3, 2)), player=1)
+    options = {"opening": {"opening_plies": 3}, "out of reach": {"position": o_begins}}.get(start)
+    step, rng = looked_up.reset(0, options), np.random.default_rng(0)
+    assert_same_step(step, general.reset(0, options))
+    for number in range(100):
+        actions = legal_choices(rng, step.action_mask)
+        if number % 20 == 15:
+            actions[-20:] = step.action_mask[-20:].argmin(axis=1)
+        if number % 20 == 10:
+            for outside in (-1, 9):
+                with refused("in env 1999 is outside"):
+                    looked_up.step(np.append(actions[:-1], outside))
+        if number % 20 == 5:
+            looked_up = COPIERS[number // 20 % len(COPIERS)](looked_up)
+        earlier, step = step, looked_up.step(actions if number % 3 else actions.astype(np.uint8))
+        assert_same_step(step, general.step(actions))
+        assert looked_up.game_state(number) == general.game_state(number)
+        assert not any(np.shares_memory(old, new) for old in earlier[:-1] for new in step[:-1])
+
+
+def test_final_observation_is_true_or_false():
+    with refused("final_observation 'no'"):
+        plyground.make_batch("tic_tac_toe", final_observation="no")
+
+
 def test_an_illegal_action_forfeits_its_own_game_only():
     batch = plyground.make_batch("tic_tac_toe", 3, position="b2")
     batch.reset()

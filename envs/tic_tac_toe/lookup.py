@@ -1,0 +1,135 @@
+"""A batch of tic-tac-toe as look-ups: the rules are run once, on every position that there is."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled import lanes
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.table import Table, unsigned
+from plyground.envs.tic_tac_toe.game import TicTacToe
+from plyground.envs.tic_tac_toe.rules import SQUARES, TicTacToeRules
+
+_POSITIONS = 5478
+# A view is a flat observation, and then these bytes.
+_MASK, _SEAT, _OUTCOME, _VIEW_BYTES = 2 * SQUARES, 3 * SQUARES, 3 * SQUARES + 1, 32
+_UNFINISHED, _DRAW = 0, 2
+# What each seat is paid, by outcome: `_DRAW` plus the first seat's result.
+_PAYOFFS = np.array([[0.0, 0.0], [-1.0, 1.0], [0.0, 0.0], [1.0, -1.0]])
+
+
+class _Graph(NamedTuple):
+    """Positions by number. A finished one keeps its outcome, and is otherwise a copy of the start.
+
+    The start is number 0. No move leads there, so a successor of 0 marks an illegal action.
+    """
+
+    numbers: Array  # by the two bitboards
+    states: Words
+    successors: Array
+    views: Bytes
+
+
+@kernel
+def _explore(
+    rules: TicTacToeRules, numbers: Array, states: Words, successors: Array, views: Bytes
+) -> None:
+    rules.set_position(states[0], rules.start(), 0)
+    found = 1
+    for number in range(_POSITIONS):
+        state, view = states[number], views[number]
+        position, seat = rules.position(state), rules.player(state)
+        if rules.is_over(position):
+            view[_OUTCOME] = _DRAW + np.sign(rules.score(position)) * (1 - 2 * seat)
+            position, seat = rules.start(), 0
+            rules.set_position(state, position, seat)
+        rules.encode(position, view)
+        rules.encode_actions(rules.legal(position), view[_MASK:])
+        view[_SEAT] = seat
+        for action in range(SQUARES):
+            if view[_MASK + action]:
+                child = rules.play(position, action)
+                if numbers[child.own, child.other] == 0:
+                    numbers[child.own, child.other] = found
+                    rules.set_position(states[found], child, 1 - seat)
+                    found += 1
+                successors[number, action] = numbers[child.own, child.other]
+
+
+@functools.cache
+def _graph() -> _Graph:
+    graph = _Graph(
+        np.zeros((1 << SQUARES, 1 << SQUARES), np.uint16),
+        np.zeros((_POSITIONS, TicTacToe.state_size), np.int64),
+        np.zeros((_POSITIONS, SQUARES), np.uint16),
+        np.zeros((_POSITIONS, _VIEW_BYTES), np.int8),
+    )
+    _explore(TicTacToe.rules, *graph)
+    for array in graph:
+        array.flags.writeable = False
+    return graph
+
+
+class Lookup(Compiled):
+    """While it `holds_games`, they are the numbers in `places`, and the table is out of date."""
+
+    successors: Array
+    views: Bytes
+    places: Array
+    next_places: Array
+    holds_games: bool = False
+
+    def take_from(self, table: Table) -> None:
+        """Take over running games, unless one is in a position that play cannot reach."""
+        graph = _graph()
+        self.places[:] = graph.numbers[table.states[:, 0], table.states[:, 1]]
+        self.holds_games = np.array_equal(graph.states.take(self.places, 0), table.states)
+
+    def write_to(self, table: Table, rows: slice = slice(None)) -> None:
+        if self.holds_games:
+            table.states[rows] = _graph().states[self.places[rows]]
+            table.turns[rows] = self.views[self.places[rows], _SEAT]
+
+
+def make_lookup(count: int) -> Lookup:
+    graph, (places, next_places) = _graph(), np.zeros((2, count), np.uint16)
+    return Lookup(
+        successors=graph.successors, views=graph.views, places=places, next_places=next_places
+    )
+
+
+@kernel
+def look_up_step(
+    lookup: Lookup,
+    actions: Words,
+    observations: Bytes,
+    masks: Bytes,
+    players: Words,
+    rewards: Floats,
+    terminated: Array,
+) -> bool:
+    """Returns False, with no game changed, if it holds no games or an action is bad."""
+    if not lookup.holds_games:
+        return False
+    places, next_places, views = lookup.places, lookup.next_places, lookup.views
+    rows = range(unsigned(0), unsigned(len(places)))
+    for row in rows:
+        action = unsigned(actions[row])
+        if action >= unsigned(SQUARES):
+            return False
+        next_places[row] = place = lookup.successors[places[row], action]
+        if place == 0:
+            return False
+    for row in rows:
+        places[row] = place = next_places[row]
+        view, board, mask = views[place], observations[row], masks[row]
+        lanes.store(board, 0, lanes.load(view, 0, 16))
+        lanes.store(board, 16, lanes.load(view, 16, 2))
+        lanes.store(mask, 0, lanes.load(view, _MASK, 8))
+        mask[8], players[row], outcome = view[_MASK + 8], view[_SEAT], view[_OUTCOME]
+        lanes.store(rewards[row], 0, lanes.load(_PAYOFFS, 2 * outcome, 2))
+        terminated[row] = outcome != _UNFINISHED
+    return True
