@@ -58,6 +58,15 @@ def read_seeds(seed: Seeds, count: int, stride: int = 1) -> tuple[Words, Words]:
     return np.array(seeded, np.int64), np.array(seeds, np.int64)
 
 
+def check_state(game: Game, state: object) -> State:
+    """Kernels check no bounds, so another game's state must never reach them."""
+    if not isinstance(state, State):
+        raise PlygroundError(f"a State is needed, not {type(state).__name__}")
+    if state.game != game or len(state.packed) != game.state_size * np.int64().itemsize:
+        raise PlygroundError(f"that is a state of {state.game.spec}, not of {game.spec}")
+    return state
+
+
 def read_position(game: Game, position: StartPosition) -> State | None:
     """The state for a text in the game's notation, a `State`, or a board as its mover sees it."""
     if position is None:
@@ -65,9 +74,7 @@ def read_position(game: Game, position: StartPosition) -> State | None:
     if isinstance(position, str):
         state = game.parse_position(position)
     elif isinstance(position, State):
-        state = position
-        if state.game != game or len(state.packed) != game.state_size * np.int64().itemsize:
-            raise PlygroundError(f"that is a state of {state.game.spec}, not of {game.spec}")
+        state = check_state(game, position)
     elif isinstance(game, BoardGame) and isinstance(position, np.ndarray | list | tuple):
         state = _read_board(game, position)
     else:

@@ -38,6 +38,10 @@ class GameAECEnv(MultiAgent, AECEnv):
         seat = self._seats[agent]
         return self._view(seat, seat == self._turn)
 
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._referee.require_ready()
+        return super().agent_iter(max_iter)
+
     def last(self, observe: bool = True) -> Any:
         if not self.agents:
             self._refuse_without_agents()

@@ -107,6 +107,7 @@ def _flagged(infos: dict[str, Any], present: Array) -> dict[str, Any]:
 
 def _read_mode(mode: object) -> AutoresetMode:
     for each in AutoresetMode:
-        if mode is each or (isinstance(mode, str) and mode in (each.value, each.name.lower())):
+        names = each.value, each.name, each.name.lower()
+        if mode is each or (isinstance(mode, str) and mode in names):
             return each
     raise unknown("autoreset_mode", mode, (each.value for each in AutoresetMode))

@@ -18,6 +18,7 @@ from plyground.envs.errors import (
     check_text,
 )
 from plyground.envs.game import Game
+from plyground.envs.inputs import check_state
 from plyground.envs.state import State
 
 MAX_DICE, MAX_SIDES = 10, 100
@@ -108,7 +109,7 @@ class Dice(Game):
 
     def shown(self, state: State) -> list[float]:
         """The value on each die."""
-        return [self.values[face] for face in state.words[FACES:]]
+        return [self.values[face] for face in check_state(self, state).words[FACES:]]
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
         """Less than every reroll that is left, followed by the worst payout."""

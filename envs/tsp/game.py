@@ -16,6 +16,7 @@ from plyground.envs.arrays import Floats, Words
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
+from plyground.envs.inputs import check_state
 from plyground.envs.state import State
 from plyground.envs.tsp import rules as layout
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
@@ -104,7 +105,7 @@ class TravellingSalesman(Game):
 
     def tour(self, state: State) -> Words:
         """The cities visited so far, in order."""
-        turns = state.words[layout.CITIES :] & layout.TURN_MASK
+        turns = check_state(self, state).words[layout.CITIES :] & layout.TURN_MASK
         return np.argsort(turns)[np.count_nonzero(turns == 0) :]
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
@@ -133,12 +134,13 @@ class TravellingSalesman(Game):
         return "\n".join([*textwrap.wrap(f"tour: {tour}", 80), self._caption(state)])
 
     def picture(self, state: State) -> Picture:
+        tour = self.tour(state)
         points, extent = state.observation()[:, [layout.X, layout.Y]], np.ones(2)
         if self.instance is not None and self.instance.points is None:
             points = on_a_circle(self.cities)
         elif self.instance is not None:
             extent = points.max(axis=0)
-        return draw(points, extent, self.tour(state), self._caption(state))
+        return draw(points, extent, tour, self._caption(state))
 
     def _caption(self, state: State) -> str:
         words, stops = state.words, self.tour(state).tolist()

@@ -1,8 +1,9 @@
 """Mistakes that the shared checks must name in one line."""
 
+import gymnasium
 import pytest
 
-from plyground import PlygroundError, make_agent, make_game
+from plyground import PlygroundError, make, make_agent, make_game
 from plyground.envs.errors import check_list
 
 
@@ -31,3 +32,24 @@ def test_another_games_state_is_refused():
     for call in (game.score, lambda state: game.perft(2, state)):
         with pytest.raises(PlygroundError, match="state of tic_tac_toe, not of othello"):
             call(finished)
+
+
+@pytest.mark.parametrize(
+    ("spec", "other"), [("dice", "dice:dice=1"), ("tsp:cities=9", "tsp:cities=3"), ("dice", "tsp")]
+)
+def test_a_game_refuses_to_show_another_games_state(spec, other):
+    game, state = make_game(spec), make_game(other).initial_state(0)
+    for show in (game.format_state, game.picture):
+        with pytest.raises(PlygroundError, match=f"a state of {other}"):
+            show(state)
+
+
+def test_a_loop_over_agents_before_reset_is_an_error_and_not_an_empty_game():
+    with pytest.raises(PlygroundError, match="call reset"):
+        make("tic_tac_toe").agent_iter()
+
+
+@pytest.mark.parametrize("mode", ["SAME_STEP", "same_step", "SameStep"])
+def test_an_autoreset_mode_can_be_named_as_the_manual_writes_it(mode):
+    env = gymnasium.make_vec("plyground/TicTacToe-v0", 2, autoreset_mode=mode)
+    assert env.metadata["autoreset_mode"] is gymnasium.vector.AutoresetMode.SAME_STEP
