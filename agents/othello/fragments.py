@@ -43,7 +43,7 @@ def fragment_rows() -> Array:
         codes = np.arange(3 ** len(squares))
         for index, fragment in enumerate(fragments):
             chosen = [game.parse_action(name) for name in fragment.split()]
-            for side, image in enumerate((chosen, mirror[chosen])):
+            for side, image in enumerate((chosen, [mirror[square] for square in chosen])):
                 digits = [codes // 3 ** squares.index(square) % 3 for square in image]
                 found[start + codes, 2 * index + side] = used + 3 ** np.arange(len(image)) @ digits
             used += 3 ** len(chosen)
@@ -55,7 +55,8 @@ def fragment_rows() -> Array:
     return found[first_codes]
 
 
-def _mirror(symmetries: Array, squares: list[int]) -> Array:
+def _mirror(symmetries: Array, squares: list[int]) -> list[int]:
     """The symmetry that turns a pattern over onto its own squares."""
-    images = ((each, each[squares].tolist()) for each in symmetries)
+    maps: list[list[int]] = symmetries.tolist()
+    images = ((each, [each[square] for square in squares]) for each in maps)
     return next(each for each, image in images if image != squares and set(image) == set(squares))

@@ -96,12 +96,19 @@ def test_an_action_outside_the_space_is_refused():
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-@pytest.mark.parametrize("spec", ["alphabeta:depth=6", "mcts:simulations=3000"])
 @pytest.mark.parametrize(
-    ("name", "peer"),
-    [("connect_four", "classic/connect_four-v3"), ("tic_tac_toe", "classic/tictactoe-v3")],
+    ("name", "spec"),
+    [
+        ("connect_four", "alphabeta:depth=6"),
+        ("connect_four", "mcts:simulations=3000"),
+        ("tic_tac_toe", "alphabeta:depth=6"),
+        ("tic_tac_toe", "mcts:simulations=3000"),
+        ("tic_tac_toe", "perfect"),
+        ("tic_tac_toe", "td"),
+    ],
 )
-def test_whole_games_inside_pettingzoos_own(name, peer, spec, seat):
+def test_whole_games_inside_pettingzoos_own(name, spec, seat):
+    peer = {"connect_four": "classic/connect_four-v3", "tic_tac_toe": "classic/tictactoe-v3"}[name]
     env = pettingzoo.make("aec", peer)
     env.reset(seed=0)
     ours = env.possible_agents[seat]
