@@ -49,7 +49,8 @@ def test_the_result_agrees_with_a_count_of_the_replayed_games(tmp_path):
 
 
 def test_nodes_are_those_that_analyse_reports(tmp_path):
-    spec, game = "alphabeta:depth=1", plyground.make_game("tic_tac_toe")
+    # Unlike alpha-beta, it searches as many nodes whatever its seed.
+    spec, game = "minimax:depth=1", plyground.make_game("tic_tac_toe")
     result, games = play(tmp_path, game, spec, "random", games=2)
     agent, nodes = plyground.make_agent(spec, game), []
     for seat, line in enumerate(games):
