@@ -99,6 +99,8 @@ def _map_on_threads(
                 future.set_exception(error)
         call_if_present(worker, "close")
 
+    # At first one task each, so that whoever makes the tasks can learn from the first results.
+    ahead = count
     try:
         for task in tasks:
             pending.append(Future())
@@ -107,9 +109,10 @@ def _map_on_threads(
                 # A daemon, because Ctrl-C cannot reach a kernel on another thread.
                 threads.append(threading.Thread(target=serve, daemon=True))
                 threads[-1].start()
-            if len(pending) >= _TASKS_AHEAD * count:
+            if len(pending) >= ahead:
                 yield pending[0].result()
                 pending.popleft()
+                ahead = min(ahead + 1, _TASKS_AHEAD * count)
         while pending:
             yield pending[0].result()
             pending.popleft()

@@ -20,10 +20,12 @@ from plyground.agents.workers import Workers
 from plyground.envs.errors import PlygroundError
 
 # A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
-_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.02
+_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.03
 _MOST_PAIRS = 1024
 _MOST_OBSERVED_CELLS = 1 << 22
 _GROWTH = 8
+# Of a worker's share of what is left, so that a slow stretch can still be made up for.
+_LARGEST_SHARE = 0.7
 
 
 class Contest:
@@ -88,9 +90,10 @@ class Contest:
         most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // math.prod(schedule.game.observation_shape))
         while (left := schedule.pairs - start) > 0:
             pace = max(self._seconds_per_pair, 1e-9)
-            fair = max(left / (2 * workers), _SHORTEST_SECONDS / pace) if workers > 1 else left
+            share = _LARGEST_SHARE * left / workers if workers > 1 else left
+            fair = max(share, _SHORTEST_SECONDS / pace)
             wanted = min(left, most, fair, _LONGEST_SECONDS / pace, _GROWTH * self._last_size)
-            size = max(int(wanted), 1)
+            size = max(round(wanted), 1)
             rounds = np.arange(start, start + size) // len(schedule.pairings)
             yield Stretch(start, openings[rounds % len(openings)])
             start += size

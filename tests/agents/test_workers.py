@@ -30,6 +30,13 @@ def test_workers_run_at_once():
     assert sorted(Workers(3).map(lambda: lambda _: barrier.wait(), range(3))) == [0, 1, 2]
 
 
+def test_tasks_are_drawn_one_a_worker_at_first_and_then_further_ahead():
+    drawn = []
+    tasks = (drawn.append(number) or number for number in range(30))
+    ahead = [len(drawn) - number for number in Workers(2).map(lambda: int, tasks)]
+    assert ahead[:9] == [2, 3, 4, 5, 6, 7, 8, 8, 8]
+
+
 def test_stopping_early_cancels_and_closes_and_draws_few_tasks():
     is_busy, events = threading.Event(), []
 
