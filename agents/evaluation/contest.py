@@ -14,7 +14,7 @@ from plyground.agents.evaluation.played import Played
 from plyground.agents.evaluation.records import Record
 from plyground.agents.evaluation.referee import Stretch
 from plyground.agents.evaluation.schedule import Schedule
-from plyground.agents.evaluation.tally import Pairs, Tally
+from plyground.agents.evaluation.tally import FEW_DISTINCT, Pairs, Tally
 from plyground.agents.terminal import Progress
 from plyground.agents.workers import Workers
 from plyground.envs.errors import PlygroundError
@@ -119,6 +119,9 @@ class Contest:
         parts = [f"{self._done * self.schedule.game.players:,} played"]
         if len(self.tallies) == 1 and self.schedule.game.zero_sum:
             parts.append(f"score {self.tallies[0].score:.1%}")
+        distinct = sum(tally.distinct_pairs for tally in self.tallies)
+        if distinct < FEW_DISTINCT * self._done:
+            parts.append(f"only {distinct:,} of {self._done:,} pairs differ")
         if self._forfeits:
             parts.append(f"{self._forfeits:,} FORFEITED")
         return ", ".join(parts)

@@ -98,6 +98,10 @@ class Tally:
     def score(self) -> float:
         return float(self._pentanomial @ PAIR_SCORES / self._pentanomial.sum())
 
+    @property
+    def distinct_pairs(self) -> int:
+        return self._pairs.count
+
     def result(self) -> MatchResult:
         schedule, distinct, pairs = self._schedule, self._pairs.count, self._returns.count
         # Repeats count towards the score, since chance may repeat itself, but are no evidence.

@@ -89,6 +89,14 @@ def test_repeats_between_deterministic_agents_do_not_narrow_the_interval():
     assert "only 49 of 147 pairs" in often.warnings[0]
 
 
+def test_progress_tells_of_repeats_while_there_is_time_to_stop(capsys, monkeypatch):
+    monkeypatch.setattr("plyground.agents.terminal._SECONDS_BETWEEN_PLAIN_LINES", 0)
+    plyground.match("connect_four", Lowest(), Highest(), games=120, workers=1, progress=True)
+    first, *_, last = capsys.readouterr().err.splitlines()
+    assert "differ" not in first
+    assert last.endswith("only 49 of 60 pairs differ")
+
+
 def test_a_hundred_games_of_one_game_prove_nothing():
     result = plyground.match("tic_tac_toe", Lowest(), Lowest(), games=100, sprt=(0, 50), workers=1)
     assert result.distinct_games == 1
