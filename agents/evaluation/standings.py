@@ -10,8 +10,9 @@ from plyground.agents.evaluation.counters import Moments
 from plyground.agents.evaluation.ratings import Ratings, RoundTotals, cycles, groups, incidence
 from plyground.agents.evaluation.results import MatchResult, plain
 from plyground.agents.evaluation.schedule import Schedule
-from plyground.agents.evaluation.statistics import Interval, mean_interval
+from plyground.agents.evaluation.statistics import Interval, mean_interval, return_interval
 from plyground.agents.evaluation.tally import FEW_DISTINCT, Pairs, describe_forfeits
+from plyground.envs.board_game import BoardGame
 from plyground.envs.errors import check_choice
 
 
@@ -192,6 +193,10 @@ class Scoreboard:
             lead, (low, high) = ratings.elo_difference(agent, reference)
             elo, elo_interval = anchor_elo + lead, (anchor_elo + low, anchor_elo + high)
         mean, variance = float(self._returns.means[agent]), float(self._returns.variances[agent])
+        scores = ratings.score_interval(agent)
+        returns = mean_interval(mean, variance, min(each.distinct_pairs for each in own))
+        if isinstance(self._schedule.game, BoardGame):
+            returns = return_interval(scores)
         nanoseconds, nodes, moves = self._costs[agent].tolist()
         return Standing(
             name=name,
@@ -200,11 +205,11 @@ class Scoreboard:
             draws=draws,
             losses=games - wins - draws,
             score=(wins + draws / 2) / games,
-            interval=ratings.score_interval(agent),
+            interval=scores,
             elo=elo,
             elo_interval=elo_interval,
             mean_return=mean,
-            return_interval=mean_interval(mean, variance, min(m.distinct_pairs for m in own)),
+            return_interval=returns,
             seconds_per_move=nanoseconds / 1e9 / max(moves, 1),
             nodes_per_move=nodes / max(moves, 1),
             forfeits=sum(f.games for each in own for f in each.forfeits if f.agent == name),

@@ -56,6 +56,11 @@ def mean_interval(mean: float, variance: float, samples: int) -> Interval:
     return mean - margin, mean + margin
 
 
+def return_interval(scores: Interval) -> Interval:
+    """An interval for the score as one for the mean return, where a game pays 1, 0 or -1."""
+    return 2 * scores[0] - 1, 2 * scores[1] - 1
+
+
 def score_interval(counts: Array) -> Interval:
     """The 95% interval for the expected score: Wilson's, carried over to five outcomes.
 

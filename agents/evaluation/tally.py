@@ -16,9 +16,11 @@ from plyground.agents.evaluation.statistics import (
     Sprt,
     elo_from_score,
     mean_interval,
+    return_interval,
     score_interval,
 )
 from plyground.envs.arrays import Floats, Words
+from plyground.envs.board_game import BoardGame
 
 _MIXER = 0x2545F4914F6CDD1D
 # Fewer distinct pairs than this share of all pairs earn a warning.
@@ -110,6 +112,10 @@ class Tally:
         losses, draws, wins = self._outcomes.sum(axis=0).tolist()
         means, variances = self._returns.means.tolist(), self._returns.variances.tolist()
         intervals = [mean_interval(*each, distinct) for each in zip(means, variances, strict=True)]
+        if isinstance(schedule.game, BoardGame):
+            # Student's interval would have no width after a whitewash.
+            least, most = return_interval((low, high))
+            intervals = [(least, most), return_interval((1 - high, 1 - low)), (2 * least, 2 * most)]
         per_move = (self._costs / np.maximum(self._costs[:, [MOVES]], 1)).T.tolist()
         forfeits = tuple(self._forfeits[key] for key in sorted(self._forfeits))
         warnings = describe_forfeits(forfeits)

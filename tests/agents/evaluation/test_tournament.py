@@ -134,3 +134,19 @@ def test_names_stay_text():
 def test_bad_input_is_named(options, message):
     with pytest.raises(PlygroundError, match=message):
         plyground.tournament("tic_tac_toe", **{"agents": dict.fromkeys("abc", "random")} | options)
+
+
+def test_a_whitewash_leaves_the_mean_return_as_uncertain_as_the_score():
+    class Resigner(plyground.Agent):
+        def act(self, observation, action_mask):
+            return None
+
+    agents = [Resigner(), "random"]
+    result = plyground.tournament("connect_four", agents, games=40, workers=1)
+    match, most = result.matches[0], 2 * stats.binomtest(0, 20).proportion_ci(method="wilson")[1]
+    assert match.mean_returns == (-1, 1)
+    assert np.allclose(match.return_intervals, [(-1, -1 + most), (1 - most, 1)])
+    assert match.return_difference_interval == pytest.approx((-2, -2 + 2 * most))
+    for each in result.standings:
+        assert each.return_interval == pytest.approx(2 * np.array(each.interval) - 1)
+        assert np.ptp(each.return_interval) > 0.1
