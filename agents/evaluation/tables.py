@@ -13,6 +13,8 @@ Table = tuple[list[str], list[list[str]]]
 
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = tuple("=+-@\t\r")
+# A match's tables call the agents this, since a spec may be longer than a line.
+_LETTERS = ("A", "B")
 
 
 def format_seconds(seconds: float) -> str:
@@ -55,7 +57,7 @@ def format_match(result: MatchResult) -> str:
     agents = [
         [name, format_estimate(mean, interval, ".4g"), format_seconds(time), _format_nodes(nodes)]
         for name, mean, interval, time, nodes in zip(
-            result.agents,
+            _LETTERS,
             result.mean_returns,
             result.return_intervals,
             result.seconds_per_move,
@@ -63,9 +65,10 @@ def format_match(result: MatchResult) -> str:
             strict=True,
         )
     ]
+    legend = [f"{letter}: {name}" for letter, name in zip(_LETTERS, result.agents, strict=True)]
     parts = [
-        f"{describe_setting(result)}; intervals are 95%",
-        format_table([result.agents[0], f"against {result.agents[1]}"], rows),
+        "\n".join([f"{describe_setting(result)}; intervals are 95%", *legend]),
+        format_table(["A against B", ""], rows),
         format_table(["agent", "mean return", "time a move", "nodes a move"], agents),
     ]
     return _with_warnings(parts, result.warnings)

@@ -40,6 +40,13 @@ def test_match_prints_a_table_or_json(run):
     assert "lead in mean return" in run("match dice random random --games 1")
 
 
+def test_long_specs_do_not_widen_the_tables_of_a_match(run):
+    spec = f"alphabeta:depth=2,nodes={10**15},time=1000000.000000000000"
+    lines = run(f"match tic_tac_toe {spec} {spec} --opening-plies 4").splitlines()
+    assert lines[1:3] == [f"A: {spec}", f"B: {spec} #2"]
+    assert max(map(len, lines)) <= 80
+
+
 def test_a_tournament_writes_its_reports_and_resumes(run, tmp_path):
     command = "tournament tic_tac_toe random random alphabeta:depth=2 --games 10 --record g.jsonl"
     table = run(f"{command} --gauntlet 1")
