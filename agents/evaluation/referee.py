@@ -12,7 +12,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.evaluation.lockstep import AGENT, GAME, SEAT, SEED, make_lockstep
 from plyground.agents.evaluation.played import NANOSECONDS, NO_ACTION, Offence, Played
 from plyground.agents.evaluation.schedule import Schedule
-from plyground.agents.outside.metering import act_on_batch, act_on_turn, takes_batches
+from plyground.agents.outside.metering import act_on_batch, act_on_turn, start_game, takes_batches
 from plyground.agents.outside.process import (
     AGENT_FAILURES,
     AgentError,
@@ -114,7 +114,7 @@ class _Session:
         followers = [(seat, self.agents[a]) for seat, a in enumerate(seats) if not self.batched[a]]
         for seat, agent in followers:
             try:
-                agent.reset(int(self.table.agent_seeds[game, seat]))
+                start_game(agent, int(self.table.agent_seeds[game, seat]))
             except AGENT_FAILURES as error:
                 self._blame(game, seat, error)
         if self.openings.shape[1]:

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from plyground.agents.agent import Agent
-from plyground.agents.outside.metering import act_on_batch, act_on_turn, takes_batches
+from plyground.agents.outside.metering import act_on_batch, act_on_turn, start_game, takes_batches
 from plyground.agents.outside.process import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
 from plyground.envs.errors import PlygroundError
@@ -16,6 +16,7 @@ from plyground.envs.errors import PlygroundError
 _REQUESTS: dict[str, Callable[..., Any]] = {
     "act_on_batch": act_on_batch,
     "act_on_turn": act_on_turn,
+    "start_game": start_game,
 }
 
 

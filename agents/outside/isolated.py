@@ -177,7 +177,8 @@ class IsolatedAgent(ProcessAgent):
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
-        self._ask(max(self.timeout, HANG_SECONDS), "reset", seed)
+        request = "reset" if seed is None else "start_game"
+        self._ask(max(self.timeout, HANG_SECONDS), request, seed)
 
     def observe(self, player: int, action: int) -> None:
         if self._listens:

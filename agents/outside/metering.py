@@ -20,6 +20,13 @@ def takes_batches(agent: Agent) -> bool:
     return agent.stateless and type(agent).act_batch is not Agent.act_batch
 
 
+def start_game(agent: Agent, seed: int) -> None:
+    """`reset`, which also seeds an agent whose own `reset` does not pass the seed on."""
+    # Not by assignment, which would replace a subclass's own method of that name.
+    vars(Agent)["seed"].fset(agent, seed)
+    agent.reset(seed)
+
+
 def act_on_batch(
     agent: Agent, observations: Array, masks: Array, seeds: Words
 ) -> tuple[Words, Words]:

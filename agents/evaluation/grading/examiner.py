@@ -7,6 +7,7 @@ import numpy as np
 from plyground.agents.agent import Agent, check_action
 from plyground.agents.evaluation.grading.result import Grade
 from plyground.agents.evaluation.statistics import Interval
+from plyground.agents.outside.metering import start_game
 from plyground.agents.terminal import Progress
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.streams import derive_seed
@@ -38,7 +39,7 @@ class Examiner:
         else:
             actions = np.empty(len(masks), np.int64)
             for row, history in enumerate(histories):
-                agent.reset(int(seeds[row]))
+                start_game(agent, int(seeds[row]))
                 for ply, action in enumerate(history):
                     agent.observe(ply % self.game.players, action)
                 actions[row] = self.act(observations[row], masks[row])

@@ -10,6 +10,7 @@ from plyground.agents.dice.value_iteration import value_iteration
 from plyground.agents.evaluation.grading.examiner import PROBES, Examiner
 from plyground.agents.evaluation.grading.result import Grade
 from plyground.agents.evaluation.statistics import mean_interval
+from plyground.agents.outside.metering import start_game
 from plyground.envs.arrays import Array, Words
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
@@ -61,7 +62,7 @@ def _play(examiner: Examiner, model: TransitionModel) -> Iterator[tuple[int, int
         game.rules.observe(words, 0, observation.reshape(-1))
         return model.index(observation)
 
-    agent.reset(int(examiner.new_seeds(1)[0]))
+    start_game(agent, int(examiner.new_seeds(1)[0]))
     game.rules.reset(words, stream)
     state = look()
     while game.rules.status(words) == RUNNING:

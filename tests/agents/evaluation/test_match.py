@@ -166,6 +166,20 @@ def test_objects_specs_and_unpicklable_objects_play_the_same_games(tmp_path):
     assert actions[0] == actions[1] == actions[2]
 
 
+def test_the_seed_reaches_an_agent_whose_reset_keeps_it_to_itself(tmp_path):
+    class Forgetful(Tracker):
+        def reset(self, seed=None):
+            self.state = self.game.initial_state()
+
+    actions = []
+    for agent, workers in [(Tracker(), 1), (Forgetful(), 1), (Forgetful(), 2)]:
+        _, games = play(tmp_path, "connect_four", agent, "random", games=12, workers=workers)
+        actions.append([line["actions"] for line in games])
+    assert actions[0] == actions[1] == actions[2]
+    grades = [plyground.grade("connect_four", a, samples=30) for a in (Tracker(), Forgetful())]
+    assert grades[0].details == grades[1].details
+
+
 def test_a_stateless_agent_gets_batches_and_a_failure_costs_only_its_game(tmp_path):
     class Batched(plyground.Agent):
         stateless, largest = True, 0
