@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -106,6 +107,8 @@ class Record:
 
     def __enter__(self) -> Self:
         self._is_new = not self._path.exists()
+        if not self._is_new and not self._path.is_file():
+            raise PlygroundError(f"cannot write to {self._path}: a record must be a plain file")
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self._path.open("a+b")
@@ -170,7 +173,8 @@ class Record:
             if not is_expected or pair >= schedule.pairs:
                 raise PlygroundError(f"line {number} of {self._path} is not the next game")
             try:
-                played.seeds[row], played.returns[row] = fields["seed"], fields["returns"]
+                played.seeds[row] = fields["seed"]
+                played.returns[row] = _returns(fields["returns"], players)
                 played.costs[row].T[:] = [fields[key] for key in _COSTS.values()]
                 moves.append(np.array(fields["actions"], np.int32).ravel())
                 if forfeit := fields.get("forfeit"):
@@ -215,6 +219,13 @@ class Record:
                 f'"actions": {moves[:length]}, "returns": {returns}, "moves": {costs[MOVES]}, '
                 f'"nodes": {costs[NODES]}, "nanoseconds": {costs[NANOSECONDS]}{forfeit}}}\n'
             )
+
+
+def _returns(values: Sequence[float], players: int) -> Sequence[float]:
+    """NumPy would spread one number over both seats, and read null as NaN: both make a draw."""
+    if len(values) != players or not all(map(math.isfinite, values)):
+        raise ValueError(values)
+    return values
 
 
 def _lock(file: BinaryIO, path: Path) -> None:

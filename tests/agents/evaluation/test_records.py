@@ -1,4 +1,5 @@
 import codecs
+import os
 import shutil
 from pathlib import Path
 
@@ -91,6 +92,8 @@ def test_a_record_saved_by_an_editor_reads_the_same(tmp_path):
         (b'{"pair": 1', b'{"pair" 1', {}, "line 4 .* is damaged"),
         (b'{"pair": 1', b'{"pair": 2', {}, "line 4 .* is not the next game"),
         (b'"returns": [', b'"returns": [5, ', {}, "line 2 .* is damaged"),
+        (b'"returns": [1.0, ', b'"returns": [', {}, "line 2 .* is damaged"),
+        (b'"returns": [1.0', b'"returns": [null', {}, "line 2 .* is damaged"),
         (b'"seat": 0', b'"seat": 7', {}, "is damaged"),
     ],
 )
@@ -100,6 +103,13 @@ def test_a_refused_record_is_left_as_it_was(tmp_path, old, new, options, message
     with pytest.raises(PlygroundError, match=message):
         contest(path, **{"resume": True} | options)
     assert path.read_bytes() == content
+
+
+def test_a_record_must_be_a_plain_file(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for path in (tmp_path, tmp_path / "pipe"):
+        with pytest.raises(PlygroundError, match="must be a plain file"):
+            contest(path)
 
 
 def test_resume_needs_a_record():
