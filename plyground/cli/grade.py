@@ -1,6 +1,8 @@
 """`plyground grade GAME AGENT`."""
 
+import contextlib
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -31,7 +33,9 @@ def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground grade")
     from plyground.agents.evaluation.grading.grade import grade
 
-    result = grade(
-        options.game, options.agent, samples=options.samples, seed=options.seed, progress=True
-    )
+    # What a user's agent prints is no part of the result.
+    with contextlib.redirect_stdout(sys.stderr):
+        result = grade(
+            options.game, options.agent, samples=options.samples, seed=options.seed, progress=True
+        )
     print(json.dumps(result.to_dict()) if options.json else result)

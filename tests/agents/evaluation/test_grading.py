@@ -206,6 +206,18 @@ def test_the_command_prints_text_and_json(capsys):
     assert json.loads(capsys.readouterr().out) == expected.to_dict()
 
 
+class Talker(First):
+    def act(self, observation, action_mask):
+        print("thinking")
+        return super().act(observation, action_mask)
+
+
+def test_what_an_agent_prints_stays_out_of_the_json(capsys):
+    main(["grade", "connect_four", f"python:class={__name__}.Talker", "--samples", "3", "--json"])
+    output, chatter = capsys.readouterr()
+    assert json.loads(output)["samples"] == chatter.count("thinking") == 3
+
+
 def test_the_callback_logs_the_grade(tmp_path):
     with plyground.MatchCallback("dice", [], tmp_path, every=10, grade=True) as callback:
         for step, gamma in ((0, 0), (5, 0.5), (10, 1)):
