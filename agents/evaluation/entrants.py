@@ -16,7 +16,15 @@ _GRACE_SECONDS = 1.0
 
 
 def name_of(agent: str | Agent) -> str:
-    return str(agent.name if isinstance(agent, Agent) else agent).strip()
+    if not isinstance(agent, Agent):
+        return str(agent).strip()
+    _check_name(name := str(agent.name).strip())
+    return name
+
+
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise PlygroundError(f"an agent's name must be one line of text, not {name!r}")
 
 
 def distinct_names(agents: Iterable[str | Agent]) -> tuple[str, ...]:
@@ -40,8 +48,7 @@ def name_agents(
         listed = list(agents)
         return dict(zip(distinct_names(listed), listed, strict=True))
     for name in agents:
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise PlygroundError(f"an agent's name must be one line of text, not {name!r}")
+        _check_name(name)
     return dict(agents)
 
 

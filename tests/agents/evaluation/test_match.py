@@ -202,6 +202,13 @@ def test_a_stateless_agent_gets_batches_and_a_failure_costs_only_its_game(tmp_pa
     assert [line["actions"] for line in games] == [line["actions"] for line in expected]
 
 
+def test_an_objects_name_cannot_break_a_line_or_steer_the_terminal():
+    agent = Lowest()
+    agent.name = "clear\x1b[2J"
+    with pytest.raises(PlygroundError, match="one line of text"):
+        plyground.match("tic_tac_toe", agent, "random")
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
