@@ -7,12 +7,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 import plyground
 from plyground.agents.terminal import print_table
 
 TACTICAL = ("connect_four", "tactical", "tactical")
+SEARCHERS = [
+    ("isolation", "alphabeta:nodes=8000", 600),
+    ("othello", "alphabeta:depth=5,eval=classic", 600),
+    ("othello", "alphabeta:depth=5,eval=classic", 100),
+]
 
 
 def timed(*arguments, **options):
@@ -49,6 +57,47 @@ def plain_loop(games):
     return time.perf_counter() - started
 
 
+def random_positions(game, count):
+    batch, rng = plyground.make_batch(game, num_envs=count // 30, seed=0), np.random.default_rng(0)
+    step, observations, masks = batch.reset(), [], []
+    for _ in range(30):
+        step = batch.step((rng.random(step.action_mask.shape) * step.action_mask).argmax(axis=1))
+        observations.append(step.observation.copy())
+        masks.append(step.action_mask.copy())
+    return np.concatenate(observations), np.concatenate(masks)
+
+
+def ceiling(game, spec):
+    """What the machine allows: two threads against one, each in a single call of the search."""
+    positions = random_positions(game, 1800)
+    agents = [plyground.make_agent(spec, game, seed=0) for _ in range(2)]
+    seconds = []
+    for threads in (1, 2):
+        started = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda agent: agent.act_batch(*positions), agents[:threads]))
+        seconds.append(time.perf_counter() - started)
+    return 2 * seconds[0] / seconds[1]
+
+
+def print_scaling():
+    def spread(ratios):
+        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+    rows = []
+    for game, agent, games in SEARCHERS:
+        timed(game, agent, agent, games=2)
+        runs = [
+            [timed(game, agent, agent, games=games, workers=n) for n in (1, 2)]
+            + [ceiling(game, agent)]
+            for _ in range(3)
+        ]
+        one, two, ceilings = np.transpose(runs)
+        seconds = [f"{np.median(each):.2f}" for each in (one, two)]
+        rows.append([game, agent, games, *seconds, spread(one / two), spread(ceilings)])
+    print_table(["game", "agents", "games", "1 worker (s)", "2 (s)", "ratio", "ceiling"], rows)
+
+
 def main():
     # First, while this process is small: a child's peak memory starts from its parent's.
     rows = []
@@ -65,18 +114,7 @@ def main():
     ]
     print_table(["one core, no record", "games a second", "ratio"], rows)
 
-    rows = []
-    for game, agent, games in [
-        ("othello", "alphabeta:depth=5,eval=classic", 100),
-        ("isolation", "alphabeta:nodes=8000", 600),
-    ]:
-        timed(game, agent, agent, games=2)
-        runs = [
-            [timed(game, agent, agent, games=games, workers=n) for n in (1, 2)] for _ in range(3)
-        ]
-        one, two = map(statistics.median, zip(*runs, strict=True))
-        rows.append([game, agent, games, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"])
-    print_table(["game", "both agents", "games", "1 worker (s)", "2 workers (s)", "ratio"], rows)
+    print_scaling()
 
 
 if __name__ == "__main__":
