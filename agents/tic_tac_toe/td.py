@@ -57,7 +57,7 @@ class Afterstates(Compiled):
     @kernel(inline=True)
     def best_move(self, position: Marks, allowed: int, temperature: float, stream: Words) -> int:
         """A draw from the softmax of the values; with no temperature, the first of the best."""
-        best_action, best = 0, -np.inf
+        best_action, best = lowest_index(allowed), -np.inf
         while allowed:
             action = lowest_index(allowed)
             allowed = without_lowest(allowed)

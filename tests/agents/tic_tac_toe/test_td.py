@@ -73,3 +73,9 @@ def test_bad_input(tmp_path):
     ]:
         with pytest.raises(plyground.PlygroundError, match=cause):
             agent.act(board, mask)
+
+
+def test_a_temperature_that_overflows_still_gives_an_allowed_move():
+    agent = plyground.make_agent("td:temperature=1.7e308", GAME, seed=0)
+    masks = np.tile(np.arange(9) == 5, (500, 1))
+    assert set(agent.act_batch(np.zeros((500, 3, 3, 2)), masks)) == {5}
