@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from plyground.agents.best import DEFAULT_SECONDS
+from plyground.agents.isolation.placement import Placement, make_placement
 from plyground.agents.isolation.reach import Reach, make_reach
 from plyground.agents.search.alphabeta import AlphaBeta
 from plyground.agents.search.budget import Budget, make_budget
@@ -39,6 +40,7 @@ class Champion(Search):
 
     rules: IsolationRules
     reach: Reach
+    placement: Placement
     guesser: AlphaBeta
     moves: Words
     proof_blanks: int
@@ -48,11 +50,14 @@ class Champion(Search):
         proves = self.rules.blanks(position) <= self.proof_blanks
         separated = self._are_separated(position)
         self.budget.allow(_GUESS_PARTS if proves or separated else 1)
-        self.guesser.search(position, allowed)
+        favoured = self.placement.favoured(position, allowed)
+        self.guesser.search(position, favoured)
         self.budget.allow(1)
+        value, win = self.findings.value, self.rules.win_bonus
+        decided = value >= win or (value <= -win and favoured == allowed)
         if separated:
             self._walk_longest_path(position, allowed)
-        elif proves and abs(self.findings.value) < self.rules.win_bonus:
+        elif proves and not decided:
             self._prove(position, allowed)
 
     @kernel(inline=True)
@@ -156,6 +161,7 @@ def make_champion(game: Isolation, budget: Budget) -> Searcher:
     search = Champion(
         **shared,
         reach=reach,
+        placement=make_placement(game.rules),
         guesser=AlphaBeta(**shared, **negamax_fields(budget, reach, table=False, ordering=True)),
         moves=np.zeros((MAX_SQUARES + 1, MAX_SQUARES), np.int64),
         proof_blanks=_PROOF_BLANKS + round(math.log(nodes / _PROOF_NODES, _PROOF_GROWTH)),

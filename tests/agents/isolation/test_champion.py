@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -38,6 +40,41 @@ def test_proofs_agree_with_alphabeta():
         assert np.sign(found.value) == np.sign(truth.value)
         if found.value > 0:
             assert exact.analyse(state.observation(), np.arange(49) == found.action).value > 0
+
+
+@pytest.mark.parametrize("nodes", [100, 20_000])
+def test_starts_in_the_centre_or_on_the_other_colour(nodes):
+    agent, start = champion(GAME, nodes), GAME.initial_state()
+    assert agent.act(*view(start)) == 24
+    for first in range(49):
+        second = agent.act(*view(start.play(first)))
+        down, across = np.subtract(divmod(second, 7), divmod(first, 7))
+        assert (down + across) % 2 == 1
+        assert abs(down * across) != 2
+    assert agent.act(start.observation(), np.arange(49) == 5) == 5
+
+
+@pytest.mark.parametrize(("width", "height"), [(3, 2), (3, 3), (4, 3), (2, 7), (4, 4)])
+def test_a_proof_overrules_the_favoured_squares(width, height):
+    game = make_game(f"isolation:width={width},height={height}")
+    agent, exact = champion(game, 10**6), make_agent("alphabeta:depth=16", game, seed=0)
+    start = game.initial_state()
+    for state in [start, *map(start.play, start.legal_actions())]:
+        found, truth = agent.analyse(*view(state)), exact.analyse(*view(state))
+        chosen = exact.analyse(state.observation(), np.arange(width * height) == found.action)
+        assert np.sign(found.value) == np.sign(chosen.value) == np.sign(truth.value)
+
+
+@pytest.mark.slow
+def test_colour_decides_every_pair_of_placements_but_one():
+    agent, start = make_champion(GAME, make_budget(4, None, None)), GAME.initial_state()
+    images = GAME.symmetries.T.tolist()
+    pairs = {min(zip(*two, strict=True)) for two in itertools.permutations(images, 2)}
+    assert len(pairs) == 315
+    for first, second in pairs:
+        value = agent.analyse(*view(start.play(first).play(second))).value
+        wins = (first + second) % 2 == 0 or (first, second) == (24, 9)
+        assert value >= 10_000 if wins else value <= -10_000
 
 
 def test_plays_the_longest_path_once_cut_off():
