@@ -78,10 +78,10 @@ def analyses(spec, name, count, most_plies, seed):
     return [timed(agent.analyse, *view) for view in positions(agent.game, count, most_plies, seed)]
 
 
-def score(name, ours, theirs, games, seed):
-    result = plyground.match(name, ours, theirs, games=games, seed=seed, workers=1)
-    low, high = result.interval
-    return f"{result.score:.1%} ({low:.1%} to {high:.1%}) of {games:,} games"
+def score(name, ours, theirs, games, seed, **options):
+    result = plyground.match(name, ours, theirs, games=games, seed=seed, workers=1, **options)
+    (low, high), distinct = result.interval, result.distinct_games
+    return f"{result.score:.1%} ({low:.1%} to {high:.1%}) of {games:,} games, {distinct:,} distinct"
 
 
 def speed(seed):
@@ -118,8 +118,10 @@ def mcts_strength(seed):
 
 
 def isolation(seed):
-    found = score("isolation", "best:time=0.002", f"{PLAIN_ALPHABETA},time=0.002", 1000, seed)
-    yield "best against plain alpha-beta at isolation, 2 ms", found
+    agents = "best:time=0.002", f"{PLAIN_ALPHABETA},time=0.002"
+    for plies, games in [(2, 1000), (1, 490), (0, 200)]:
+        found = score("isolation", *agents, games, seed, opening_plies=plies)
+        yield f"best against plain alpha-beta at isolation, 2 ms, {plies} random placements", found
 
 
 def overrun(seed):
