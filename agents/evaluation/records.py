@@ -8,13 +8,14 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, get_args
 
 import numpy as np
 
 import plyground
 from plyground.agents.evaluation.played import MOVES, NANOSECONDS, NO_ACTION, NODES, Offence, Played
 from plyground.agents.evaluation.schedule import Schedule
+from plyground.agents.outside.process import AgentError, Fault
 from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -178,9 +179,7 @@ class Record:
                 played.costs[row].T[:] = [fields[key] for key in _COSTS.values()]
                 moves.append(np.array(fields["actions"], np.int32).ravel())
                 if forfeit := fields.get("forfeit"):
-                    seat = range(players).index(forfeit["seat"])
-                    fault, reason = str(forfeit["fault"]), str(forfeit["reason"])
-                    played.offences[row] = Offence(seat, fault, reason)
+                    played.offences[row] = _offence(forfeit, players)
             except (KeyError, TypeError, ValueError, OverflowError):
                 raise PlygroundError(f"line {number} of {self._path} is damaged") from None
         lengths = np.array([len(each) for each in moves])
@@ -226,6 +225,14 @@ def _returns(values: Sequence[float], players: int) -> Sequence[float]:
     if len(values) != players or not all(map(math.isfinite, values)):
         raise ValueError(values)
     return values
+
+
+def _offence(forfeit: Mapping[str, Any], players: int) -> Offence:
+    """The reason becomes one printable line, as it was when it was written."""
+    if forfeit["fault"] not in get_args(Fault):
+        raise ValueError(forfeit)
+    failure = AgentError(forfeit["fault"], forfeit["reason"])
+    return Offence(range(players).index(forfeit["seat"]), failure.fault, failure.reason)
 
 
 def _lock(file: BinaryIO, path: Path) -> None:

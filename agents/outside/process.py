@@ -30,7 +30,7 @@ class AgentError(PlygroundError):
     def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(fault, reason)
         printable = "".join(each if each.isprintable() else " " for each in reason)
-        self.fault, self.reason = fault, " ".join(printable.split())[:_LONGEST_REASON]
+        self.fault, self.reason = fault, " ".join(printable.split())[:_LONGEST_REASON].rstrip()
 
     def __str__(self) -> str:
         return self.reason

@@ -94,6 +94,7 @@ def test_a_record_saved_by_an_editor_reads_the_same(tmp_path):
         (b'"returns": [', b'"returns": [5, ', {}, "line 2 .* is damaged"),
         (b'"returns": [1.0, ', b'"returns": [', {}, "line 2 .* is damaged"),
         (b'"returns": [1.0', b'"returns": [null', {}, "line 2 .* is damaged"),
+        (b'"fault": "error"', b'"fault": "Error."', {}, "is damaged"),
         (b'"seat": 0', b'"seat": 7', {}, "is damaged"),
     ],
 )
@@ -103,6 +104,12 @@ def test_a_refused_record_is_left_as_it_was(tmp_path, old, new, options, message
     with pytest.raises(PlygroundError, match=message):
         contest(path, **{"resume": True} | options)
     assert path.read_bytes() == content
+
+
+def test_a_recorded_reason_is_reported_as_one_printable_line(tmp_path):
+    path = tmp_path / "games.jsonl"
+    path.write_bytes(VERSION_1.read_bytes().replace(b"out of ideas", rb"out\u001bof\nideas"))
+    assert contest(path, resume=True).warnings[0].endswith("RuntimeError: out of ideas")
 
 
 def test_a_record_must_be_a_plain_file(tmp_path):
