@@ -13,6 +13,8 @@ from plyground.envs.compiled.object_type import ObjectType
 
 _NUMBERS = {"int": types.int64, "float": types.float64, "bool": types.boolean}
 _NUMPY_TYPES = {types.int64: np.int64, types.float64: np.float64, types.boolean: np.bool_}
+# Keeps an object's fields off the cache lines of its neighbours, which other threads may write.
+_MARGIN_WORDS = 16
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -55,7 +57,8 @@ class Compiled:
         }
         # The attribute `_numba_type_` is what numba's dispatcher looks for first.
         numba_type = ObjectType(type(self), field_types)
-        block = np.zeros(max(numba_type.words, 1), np.int64)
+        padded = np.zeros(max(numba_type.words, 1) + 2 * _MARGIN_WORDS, np.int64)
+        block = padded[_MARGIN_WORDS:-_MARGIN_WORDS]
         numbers: dict[str, Any] = {}
         vars(self).update(_numba_type_=numba_type, _address=block.ctypes.data)
         vars(self).update(_block=block, _numbers=numbers)

@@ -70,3 +70,9 @@ def test_what_would_leave_a_dangling_pointer_is_refused():
 
     with pytest.raises(TypingError, match="allocates=True"):
         kernel(allocates=True)(lambda: same(np.zeros(3)))()
+
+
+def test_no_two_objects_share_a_cache_line():
+    grid = np.zeros((1, 1))
+    counters = [Counter(grid=grid) for _ in range(200)]
+    assert np.diff(sorted(each._address for each in counters)).min() > 128
