@@ -1,9 +1,10 @@
 """The interface behind which every player stands."""
 
 import copy
+import random
 import secrets
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Agent:
 
     _name: str | None = None
     _seed: int | None = None
-    _rng: np.random.Generator | None = None
+    _rng: Any = None
 
     def __init__(self, game: "Game | None" = None, seed: int | None = None) -> None:
         if game is not None:
@@ -98,16 +99,23 @@ class Agent:
         return self._seed
 
     @seed.setter
-    def seed(self, seed: int) -> None:
-        self._seed = check_integer("seed", seed, 0) & SEED_MASK
-        self._rng = None
+    def seed(self, seed: int | None) -> None:
+        self._seed = None if seed is None else check_integer("seed", seed, 0) & SEED_MASK
+        # A subclass that set `rng` to another kind of generator counts on that kind's methods.
+        if isinstance(self._rng, random.Random):
+            self._rng.seed(self.seed)
+        elif isinstance(self._rng, np.random.RandomState):
+            self._rng.seed(divmod(self.seed, 1 << 32))
+        elif isinstance(self._rng, np.random.Generator):
+            self._rng = None
 
     @property
     def rng(self) -> np.random.Generator:
         """A NumPy generator that follows `seed`."""
         if self._rng is None:
             self._rng = np.random.default_rng(self.seed)
-        return self._rng
+        rng: np.random.Generator = self._rng
+        return rng
 
     @rng.setter
     def rng(self, rng: np.random.Generator) -> None:

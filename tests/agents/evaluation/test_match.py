@@ -1,5 +1,6 @@
 import collections
 import json
+import random
 import subprocess
 import threading
 
@@ -178,6 +179,21 @@ def test_the_seed_reaches_an_agent_whose_reset_keeps_it_to_itself(tmp_path):
     assert actions[0] == actions[1] == actions[2]
     grades = [plyground.grade("connect_four", a, samples=30) for a in (Tracker(), Forgetful())]
     assert grades[0].details == grades[1].details
+
+
+@pytest.mark.parametrize("kind", [random.Random, np.random.RandomState])
+def test_an_agents_own_kind_of_generator_is_kept_and_seeded(kind):
+    class Homely(plyground.Agent):
+        def __init__(self, seed=None):
+            self.seed, self.rng = seed, kind(seed)
+
+        def act(self, observation, action_mask):
+            assert isinstance(self.rng, kind)
+            return self.rng.choice(np.flatnonzero(action_mask).tolist())
+
+    first, again = (plyground.match("connect_four", Homely(), "random", workers=1) for _ in "12")
+    assert first == again
+    assert not first.forfeits
 
 
 def test_a_stateless_agent_gets_batches_and_a_failure_costs_only_its_game(tmp_path):
