@@ -35,7 +35,8 @@ class Minimax(DepthFirstSearch):
                     best = value
                     self.extend_line(0, action)
                     # Half a pass is better than nothing, but worse than a whole earlier one.
-                    if depth == self.first_depth:
+                    # And a move that is proven to lose is no better than a random one.
+                    if depth == self.first_depth and not 0 < self.rules.win_bonus <= -best:
                         self.report(best)
             self.report(best)
             self.findings.depth = depth
