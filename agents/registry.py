@@ -21,6 +21,7 @@ AGENTS: Catalogue = {
         "connect_four": "plyground.agents.best:make_best",
         "tic_tac_toe": "plyground.agents.best:make_best",
     },
+    "level": {BOARD_GAMES: "plyground.agents.ladder.level:make_level"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},

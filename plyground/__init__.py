@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.grading.grade import grade as grade
     from plyground.agents.evaluation.match import match as match
     from plyground.agents.evaluation.tournament import tournament as tournament
+    from plyground.agents.ladder.rate import rate as rate
     from plyground.agents.registry import make_agent as make_agent
     from plyground.conformance.suite import check_game as check_game
     from plyground.environments import make as make
@@ -37,6 +38,7 @@ _MODULES = {
     "make_parallel": "plyground.environments",
     "make_sb3": "plyground.environments",
     "match": "plyground.agents.evaluation.match",
+    "rate": "plyground.agents.ladder.rate",
     "register_game": "plyground.registration",
     "tournament": "plyground.agents.evaluation.tournament",
 }

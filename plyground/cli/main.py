@@ -13,6 +13,7 @@ COMMANDS = {
     "match": "play two agents against each other",
     "tournament": "rate several agents by round robin or gauntlet",
     "grade": "measure an agent's distance from perfect play",
+    "rate": "rate an agent on the game's frozen ladder",
     "solve": "give the exact value of each move in a position",
     "train": "run a trainer",
 }

@@ -1,0 +1,1 @@
+"""Frozen ladders of rated opponents, and placing an agent on them."""

@@ -1,0 +1,78 @@
+"""The stored ladders: what each rung is, and how it is rated. One file a game and version."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from plyground.envs.errors import PlygroundError, check_choice, check_integer
+from plyground.envs.game import Game
+
+FOLDER = Path(__file__).parent
+FORMAT = {"format": "plyground ladder", "format_version": 1}
+# Version 0 is provisional. Version 1 is the default for good, once it exists.
+_DEFAULT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Rung:
+    """
+    Attributes:
+        nodes: The search's budget for a move.
+        random_percent: The share of moves that are played at random instead.
+        elo: Above rung 0, with its 95% `elo_interval`.
+        games: How many it played against the rung below, for `score` and its 95% `interval`.
+    """
+
+    nodes: int
+    random_percent: int
+    elo: float = 0
+    elo_interval: tuple[float, float] = (0, 0)
+    games: int = 0
+    score: float = 0.5
+    interval: tuple[float, float] = (0, 1)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    game: str
+    version: int
+    evaluator: str
+    opening_plies: int
+    rungs: tuple[Rung, ...]
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.version == 0
+
+    def spec(self, rung: int) -> str:
+        return f"level:n={rung},version={self.version}"
+
+
+def stored_ladders() -> dict[tuple[str, int], Path]:
+    """Each ladder's file, by game and version."""
+    named = ((path.stem.rpartition("-v"), path) for path in sorted(FOLDER.glob("*-v*.json")))
+    return {(game, int(version)): path for (game, _, version), path in named}
+
+
+def load_ladder(game: Game, version: int | None = None) -> Ladder:
+    paths = stored_ladders()
+    versions = [number for name, number in paths if name == game.name]
+    if not versions:
+        games = ", ".join(sorted({name for name, _ in paths}))
+        raise PlygroundError(f"{game.name} has no ladder; these have one: {games}")
+    if game.options:
+        raise PlygroundError(
+            f"the ladder is rated for {game.name} with its default options, not for {game.spec}; "
+            "use alphabeta:nodes=N there"
+        )
+    if version is None:
+        version = min(max(versions), _DEFAULT_VERSION)
+    check_choice(f"version of {game.name}'s ladder", check_integer("version", version, 0), versions)
+    stored = json.loads(paths[game.name, version].read_bytes(), object_hook=_with_tuples)
+    rungs = tuple(Rung(**rung) for rung in stored["rungs"])
+    return Ladder(game.name, version, stored["evaluator"], stored["opening_plies"], rungs)
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in fields.items()}

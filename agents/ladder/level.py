@@ -1,0 +1,48 @@
+"""`level`: one rung of a game's ladder."""
+
+from plyground.agents.board_policy import BoardPolicy
+from plyground.agents.evaluators.registry import make_evaluator
+from plyground.agents.ladder.ladders import Rung, load_ladder
+from plyground.agents.policy import PolicyAgent
+from plyground.agents.search.alphabeta import AlphaBeta, make_search
+from plyground.agents.search.budget import make_budget
+from plyground.envs.arrays import Words
+from plyground.envs.board_game import BoardGame
+from plyground.envs.board_rules import Position
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import new_stream, random_below
+from plyground.envs.errors import check_integer
+
+
+class Level(BoardPolicy):
+    search: AlphaBeta
+    random_percent: int
+    stream: Words
+
+    @kernel
+    def think(self, position: Position, allowed: int, seed: int) -> int:
+        self.stream[0] = seed
+        if random_below(self.stream, 100) >= self.random_percent:
+            return self.search.think(position, allowed, seed)
+        self.search.budget.nodes = 0
+        return self.rules.random_action(allowed, self.stream)
+
+    @kernel(inline=True)
+    def nodes_spent(self) -> int:
+        return self.search.nodes_spent()
+
+
+def make_rung(game: BoardGame, evaluator: str, rung: Rung) -> PolicyAgent:
+    budget = make_budget(None, max(rung.nodes, 1), None)
+    search = make_search(game, budget, make_evaluator(evaluator, game, {}))
+    policy = Level(
+        rules=game.rules, search=search, random_percent=rung.random_percent, stream=new_stream(0)
+    )
+    return PolicyAgent(game, policy)
+
+
+def make_level(game: BoardGame, *, n: int, version: int | None = None) -> PolicyAgent:
+    """Rung `n` of the game's frozen, rated ladder, from 0 (random) up."""
+    ladder = load_ladder(game, version)
+    rung = ladder.rungs[check_integer("n", n, 0, len(ladder.rungs) - 1)]
+    return make_rung(game, ladder.evaluator, rung)
