@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _LOCK_FILE = ".lock"
 # All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
 _OUTPUTS = ("result.json", "checkpoint.safetensors", "model.safetensors", "positions", "events")
+_STUDY_OUTPUTS = ("table.md", "figure.png", "games")
 
 
 class Run:
@@ -112,7 +113,7 @@ def _start(run: Run, options: RunOptions) -> None:
                 "or choose another --run-dir"
             )
         read_stored_options(run.folder, options.trainer)
-        for path in (run.folder / name for name in _OUTPUTS):
+        for path in (run.folder / name for name in _OUTPUTS + _STUDY_OUTPUTS):
             if path.is_dir():
                 shutil.rmtree(path)
             else:

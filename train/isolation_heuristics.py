@@ -1,0 +1,65 @@
+"""Which Isolation heuristics really differ: `python -m train.isolation_heuristics`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from plyground.agents.terminal import friendly_exits
+from plyground.envs.errors import check_integer
+from plyground.train.options import read_options
+from plyground.train.run import open_run
+from plyground.train.studies.options import StudyOptions, check_games
+
+_OPENINGS = 49 * 48
+
+
+@dataclass(frozen=True)
+class Options(StudyOptions):
+    """Play the tournament of Udacity's course and Christine Payne's study for every heuristic."""
+
+    games: int = 200
+    """Games of each heuristic against each of the seven opponents."""
+    finalists: int = 3
+    """How many of the best heuristics go on to the final, with the baseline."""
+    final_games: int = 900
+    """Games of each finalist against each opponent, on fresh openings."""
+    nodes: int = 8000
+    """Every search's budget for a move. The study's 150 ms bought about 8000."""
+    minimax_depth: int = 30
+    """The depth of the MM opponents: 3 in the course, and it appears 30 in the study."""
+
+    trainer: ClassVar[str] = "isolation_heuristics"
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "smoke": {"games": 20, "finalists": 2, "final_games": 40, "nodes": 200},
+        "long": {"games": 2352, "finalists": 8, "final_games": 2352},
+    }
+
+    def check(self) -> None:
+        super().check()
+        check_games({"--games": self.games, "--final-games": self.final_games}, _OPENINGS)
+        check_integer("--finalists", self.finalists, 1, 20)
+        check_integer("--nodes", self.nodes, 1, 10**9)
+        check_integer("--minimax-depth", self.minimax_depth, 1, 49)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = read_options(Options, arguments)
+    with open_run(options) as run:
+        print(f"Playing in {run.folder}.", file=sys.stderr)
+        from plyground.agents.isolation.course import CourseIsolation
+        from plyground.train.studies import isolation, isolation_report
+        from plyground.train.studies.report import write_report
+        from plyground.train.studies.stages import Stages
+
+        most_games = options.games, options.final_games
+        stages = Stages(run, CourseIsolation(), options.seed, options.workers, most_games)
+        study = isolation.Study(stages, options.nodes, options.minimax_depth)
+        findings = study.play(options.games, options.finalists, options.final_games)
+        tables, figure = isolation_report.tables(findings), isolation_report.figure(findings)
+        write_report(run, vars(findings), tables, figure)
+
+
+if __name__ == "__main__":
+    with friendly_exits():
+        main()
