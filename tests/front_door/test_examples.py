@@ -62,6 +62,11 @@ def test_the_page_on_environments_runs(tmp_path):
     assert names["step"].observation.shape == (1024, 8, 8, 2)
 
 
+def test_the_readme_runs(tmp_path):
+    names = runpy.run_path(str(script_of("../README.md", tmp_path)))
+    assert names["result"].interval[0] > 0.5
+
+
 def test_the_page_on_adding_a_game_runs(tmp_path):
     script = script_of("adding-a-game.md", tmp_path)
     with script.open("a") as file:
