@@ -57,7 +57,10 @@ class BoardGame(Game):
 
     def state_from_observation(self, observation: Array, player: int = 0) -> State:
         """The state in which `player` is to move and sees `observation`."""
-        board = np.asarray(observation)
+        try:
+            board = np.asarray(observation)
+        except ValueError:
+            raise PlygroundError("a board's rows must all be of one length") from None
         if board.shape != self.observation_shape:
             raise PlygroundError(
                 f"a board of {self.spec} has shape {self.observation_shape}, not {board.shape}"
@@ -86,6 +89,8 @@ class BoardGame(Game):
 
     def _words(self, state: State) -> Words:
         """Kernels check no bounds, so another game's state must never reach them."""
+        if not isinstance(state, State):
+            raise PlygroundError(f"expected a State, such as parse_position gives, not {state!r}")
         if state.game != self:
             raise PlygroundError(f"that is a state of {state.game.spec}, not of {self.spec}")
         return state.words

@@ -42,7 +42,8 @@ def check_number(
 ) -> float:
     """Return `value` as a float, if it is finite and in range; `above` leaves out `low` itself."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
+        # An int can be too large for a float.
+        number = math.inf if isinstance(value, int) and value.bit_length() > 1000 else float(value)
         if math.isfinite(number) and low <= number <= high and not (above and number == low):
             return number
     limits = [f" {'above' if above else 'of at least'} {low:g}"] if low > -math.inf else []

@@ -9,7 +9,7 @@ import numpy as np
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.drawing.shapes import Picture, text_picture
-from plyground.envs.errors import PlygroundError
+from plyground.envs.errors import PlygroundError, check_text
 from plyground.envs.rules import Rules
 from plyground.envs.spec import format_spec, option_parameters
 from plyground.envs.state import State
@@ -84,7 +84,7 @@ class Game:
 
     def parse_action(self, text: str) -> int:
         """The action that `format_action` writes as `text`, in any case."""
-        wanted = text.strip().lower()
+        wanted = check_text("a move", text).strip().lower()
         for action in range(self.action_count):
             if self.format_action(action).lower() == wanted:
                 return action

@@ -145,3 +145,17 @@ def test_a_game_without_a_notation_for_positions_says_so():
 
     with pytest.raises(PlygroundError, match="nim cannot start from a given position"):
         Nim().parse_position("3 4 5")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda game: game.perft(2, "44"), "expected a State"),
+        (lambda game: game.parse_action(4), "must be text"),
+        (lambda game: game.state_from_observation([[0], [0, 1]]), "one length"),
+        (lambda game: make_game("dice", penalty=10**400), "finite number"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(mistake, cause):
+    with pytest.raises(PlygroundError, match=cause):
+        mistake(make_game("connect_four"))
