@@ -25,6 +25,11 @@ def train(folder, *flags):
     return json.loads((folder / "result.json").read_text())
 
 
+def hear_ctrl_c():
+    """A shell's background job ignores it, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def model_bytes(folder):
     return (folder / "model.safetensors").read_bytes()
 
@@ -73,7 +78,9 @@ def test_workers_do_not_change_the_result_and_the_seed_does(tmp_path, tiny_run):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, tiny_run, how):
     command = [sys.executable, "-m", "train.othello_nn", *TINY, "--run-dir", str(tmp_path)]
-    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=ROOT, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c
+    ) as process:
         while process.poll() is None and not list(tmp_path.glob("positions/gen*00004*")):
             time.sleep(0.005)
         process.send_signal(how)
