@@ -15,7 +15,7 @@ _MOST_GAMES_IN_MEMORY = 5_000_000
 class Options(RunOptions):
     """Train Othello's pattern network from nothing, by self-play."""
 
-    generations: int = 60
+    generations: int = 75
     """Rounds of self-play and fitting. Each ends with a checkpoint."""
     games: int = 2432
     """Self-play games in a generation. One in 32 is kept apart for validation."""
@@ -27,7 +27,7 @@ class Options(RunOptions):
     """The share of self-play moves that are random."""
     blend: float = 0.8
     """TD(lambda): the share of a label that comes from the rest of the game."""
-    window: int = 10
+    window: int = 12
     """The model is fitted to this many of the latest generations."""
     steps: int = 140
     """Optimiser steps in a generation."""
@@ -39,7 +39,7 @@ class Options(RunOptions):
     """AdamW's decay of each pattern row's own parameters."""
     width: int = 16
     """Numbers in each pattern's row: a multiple of 16."""
-    match_every: int = 6
+    match_every: int = 5
     """Generations between matches against the baselines."""
     match_games: int = 100
     """Games in each of those matches. The closing matches have four times as many."""
