@@ -10,7 +10,7 @@ from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowes
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
-from plyground.envs.state import State
+from plyground.envs.state import State, check_state
 
 
 class BoardGame(Game):
@@ -76,24 +76,16 @@ class BoardGame(Game):
 
     def score(self, state: State) -> int:
         """A finished game's result for `state.player`: above 0 for a win, more for a better one."""
-        words = self._words(state)
+        words = check_state(self, state).words
         if not state.is_over:
             raise PlygroundError("only a finished game has a score")
         return _score(self.rules, words)
 
     def perft(self, depth: int, state: State | None = None) -> int:
         """The number of move sequences of exactly `depth` plies."""
-        words = self._words(state or self.initial_state())
+        words = check_state(self, state or self.initial_state()).words
         depth = check_integer("depth", depth, 1, 128)
         return _perft_from(self.rules, words, depth, self.perft_counts_finished)
-
-    def _words(self, state: State) -> Words:
-        """Kernels check no bounds, so another game's state must never reach them."""
-        if not isinstance(state, State):
-            raise PlygroundError(f"expected a State, such as parse_position gives, not {state!r}")
-        if state.game != self:
-            raise PlygroundError(f"that is a state of {state.game.spec}, not of {self.spec}")
-        return state.words
 
 
 @kernel

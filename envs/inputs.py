@@ -11,7 +11,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.bits import word
 from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.game import Game
-from plyground.envs.state import State
+from plyground.envs.state import State, check_state
 
 Seeds = int | Sequence[int | None] | None
 StartPosition = str | State | Array | None
@@ -56,15 +56,6 @@ def read_seeds(seed: Seeds, count: int, stride: int = 1) -> tuple[Words, Words]:
     seeded = [row for row, each in enumerate(listed) if each is not None]
     seeds = [word(check_integer("seed", listed[row], 0)) for row in seeded]
     return np.array(seeded, np.int64), np.array(seeds, np.int64)
-
-
-def check_state(game: Game, state: object) -> State:
-    """Kernels check no bounds, so another game's state must never reach them."""
-    if not isinstance(state, State):
-        raise PlygroundError(f"a State is needed, not {type(state).__name__}")
-    if state.game != game or len(state.packed) != game.state_size * np.int64().itemsize:
-        raise PlygroundError(f"that is a state of {state.game.spec}, not of {game.spec}")
-    return state
 
 
 def read_position(game: Game, position: StartPosition) -> State | None:

@@ -93,3 +93,12 @@ class State:
 
     def __repr__(self) -> str:
         return f"<state of {self.game.spec}\n{self}\n>"
+
+
+def check_state(game: "Game", state: object) -> State:
+    """Kernels check no bounds, so another game's state must never reach them."""
+    if not isinstance(state, State):
+        raise PlygroundError(f"expected a State, not {type(state).__name__}")
+    if state.game != game or len(state.packed) != game.state_size * np.int64().itemsize:
+        raise PlygroundError(f"that is a state of {state.game.spec}, not of {game.spec}")
+    return state

@@ -18,8 +18,7 @@ from plyground.envs.errors import (
     check_text,
 )
 from plyground.envs.game import Game
-from plyground.envs.inputs import check_state
-from plyground.envs.state import State
+from plyground.envs.state import State, check_state
 
 MAX_DICE, MAX_SIDES = 10, 100
 _MAX_AMOUNT = 1e9

@@ -16,8 +16,7 @@ from plyground.envs.arrays import Floats, Words
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
-from plyground.envs.inputs import check_state
-from plyground.envs.state import State
+from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
 from plyground.envs.tsp.picture import draw, on_a_circle
