@@ -94,6 +94,12 @@ class State:
     def __repr__(self) -> str:
         return f"<state of {self.game.spec}\n{self}\n>"
 
+    def _repr_svg_(self) -> str:
+        """What Jupyter shows."""
+        from plyground.envs.drawing.svg import to_svg
+
+        return to_svg(self.game.picture(self))
+
 
 def check_state(game: "Game", state: object) -> State:
     """Kernels check no bounds, so another game's state must never reach them."""

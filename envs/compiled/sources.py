@@ -25,7 +25,12 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
-_PATHS = dict(_find_modules())
+def _draws(module: str) -> bool:
+    """No kernel reaches drawing code, so a change of colour need not recompile a game."""
+    return module.startswith("plyground.envs.drawing") or module.endswith(".picture")
+
+
+_PATHS = {module: path for module, path in _find_modules() if not _draws(module)}
 _STAMPS_AT_IMPORT = {module: _stamp(path) for module, path in _PATHS.items()}
 
 

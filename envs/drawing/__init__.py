@@ -1,4 +1,4 @@
-"""Pictures of games: their shapes, a rasteriser and a window."""
+"""Pictures of games: their shapes, SVG, a rasteriser and a window."""
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 RENDER_FPS = 4

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from plyground.envs.drawing.shapes import (
+    HALF_CAPITAL_HEIGHT,
     PAPER,
     Circle,
     Label,
@@ -23,7 +24,6 @@ from plyground.envs.errors import check_integer
 DEFAULT_SIZE = 512
 # Pillow draws hard edges, so shapes are drawn this many times too large and then averaged down.
 _OVERSAMPLING = 3
-_HALF_CAPITAL_HEIGHT = 0.35
 _ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
 
 
@@ -79,5 +79,5 @@ class _Canvas:
                 for x, y in points:
                     self.draw.ellipse(self.box(x, y, thickness / 2, thickness / 2), stroke)
             case Label(x, y, text, size, fill, anchor):
-                [baseline] = self.pixels([(x, y + _HALF_CAPITAL_HEIGHT * size)])
+                [baseline] = self.pixels([(x, y + HALF_CAPITAL_HEIGHT * size)])
                 self.draw.text(baseline, text, fill, _font(self.length(size)), _ANCHORS[anchor])

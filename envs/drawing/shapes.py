@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 Point = tuple[float, float]
 
 PAPER, INK = "#ffffff", "#22272e"
+# How far a label's baseline lies below its `y`, in ems.
+HALF_CAPITAL_HEIGHT = 0.35
 
 
 class Rectangle(NamedTuple):
