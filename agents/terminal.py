@@ -15,6 +15,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from plyground.agents.waiting import announced_waits, current_wait
 from plyground.envs.errors import PlygroundError
 
 Options = TypeVar("Options")
@@ -29,10 +30,12 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
     """Turn a user's mistake into one line and status 2, and Ctrl-C into status 130.
 
     Python waits at exit for its threads, and one that is compiling or inside a kernel cannot be
-    stopped. With `owns_process`, Ctrl-C soon ends the process without them.
+    stopped. With `owns_process`, Ctrl-C soon ends the process without them, and long waits are
+    announced.
     """
     try:
-        yield
+        with announced_waits() if owns_process else contextlib.nullcontext():
+            yield
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -105,8 +108,8 @@ class _Bar(progress.Progress):
 
     def get_renderables(self) -> Iterator[RenderableType]:
         yield from super().get_renderables()
-        if self.note:
-            yield Text(f"  {self.note}")
+        if note := current_wait() or self.note:
+            yield Text(f"  {note}")
 
 
 class Progress:

@@ -143,5 +143,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    with friendly_exits():
+    with friendly_exits(owns_process=True):
         main()

@@ -121,5 +121,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 if __name__ == "__main__":
-    with friendly_exits():
+    with friendly_exits(owns_process=True):
         main()

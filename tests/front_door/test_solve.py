@@ -61,7 +61,7 @@ def test_a_long_solve_shows_progress_and_stops_on_ctrl_c(game):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         try:
-            assert "nodes on this one" in process.stderr.readline()
+            assert any("nodes on this one" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
             assert process.wait(10) == 130
             assert "interrupted; solved so far" in process.stderr.read()

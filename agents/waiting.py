@@ -1,0 +1,112 @@
+"""Says what a command is waiting for, when compiling or a slow import has kept it silent."""
+
+import contextlib
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from typing import Any, TextIO, cast
+
+COMPILING = "compiling, which only the first run waits for"
+
+_SECONDS_OF_SILENCE = 1.4
+_SECONDS_BETWEEN_LOOKS = 0.1
+_ERASE_LINE = "\r\x1b[K"
+
+
+def current_wait() -> str | None:
+    """What some thread is held up by, read from its stack: numba and importlib need no hooks."""
+    found = None
+    for top in sys._current_frames().values():
+        for frame, _ in traceback.walk_stack(top):
+            module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+            package = module.partition(".")[0]
+            if (module, function) == ("numba.core.compiler", "compile_extra"):
+                return COMPILING
+            if module == "numba.core.dispatcher":
+                found = "loading compiled code"
+            elif function == "<module>" and package not in ("__main__", "plyground"):
+                found = f"loading {package}"
+    return found
+
+
+@contextlib.contextmanager
+def announced_waits() -> Iterator[None]:
+    """On a terminal the notice is one line that goes away again; anywhere else, plain lines."""
+    notice, finished = _Notice(sys.stderr), threading.Event()
+
+    def watch() -> None:
+        with contextlib.suppress(OSError):
+            while not finished.wait(_SECONDS_BETWEEN_LOOKS):
+                notice.refresh()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    with (
+        contextlib.redirect_stdout(cast(TextIO, _Watched(sys.stdout, notice))),
+        contextlib.redirect_stderr(cast(TextIO, _Watched(sys.stderr, notice))),
+    ):
+        watcher.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            watcher.join()
+            notice.erase()
+
+
+class _Notice:
+    def __init__(self, stream: TextIO) -> None:
+        self.lock = threading.RLock()
+        self._stream, self._in_place = stream, stream.isatty()
+        # The imports before this point were silent too.
+        self._started = self._last_output = time.monotonic() - time.process_time()
+        self._shown = ""
+
+    def make_way(self) -> None:
+        self.erase()
+        self._last_output = time.monotonic()
+
+    def erase(self) -> None:
+        if self._shown:
+            self._shown = ""
+            self._write(_ERASE_LINE)
+
+    def refresh(self) -> None:
+        with self.lock:
+            now = time.monotonic()
+            if now - self._last_output < _SECONDS_OF_SILENCE:
+                return
+            if (wait := current_wait()) is None:
+                self.erase()
+                return
+            line = f"[{now - self._started:.0f} s] {wait}"
+            if not self._in_place:
+                self._write(f"{line}\n")
+                self._last_output = now
+            elif line != self._shown:
+                self._write(_ERASE_LINE + line)
+                self._shown = line
+
+    def _write(self, text: str) -> None:
+        self._stream.write(text)
+        self._stream.flush()
+
+
+class _Watched:
+    """A standard stream that takes the notice away before anything else is shown."""
+
+    def __init__(self, stream: TextIO, notice: _Notice) -> None:
+        self._stream, self._notice = stream, notice
+        # Results that go to a file or a pipe are not seen at once, and spoil no notice.
+        self._is_seen = stream is sys.stderr or stream.isatty()
+
+    def write(self, text: str) -> int:
+        if not self._is_seen:
+            return self._stream.write(text)
+        with self._notice.lock:
+            self._notice.make_way()
+            return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

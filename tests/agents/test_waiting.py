@@ -1,0 +1,67 @@
+import os
+import pty
+import re
+import subprocess
+import sys
+
+from plyground.agents.waiting import COMPILING
+from tests.conftest import ROOT
+
+# Each wait lasts until the test, having seen it announced, sends a line.
+WAITS = """
+import numba
+from plyground.agents.terminal import friendly_exits
+
+def later(): ...
+
+@numba.extending.overload(later)
+def held_up():
+    import sys
+    sys.stdin.readline()
+    return lambda: 42
+
+with friendly_exits(owns_process=True):
+    import heavy
+    print(numba.njit(lambda: later())())
+"""
+
+
+def start(folder, **streams):
+    (folder / "heavy.py").write_text("import sys; sys.stdin.readline()")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(folder)])}
+    command = [sys.executable, "-c", WAITS]
+    return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, bufsize=0, **streams)
+
+
+def read_through(descriptor, wanted):
+    seen = ""
+    while wanted not in seen:
+        chunk = os.read(descriptor, 1000).decode()
+        assert chunk, seen
+        seen += chunk
+    return seen
+
+
+def see_both_waits(process, descriptor):
+    seen = read_through(descriptor, "loading heavy")
+    process.stdin.write(b"\n")
+    seen += read_through(descriptor, COMPILING)
+    process.stdin.close()
+    return seen
+
+
+def test_a_pipe_gets_whole_lines_and_the_results_stay_clean(tmp_path):
+    with start(tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        seen = see_both_waits(process, process.stderr.fileno()) + process.stderr.read().decode()
+        assert process.stdout.read() == b"42\n"
+    assert re.fullmatch(r"(\[\d+ s\] (loading|compiling)[\w ,]+\n)+", seen)
+
+
+def test_a_terminal_has_the_notice_erased_before_the_result(tmp_path):
+    screen, terminal = pty.openpty()
+    with start(tmp_path, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        seen = see_both_waits(process, screen) + read_through(screen, "\n")
+    os.close(screen)
+    assert seen.endswith("\r\x1b[K42\r\n")
+    assert seen.count("\n") == 1
