@@ -26,6 +26,8 @@ AGENTS: Catalogue = {
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},
     "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},
+    "greedy": {"coin_arena": "plyground.agents.coin_arena.greedy:make_greedy"},
+    "partition": {"coin_arena": "plyground.agents.coin_arena.partition:make_partition"},
     "perfect": {
         "othello": "plyground.agents.search.perfect:make_perfect",
         "connect_four": "plyground.agents.search.perfect:make_perfect",

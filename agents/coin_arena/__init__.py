@@ -1,0 +1,1 @@
+"""The coin arena's hand-made players."""

@@ -1,0 +1,89 @@
+"""`partition`: greedy within a part of the board that is drawn anew to leave the other out."""
+
+import numpy as np
+
+from plyground.agents.coin_arena.greedy import Greedy
+from plyground.agents.coin_arena.paths import make_paths
+from plyground.agents.coin_arena.player import CoinAgent
+from plyground.agents.coin_arena.sight import NOWHERE, make_sight
+from plyground.envs.arrays import Bytes, Words
+from plyground.envs.coin_arena.game import CoinArena
+from plyground.envs.coin_arena.rules import STAY
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import new_stream, random_allowed
+from plyground.envs.errors import check_integer
+
+NEARER, FAR_SIDE, QUADRANTS, NINTHS, NINTHS_BY_PATH = range(1, 6)
+
+
+def bands(side: int, count: int) -> Words:
+    """For each coordinate, a bit for each band that holds it. Neighbouring bands share a line."""
+    edges = np.arange(count + 1) * (side - 1) // count
+    coordinates = np.arange(side)[:, None]
+    inside = (edges[:-1] <= coordinates) & (coordinates <= edges[1:])
+    return np.asarray(inside @ (1 << np.arange(count)), np.int64)
+
+
+class Partition(Greedy):
+    version: int
+    row_bands: Words
+    column_bands: Words
+
+    @kernel
+    def think(self, mask: Bytes) -> int:
+        if self.sight.own == self.sight.other:
+            # Without this, two equal agents would never separate.
+            return random_allowed(self.stream, mask)
+        if self.version == NINTHS_BY_PATH:
+            return self._head_for_nearest_by_path()
+        return self.head_for_nearest()
+
+    @kernel(inline=True)
+    def claims(self, cell: int) -> bool:
+        sight = self.sight
+        rows, columns, own, other = sight.rows, sight.columns, sight.own, sight.other
+        if self.version == NEARER:
+            return sight.manhattan(own, cell) <= sight.manhattan(other, cell)
+        if self.version == FAR_SIDE:
+            by_row = _is_on_far_side(rows[cell], rows[own], rows[other], sight.height)
+            return by_row & _is_on_far_side(
+                columns[cell], columns[own], columns[other], sight.width
+            )
+        shared_rows = self.row_bands[rows[cell]] & self.row_bands[rows[other]]
+        shared_columns = self.column_bands[columns[cell]] & self.column_bands[columns[other]]
+        return bool((shared_rows == 0) | (shared_columns == 0))
+
+    @kernel
+    def _head_for_nearest_by_path(self) -> int:
+        paths, values = self.paths, self.sight.values
+        paths.start()
+        while True:
+            highest = 0.0
+            for cell in paths.queue[paths.ring_start : paths.ring_end]:
+                if values[cell] > highest and self.claims(cell):
+                    self.target, highest = cell, values[cell]
+            if self.target != NOWHERE:
+                return paths.first_move(self.target)
+            if not paths.widen():
+                return STAY
+
+
+@kernel(inline=True)
+def _is_on_far_side(coordinate: int, own: int, other: int, side: int) -> bool:
+    middle = (side - 1) // 2
+    return coordinate >= min(own, middle) if other < middle else coordinate <= max(own, middle)
+
+
+def make_partition(game: CoinArena, *, version: int = NINTHS_BY_PATH) -> CoinAgent:
+    """Heads for the nearest coin in its own part of the board. `version` says how that is drawn."""
+    version = check_integer("version", version, NEARER, NINTHS_BY_PATH)
+    sight, count = make_sight(game), 2 if version == QUADRANTS else 3
+    policy = Partition(
+        sight=sight,
+        stream=new_stream(0),
+        paths=make_paths(sight),
+        version=version,
+        row_bands=bands(game.height, count),
+        column_bands=bands(game.width, count),
+    )
+    return CoinAgent(game, policy)
