@@ -14,6 +14,7 @@ import numpy as np
 
 import plyground
 from plyground.agents.evaluation.played import MOVES, NANOSECONDS, NO_ACTION, NODES, Offence, Played
+from plyground.agents.evaluation.playthrough import Playthrough
 from plyground.agents.evaluation.schedule import Schedule
 from plyground.agents.outside.process import AgentError, Fault
 from plyground.envs.errors import PlygroundError
@@ -38,16 +39,12 @@ def read_record(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
 
 def replay(game: str | Game, line: Mapping[str, Any]) -> list[State]:
     """Every state of a recorded game, from its start, with the same dice, coins or cities."""
-    game = make_game(game)
-    words, stream = np.zeros(game.state_size, np.int64), np.array([line["seed"]], np.int64)
-    game.rules.reset(words, stream)
-    states, rewards = [State.from_words(game, words)], np.zeros(game.players)
-    for action in line["actions"]:
-        # This checks the action, which the compiled rules do not.
-        states[-1].play(action, 0)
-        game.rules.step(words, np.array(action, np.int64, ndmin=1), rewards, stream)
-        states.append(State.from_words(game, words, rewards.tolist()))
-    return states
+    return Playthrough(make_game(game), line["seed"], line["actions"]).states
+
+
+def about() -> dict[str, object]:
+    """How every header starts."""
+    return {"format": FORMAT, "version": VERSION, "plyground": plyground.__version__}
 
 
 def _read_lines(file: BinaryIO, path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -100,8 +97,7 @@ class Record:
             "move_time": schedule.move_time,
             "sprt": schedule.sprt and asdict(schedule.sprt),
         }
-        about = {"format": FORMAT, "version": VERSION, "plyground": plyground.__version__}
-        self._header = json.dumps(about | self._settings).encode() + b"\n"
+        self._header = json.dumps(about() | self._settings).encode() + b"\n"
         self._names = [json.dumps(name) for name in schedule.names]
         # Where the whole pairs end. Whatever follows is cut off by the first `append`.
         self._keep: int | None = 0
@@ -175,11 +171,11 @@ class Record:
                 raise PlygroundError(f"line {number} of {self._path} is not the next game")
             try:
                 played.seeds[row] = fields["seed"]
-                played.returns[row] = _returns(fields["returns"], players)
+                played.returns[row] = read_returns(fields["returns"], players)
                 played.costs[row].T[:] = [fields[key] for key in _COSTS.values()]
                 moves.append(np.array(fields["actions"], np.int32).ravel())
                 if forfeit := fields.get("forfeit"):
-                    played.offences[row] = _offence(forfeit, players)
+                    played.offences[row] = read_offence(forfeit, players)
             except (KeyError, TypeError, ValueError, OverflowError):
                 raise PlygroundError(f"line {number} of {self._path} is damaged") from None
         lengths = np.array([len(each) for each in moves])
@@ -220,14 +216,14 @@ class Record:
             )
 
 
-def _returns(values: Sequence[float], players: int) -> Sequence[float]:
+def read_returns(values: Sequence[float], players: int) -> Sequence[float]:
     """NumPy would spread one number over both seats, and read null as NaN: both make a draw."""
     if len(values) != players or not all(map(math.isfinite, values)):
         raise ValueError(values)
     return values
 
 
-def _offence(forfeit: Mapping[str, Any], players: int) -> Offence:
+def read_offence(forfeit: Mapping[str, Any], players: int) -> Offence:
     """The reason becomes one printable line, as it was when it was written."""
     if forfeit["fault"] not in get_args(Fault):
         raise ValueError(forfeit)
