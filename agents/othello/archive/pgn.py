@@ -1,0 +1,88 @@
+"""Othello games in PGN: tags in square brackets, and then the moves."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from plyground.agents.othello.archive.games import NO_YEAR, Games, games_from_moves
+from plyground.agents.othello.archive.movetext import Line, split_moves
+from plyground.agents.othello.archive.screening import Screen
+
+Tags = dict[str, str]
+
+_TAG = r'\[\s*(?P<tag>\w+)\s*"(?P<value>(?:[^\\\r\n]|\\.)*?)"\s*\]'
+_COMMENT = r"\{[^}]*\}|;[^\r\n]*|(?<![^\r\n])[%#][^\r\n]*"
+_PIECE = re.compile(rf"{_TAG}|(?P<comment>{_COMMENT})|[^\[{{;%#]+|.", re.DOTALL)
+_VARIATION = re.compile(r"\([^()]*\)")
+_UNCLOSED = {"[": "a tag", "{": "a comment", "(": "a variation"}
+
+
+def is_pgn(text: str) -> bool:
+    return re.search(r'\[\s*\w+\s*"', text) is not None
+
+
+def read_pgn(label: str, text: str, screen: Screen) -> Games:
+    rows, years, names, events = [], [], [], []
+    for number, (tags, movetext) in enumerate(_sections(text), 1):
+        dated = re.search(r"\d{4}", tags.get("date", ""))
+        year = int(dated[0]) if dated else NO_YEAR
+        if not screen.wants(year):
+            continue
+        game = _replay(tags, movetext)
+        if game.fault:
+            screen.reject(f"{label}, game {number}, {game.fault}")
+            continue
+        rows.append(game.row())
+        years.append(year)
+        names.append((tags.get("black", ""), tags.get("white", "")))
+        events.append(tags.get("event", "").removesuffix(f" - {year}"))
+    return dataclasses.replace(
+        games_from_moves(np.array(rows, np.uint8)),
+        years=np.array(years, np.int32),
+        names=np.array(names, object).reshape(-1, 2),
+        tournaments=np.array(events, object),
+    )
+
+
+def _sections(text: str) -> Iterator[tuple[Tags, str]]:
+    """Each game's tags, and its moves without the comments."""
+    tags: Tags = {}
+    movetext = ""
+    for piece in _PIECE.finditer(text):
+        name = (piece["tag"] or "").lower()
+        if (name or piece[0] == "[") and (movetext.strip() or name in tags):
+            # Text above the first tag is a title.
+            if tags:
+                yield tags, movetext
+            tags, movetext = {}, ""
+        if name:
+            tags[name] = re.sub(r"\\(.)", r"\1", piece["value"]).strip()
+        else:
+            movetext += " " if piece["comment"] else piece[0]
+    if tags or movetext.strip():
+        yield tags, movetext
+
+
+def _replay(tags: Tags, movetext: str) -> Line:
+    size = tags.get("boardsize") or tags.get("size") or "8"
+    if set(re.findall(r"\d+", size)) != {"8"}:
+        return Line(fault=f"move 1: the board's size is {size[:20]!r}, not 8")
+    if not _is_usual_start(tags.get("fen", "")):
+        return Line(fault="move 1: it starts from a position of its own")
+    removed = 1
+    while removed:
+        movetext, removed = _VARIATION.subn(" ", movetext)
+    closed = re.split(r"[\[{(]", movetext, maxsplit=1)[0]
+    game = Line().extended(split_moves(closed))
+    if not game.fault and closed != movetext:
+        fault = f"{_UNCLOSED[movetext[len(closed)]]} is cut off"
+        return Line(fault=f"move {len(game.squares) + 1}: {fault}")
+    return game if game.fault or movetext.strip() else Line(fault="move 1: the moves are cut off")
+
+
+def _is_usual_start(fen: str) -> bool:
+    """FEN for Othello varies in its letters, so this asks only for discs in the centre alone."""
+    board = re.sub(r"\d", lambda run: "-" * int(run[0]), fen.partition(" ")[0]).replace("/", "")
+    return not fen or re.fullmatch(r"-{27}[^-]{2}-{6}[^-]{2}-{27}.?", board) is not None

@@ -1,0 +1,55 @@
+"""Plain transcripts, such as `f5d6c3`: a game on each line, or spread over several."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from plyground.agents.othello.archive.games import NO_YEAR, Games, games_from_moves
+from plyground.agents.othello.archive.movetext import Line, split_moves
+from plyground.agents.othello.archive.replay import MOST_MOVES
+from plyground.agents.othello.archive.screening import Screen
+
+# A title or a caption has a word of some length, and nothing that looks like a square.
+_LONG_WORD = re.compile(r"(?!pass)(?<![^\W\d_])[^\W\d_]{3}", re.IGNORECASE)
+_SQUARE = re.compile(r"[a-h][1-8]", re.IGNORECASE)
+
+
+def read_transcripts(label: str, text: str, screen: Screen) -> Games:
+    rows = []
+    for number, (line_number, game) in enumerate(_games(text) if screen.wants(NO_YEAR) else (), 1):
+        if game.fault:
+            screen.reject(f"{label}, line {line_number}, game {number}, {game.fault}")
+        else:
+            rows.append(game.row())
+    return games_from_moves(np.array(rows, np.uint8))
+
+
+def _games(text: str) -> Iterator[tuple[int, Line]]:
+    """Each game, with the number of its last line or of the line with its fault."""
+    game, last_line = Line(), 0
+    for line_number, line in enumerate(text.splitlines(), 1):
+        written = line.partition("#")[0]
+        words = split_moves(written)
+        if not words or (not _SQUARE.search(written) and _LONG_WORD.search(written)):
+            continue
+        longer = game.extended(words)
+        if (
+            longer.fault
+            and last_line
+            and _starts_game(fresh := Line().extended(words), game, longer)
+        ):
+            yield last_line, game
+            game, last_line = fresh, line_number
+        else:
+            game, last_line = longer, last_line if game.fault else line_number
+    if last_line:
+        yield last_line, game
+
+
+def _starts_game(fresh: Line, game: Line, longer: Line) -> bool:
+    """Whether a line makes more sense as the `fresh` game than as what makes `game` `longer`."""
+    gained = len(longer.squares) - len(game.squares)
+    # A later move of a bad game may be legal as an opening, but seldom are two in a row.
+    starts_well = len(fresh.squares) > max(gained, bool(game.fault))
+    return starts_well or (not gained and longer.written > MOST_MOVES)
