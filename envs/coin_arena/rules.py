@@ -3,8 +3,9 @@
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.compiled.bits import lowest_index, shift_right, without_lowest
+from plyground.envs.compiled.bits import shift_right
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.lanes import load, repeat, store
 from plyground.envs.compiled.streams import combine, random_below, random_word, scramble
 from plyground.envs.rules import RUNNING, TERMINATED, Rules
 
@@ -19,6 +20,20 @@ TICK, COIN_SEED, COIN_COUNT, PLAYER_ROWS, PLAYER_COLUMNS, WALLS = 0, 1, 2, 3, 5,
 # A coin is these words. It is gone before anyone can take it in tick `EXPIRY`.
 CELL, VALUE, EXPIRY = range(3)
 COIN_WORDS = 3
+
+# An observation is written a vector at a time: three cells, and one entry that is written again.
+_RUN, _LANES = 3, 16
+_RUN_WALLS = (1 << _RUN) - 1
+
+
+def _runs_showing(plane: int) -> Array:
+    """Shape (8, lanes): for each set of a run's cells, 1 in their entries of a plane."""
+    runs = np.zeros((1 << _RUN, _LANES), np.float32)
+    runs[:, plane : PLANES * _RUN : PLANES] = (np.arange(1 << _RUN)[:, None] >> range(_RUN)) & 1
+    return runs
+
+
+_WALL_RUNS, _CLOCK_RUN = _runs_showing(WALL_PLANE), _runs_showing(CLOCK_PLANE)[-1]
 
 
 def state_size(height: int, max_coins: int) -> int:
@@ -132,21 +147,18 @@ class CoinArenaRules(Rules):
     @kernel(inline=True)
     def take_coins(self, state: Words, first: int, second: int) -> tuple[int, int]:
         """Remove the coins that expire and those on two cells. Returns what each cell held."""
-        coins, end = state[self.coins_at() :], COIN_WORDS * state[COIN_COUNT]
+        coins, count, tick = state[self.coins_at() :], state[COIN_COUNT], state[TICK]
         on_first = on_second = kept = 0
-        for coin in range(0, end, COIN_WORDS):
-            cell, value, expiry = coins[coin + CELL], coins[coin + VALUE], coins[coin + EXPIRY]
-            lives = expiry > state[TICK]
+        for index in range(count):
+            coin, slot = coins[COIN_WORDS * index :], coins[COIN_WORDS * kept :]
+            cell, value, expiry = coin[CELL], coin[VALUE], coin[EXPIRY]
+            lives = expiry > tick
             on_first += value * (lives & (cell == first))
             on_second += value * (lives & (cell == second))
-            # Empty slots hold zeros, so that equal states have equal words.
-            coins[coin + CELL] = coins[coin + VALUE] = coins[coin + EXPIRY] = 0
-            stays = lives & (cell != first) & (cell != second)
-            slot = COIN_WORDS * kept
-            coins[slot + CELL] = cell * stays
-            coins[slot + VALUE] = value * stays
-            coins[slot + EXPIRY] = expiry * stays
-            kept += stays
+            slot[CELL], slot[VALUE], slot[EXPIRY] = cell, value, expiry
+            kept += lives & (cell != first) & (cell != second)
+        # Empty slots hold zeros, so that equal states have equal words.
+        coins[COIN_WORDS * kept : COIN_WORDS * count] = 0
         state[COIN_COUNT] = kept
         return on_first, on_second
 
@@ -156,19 +168,34 @@ class CoinArenaRules(Rules):
 
     @kernel(inline=True)
     def observe(self, state: Words, player: int, observation: Array) -> None:
-        observation[:] = 0
-        share_left = (self.ticks - state[TICK]) / self.ticks
-        for cell in range(self.width * self.height):
-            observation[PLANES * cell + CLOCK_PLANE] = share_left
+        self.observe_floor(state, observation)
         observation[PLANES * self.cell(state, player) + OWN_PLANE] = 1
         observation[PLANES * self.cell(state, 1 - player) + OTHER_PLANE] = 1
-        for row, walls in enumerate(state[WALLS : self.reachable_at()]):
-            while walls:
-                observation[PLANES * (self.width * row + lowest_index(walls)) + WALL_PLANE] = 1
-                walls = without_lowest(walls)
         coins = state[self.coins_at() :]
         for coin in range(0, COIN_WORDS * state[COIN_COUNT], COIN_WORDS):
             observation[PLANES * coins[coin + CELL] + COIN_PLANE] += coins[coin + VALUE]
+
+    @kernel(inline=True)
+    def observe_floor(self, state: Words, observation: Array) -> None:
+        """Write the walls, the clock and zeros in one pass, with no branch that depends on them."""
+        share_left = (self.ticks - state[TICK]) / self.ticks
+        clocks = load(_CLOCK_RUN, 0, _LANES)
+        clocks *= repeat(share_left, clocks)
+        width, walls, waiting, at = self.width, 0, 0, 0
+        for row_walls in state[WALLS : self.reachable_at()]:
+            walls |= row_walls << waiting
+            waiting += width
+            while waiting > _RUN:
+                store(
+                    observation,
+                    at,
+                    load(_WALL_RUNS, _LANES * (walls & _RUN_WALLS), _LANES) + clocks,
+                )
+                walls, waiting, at = walls >> _RUN, waiting - _RUN, at + PLANES * _RUN
+        for cell in range(waiting):
+            entries = observation[at + PLANES * cell :]
+            entries[OWN_PLANE] = entries[OTHER_PLANE] = entries[COIN_PLANE] = 0
+            entries[WALL_PLANE], entries[CLOCK_PLANE] = (walls >> cell) & 1, share_left
 
     @kernel(inline=True)
     def mask(self, state: Words, player: int, mask: Bytes) -> None:
