@@ -2,9 +2,10 @@
 
 from plyground.envs.coin_arena.rules import COIN_PLANE, OTHER_PLANE, OWN_PLANE, WALL_PLANE
 from plyground.envs.drawing.boards import RULE, SEAT_COLOURS, SLATE, centres, framed, inner_grid
-from plyground.envs.drawing.shapes import PAPER, Circle, Label, Picture, Rectangle
+from plyground.envs.drawing.shapes import PAPER, Circle, Label, Picture, Rectangle, Seat, Spot
 from plyground.envs.state import State
 
+_SEATS = (Seat("A", SEAT_COLOURS[0]), Seat("B", SEAT_COLOURS[1]))
 _FLOOR, _SAFE = "#f8f9fa", "#e6f2e8"
 _GOLD, _GOLD_RIM = "#f9d55b", "#c99a14"
 
@@ -25,8 +26,9 @@ def draw(state: State, caption: str) -> Picture:
         shapes.append(Label(*at, str(value), min(0.44, 0.75 / len(value))))
     places = [centres(board[..., plane])[0] for plane in (OWN_PLANE, OTHER_PLANE)]
     together = places[0] == places[1]
-    for (x, y), name, colour, side in zip(places, "AB", SEAT_COLOURS, (-1, 1), strict=True):
+    for (x, y), (name, colour), side in zip(places, _SEATS, (-1, 1), strict=True):
         shift, radius = (0.19 * side, 0.27) if together else (0, 0.41)
         shapes.append(Circle(x + shift, y + shift, radius, colour, PAPER, 0.03))
         shapes.append(Label(x + shift, y + shift, name, 1.25 * radius, PAPER))
-    return framed(columns, rows, shapes, caption)
+    spots = [Spot(*at) for at in places]
+    return framed(columns, rows, shapes, caption)._replace(spots=spots, seats=_SEATS)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plyground.envs.drawing.boards import MUTED, SEAT_COLOURS, framed
-from plyground.envs.drawing.shapes import INK, PAPER, Circle, Label, Picture, Rectangle, Shape
+from plyground.envs.drawing.shapes import INK, PAPER, Circle, Label, Picture, Rectangle, Shape, Spot
 
 _TURNED = "#fdf1e6"
 # The places of a face's pips on a 3 x 3 grid.
@@ -14,8 +14,8 @@ def draw(shown: Sequence[float], values: Sequence[float], caption: str) -> Pictu
     width = max(len(shown), 3)
     has_pips = all(value in _PIPS for value in values)
     shapes: list[Shape] = []
-    for die, value in enumerate(shown):
-        x, y = die + 0.5 + (width - len(shown)) / 2, 0.5
+    spots = [Spot(die + 0.5 + (width - len(shown)) / 2, 0.5, 0.46) for die in range(len(shown))]
+    for (x, y, _, _), value in zip(spots, shown, strict=True):
         turns = shown.count(value) > 1
         fill, edge = (_TURNED, SEAT_COLOURS[1]) if turns else (PAPER, INK)
         shapes.append(Rectangle(x - 0.4, y - 0.4, 0.8, 0.8, fill, edge, 0.025, 0.13))
@@ -30,4 +30,4 @@ def draw(shown: Sequence[float], values: Sequence[float], caption: str) -> Pictu
         pays = f"pays {values[-1 - values.index(value)] if turns else value:g}"
         size = min(width / 27, 1.6 / len(pays))
         shapes.append(Label(x, 0.95 + width / 27, pays, size, edge if turns else MUTED))
-    return framed(width, 1 + width / 20, shapes, caption)
+    return framed(width, 1 + width / 20, shapes, caption)._replace(spots=spots)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from plyground.envs.arrays import Array
-from plyground.envs.drawing.shapes import PAPER, Label, Line, Picture, Point, Rectangle, Shape
+from plyground.envs.drawing.shapes import PAPER, Label, Line, Picture, Point, Rectangle, Shape, Spot
 
 # Blue and orange stay distinct to colour-blind readers.
 SEAT_COLOURS = ("#1f6fb5", "#e0701f")
@@ -16,6 +16,10 @@ MUTED, RULE, SLATE = "#6b7480", "#d5dae0", "#4a535e"
 def centres(plane: Array) -> list[Point]:
     """The middle of each cell that is not zero."""
     return [(column + 0.5, row + 0.5) for row, column in np.argwhere(plane).tolist()]
+
+
+def squares(rows: int, columns: int) -> list[Spot]:
+    return [Spot(column + 0.5, row + 0.5) for row in range(rows) for column in range(columns)]
 
 
 def winning_lines(stones: Array, length: int) -> Iterator[list[Point]]:

@@ -62,11 +62,32 @@ class Label(NamedTuple):
 Shape = Rectangle | Circle | Polygon | Line | Label
 
 
+class Spot(NamedTuple):
+    """A disc to point at. With a `reach`, pointing anywhere in that box will do."""
+
+    x: float
+    y: float
+    radius: float = 0.5
+    reach: Rectangle | None = None
+
+
+class Seat(NamedTuple):
+    name: str
+    colour: str
+
+
 class Picture(NamedTuple):
-    """Shapes, painted in order. `frame` is the part that shows, and its fill is the background."""
+    """Shapes, painted in order. `frame` is the part that shows, and its fill is the background.
+
+    Attributes:
+        spots: By action, where it is played; for dice by die, and in the coin arena by seat.
+        seats: How the picture tells the players apart.
+    """
 
     frame: Rectangle
     shapes: Sequence[Shape]
+    spots: Sequence[Spot] = ()
+    seats: Sequence[Seat] = ()
 
 
 def text_picture(text: str) -> Picture:

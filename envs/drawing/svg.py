@@ -17,24 +17,20 @@ from plyground.envs.drawing.shapes import (
 )
 
 # Browsers round tiny fonts, so the longer side is always this many units.
-SIDE = 1000
+_SIDE = 1000
 _PIXELS = 360
-
-
-def scale_of(picture: Picture) -> float:
-    """How many units of SVG one unit of the picture takes."""
-    return SIDE / max(picture.frame.width, picture.frame.height)
 
 
 def to_svg(picture: Picture) -> str:
     """A document that stands alone. Its first element is the background."""
-    frame, scale = picture.frame, scale_of(picture)
+    frame = picture.frame
+    scale = _SIDE / max(frame.width, frame.height)
     root = _element(
         "svg",
         xmlns="http://www.w3.org/2000/svg",
         viewBox=" ".join(_number(scale * length) for length in frame[:4]),
-        width=scale * frame.width * _PIXELS / SIDE,
-        height=scale * frame.height * _PIXELS / SIDE,
+        width=scale * frame.width * _PIXELS / _SIDE,
+        height=scale * frame.height * _PIXELS / _SIDE,
         font_family="system-ui, sans-serif",
         stroke_linecap="round",
         stroke_linejoin="round",

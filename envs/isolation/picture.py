@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from plyground.envs.drawing.boards import SEAT_COLOURS, SLATE, centres, framed
-from plyground.envs.drawing.shapes import PAPER, Circle, Picture, Polygon, Rectangle, Shape
+from plyground.envs.drawing.boards import SEAT_COLOURS, SLATE, centres, framed, squares
+from plyground.envs.drawing.shapes import PAPER, Circle, Picture, Polygon, Rectangle, Seat, Shape
 from plyground.envs.isolation.rules import BLOCKED_PLANE
 from plyground.envs.notation import file_names, format_turn
 from plyground.envs.state import State
 
+_SEATS = (Seat("Blue", SEAT_COLOURS[0]), Seat("Orange", SEAT_COLOURS[1]))
 _BLANKS = ("#eef1f4", "#e0e5ea")
 # A knight that faces left, in hundredths of a square from its centre.
 _KNIGHT = np.column_stack(
@@ -33,8 +34,9 @@ def draw(state: State) -> Picture:
     if board[..., state.player].any():
         jumps = centres(state.action_mask().reshape(rows, columns))
         shapes += [Circle(*at, 0.11, SEAT_COLOURS[state.player]) for at in jumps]
-    caption = format_turn(state, ["Blue", "Orange"])
-    return framed(columns, rows, shapes, caption, file_names(columns), ranks=True)
+    caption = format_turn(state, [seat.name for seat in _SEATS])
+    picture = framed(columns, rows, shapes, caption, file_names(columns), ranks=True)
+    return picture._replace(spots=squares(rows, columns), seats=_SEATS)
 
 
 def _tile(x: float, y: float, colour: str) -> Rectangle:

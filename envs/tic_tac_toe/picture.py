@@ -6,13 +6,15 @@ from plyground.envs.drawing.boards import (
     centres,
     framed,
     inner_grid,
+    squares,
     winning_lines,
 )
-from plyground.envs.drawing.shapes import Circle, Line, Picture, Rectangle, Shape
+from plyground.envs.drawing.shapes import Circle, Line, Picture, Rectangle, Seat, Shape
 from plyground.envs.notation import file_names, format_turn
 from plyground.envs.state import State
 
 _TINTS = ("#dceaf7", "#fbe7d6")
+_SEATS = (Seat("X", SEAT_COLOURS[0]), Seat("O", SEAT_COLOURS[1]))
 _ARM, _PEN = 0.24, 0.085
 
 
@@ -27,4 +29,5 @@ def draw(state: State) -> Picture:
         strokes = ([(x - _ARM, y - rise), (x + _ARM, y + rise)] for rise in (_ARM, -_ARM))
         shapes += [Line(stroke, SEAT_COLOURS[0], _PEN) for stroke in strokes]
     shapes += [Circle(*at, 0.27, None, SEAT_COLOURS[1], _PEN) for at in centres(board[..., 1])]
-    return framed(3, 3, shapes, format_turn(state), file_names(3), ranks=True)
+    picture = framed(3, 3, shapes, format_turn(state), file_names(3), ranks=True)
+    return picture._replace(spots=squares(3, 3), seats=_SEATS)

@@ -15,6 +15,7 @@ from plyground.envs.drawing.shapes import (
     Point,
     Rectangle,
     Shape,
+    Spot,
 )
 
 _MARGIN = 0.06
@@ -51,4 +52,5 @@ def draw(points: Array, extent: Array, tour: Words, caption: str) -> Picture:
             Label(x + 0.018, y - 0.027, str(city), 0.03, MUTED, "start")
             for city, (x, y) in enumerate(places)
         ]
-    return framed(width, height, shapes, caption)
+    spots = [Spot(*at, 3 * radius) for at in places]
+    return framed(width, height, shapes, caption)._replace(spots=spots)
