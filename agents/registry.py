@@ -1,7 +1,7 @@
 """The agents by name. A factory takes the game, and the spec's options as keywords."""
 
 from plyground.agents.agent import Agent
-from plyground.agents.catalogue import ANY_GAME, BOARD_GAMES, Catalogue, find_factory
+from plyground.agents.catalogue import ANY_GAME, BOARD_GAMES, Catalogue, find_factory, names_for
 from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -23,6 +23,7 @@ AGENTS: Catalogue = {
     },
     "level": {BOARD_GAMES: "plyground.agents.ladder.level:make_level"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
+    "human": {ANY_GAME: "plyground.agents.outside.human:Human"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},
     "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},
@@ -34,6 +35,12 @@ AGENTS: Catalogue = {
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",
     },
 }
+_STRONGEST_FIRST = ("best", "value_iteration", "planner", "ga", "greedy", "mcts", "random")
+
+
+def strongest(game: Game) -> str:
+    """The strongest shipped agent that suits the game."""
+    return next(name for name in _STRONGEST_FIRST if name in names_for(AGENTS, game))
 
 
 def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) -> Agent:

@@ -55,6 +55,10 @@ class Contest:
         """Count the games in the record, if resuming, and play the rest."""
         if resume and record is None:
             raise PlygroundError("resume needs the record to continue from")
+        if any(name_of(agent).lower() == "human" for agent in agents):
+            if ray is not None or self.schedule.move_time is not None:
+                raise PlygroundError("a human plays at this terminal: leave out ray and move_time")
+            workers, progress = 1, False
         with contextlib.ExitStack() as stack:
             log = None
             if record is not None:

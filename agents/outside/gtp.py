@@ -87,7 +87,10 @@ class _Engine:
 
 
 class GtpAgent(ProcessAgent):
-    """GTP cannot set up a position, so the engine must be told of every move through `observe`."""
+    """An outside engine that speaks GTP.
+
+    GTP cannot set up a position, so the engine must be told of every move through `observe`.
+    """
 
     game: BoardGame
     _link: _Engine | None = None

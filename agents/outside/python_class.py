@@ -14,7 +14,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 
 def make_python_agent(game: Game, **options: str) -> Agent:
-    """Further keys go to the class, as does `game` if it names such a parameter."""
+    """Your own `class=module.Class`. Further keys go to it, as does `game` if it names one."""
     reference = str(options.pop("class", ""))
     kind = _find_class(reference)
     signature = inspect.signature(kind)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plyground.envs.arrays import Words
+from plyground.envs.arrays import Array, Words
 from plyground.envs.coin_arena import rules as layout
 from plyground.envs.coin_arena.picture import draw
 from plyground.envs.coin_arena.rules import CoinArenaRules
@@ -143,14 +143,16 @@ class CoinArena(Game):
         words[self.rules.coins_at() :][: layout.COIN_WORDS * len(coins)] = np.ravel(coins)
 
     def format_state(self, state: State) -> str:
-        """A and B are seats 0 and 1, @ is both, # a wall, a digit coins, and + more than 9."""
-        board = state.observation(0)
+        return f"{self.format_map(state.observation(0))}\n{self._caption(state)}"
+
+    def format_map(self, board: Array) -> str:
+        """A is the observer, B the other, @ both, # a wall, a digit coins, and + more than 9."""
         coins = np.minimum(board[..., layout.COIN_PLANE], 10).astype(int)
         marks = np.array(list(f"{_EMPTY}123456789+"))[coins]
         first, second = board[..., layout.OWN_PLANE] == 1, board[..., layout.OTHER_PLANE] == 1
         marks[board[..., layout.WALL_PLANE] == 1] = _WALL
         marks[first], marks[second], marks[first & second] = *_PLAYER_MARKS, _BOTH
-        return "\n".join([*map(" ".join, marks), self._caption(state)])
+        return "\n".join(map(" ".join, marks))
 
     def picture(self, state: State) -> Picture:
         return draw(state, self._caption(state))

@@ -10,6 +10,9 @@ from plyground.envs.spec import load_object
 
 # name -> summary. `plyground.cli.<name>.main(arguments)` runs it.
 COMMANDS = {
+    "list": "show the games, agents and evaluators, with their options",
+    "play": "play a game in the terminal, or watch two agents",
+    "replay": "show a recorded game, or make a GIF of it",
     "match": "play two agents against each other",
     "tournament": "rate several agents by round robin or gauntlet",
     "grade": "measure an agent's distance from perfect play",

@@ -1,0 +1,55 @@
+"""A game in words, as `play` and `replay` tell it."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+from plyground.agents.evaluation.playthrough import Playthrough
+from plyground.envs.board_game import BoardGame
+from plyground.envs.errors import check_number
+from plyground.envs.game import Game
+
+_USUAL_DELAY, _LONGEST_DELAY = 0.5, 60
+
+
+def seat_names(game: Game, players: Sequence[str]) -> list[str]:
+    """Each player, with the mark that it has on the board."""
+    if game.players == 1:
+        return list(players)
+    marks = (
+        "XO" if isinstance(game, BoardGame) else [chr(ord("A") + n) for n in range(game.players)]
+    )
+    return [f"{mark} ({player})" for mark, player in zip(marks, players, strict=True)]
+
+
+def describe_step(playthrough: Playthrough, step: int, names: Sequence[str]) -> str:
+    """The move from `states[step]`, and what it paid unless the game pays only a win."""
+    game, parts = playthrough.game, []
+    for seat, action in playthrough.turns(step):
+        reward = 0 if game.zero_sum else playthrough.states[step + 1].rewards[seat]
+        paid = f" for {round(reward, 3):+.12g}" if reward else ""
+        parts.append(f"{names[seat]} plays {game.format_action(action)}{paid}")
+    return f"{step + 1}. {', '.join(parts)}"
+
+
+def describe_returns(names: Sequence[str], returns: Sequence[float]) -> str:
+    scores = zip(names, returns, strict=True)
+    return ", ".join(f"{name} has {round(total, 3):.12g}" for name, total in scores)
+
+
+def describe_result(game: Game, names: Sequence[str], returns: Sequence[float]) -> str:
+    if not game.zero_sum:
+        return f"Game over: {describe_returns(names, returns)}"
+    best = max(returns)
+    return f"Game over: {names[returns.index(best)]} wins" if best > 0 else "Game over: a draw"
+
+
+def check_delay(delay: float | None) -> float:
+    return _USUAL_DELAY if delay is None else check_number("delay", delay, 0, _LONGEST_DELAY)
+
+
+def pause(delay: float | None) -> None:
+    """Let a move be seen. By default, only where somebody is looking."""
+    if delay is not None or sys.stdout.isatty():
+        sys.stdout.flush()
+        time.sleep(check_delay(delay))

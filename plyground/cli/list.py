@@ -1,0 +1,112 @@
+"""`plyground list`: the games, agents and evaluators, read from their registries."""
+
+import inspect
+import json
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from tyro.conf import Positional, arg
+
+from plyground.agents.catalogue import Catalogue, find_factory, names_for
+from plyground.agents.evaluators.registry import EVALUATORS
+from plyground.agents.registry import AGENTS
+from plyground.agents.terminal import parse_options
+from plyground.envs.game import Game
+from plyground.envs.registry import GAMES, make_game
+from plyground.envs.spec import format_spec, option_parameters
+from plyground.registration import gymnasium_id
+
+Entry = dict[str, Any]
+
+_INDENT = 19
+
+
+@dataclass(frozen=True)
+class Options:
+    """Show the games, agents and evaluators. A spec is name:option=value,option=value."""
+
+    game: Annotated[Positional[str | None], arg(metavar="GAME")] = None
+    """Show only what suits this game."""
+    json: bool = False
+    """Print JSON."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground list")
+    games = [make_game(name) for name in (GAMES if options.game is None else [options.game])]
+    listing = {
+        "games": [_describe_game(game) for game in games],
+        "agents": list(_describe_catalogue(AGENTS, games)),
+        "evaluators": list(_describe_catalogue(EVALUATORS, games)),
+    }
+    if options.json:
+        print(json.dumps(listing, default=str))
+        return
+    print("Games")
+    for entry in listing["games"]:
+        _print_entry(entry, f"{entry['id']}; players: {entry['players']}")
+    _print_catalogue("Agents", listing["agents"])
+    _print_catalogue("Evaluators (a search's eval=)", listing["evaluators"])
+
+
+def _describe_game(game: Game) -> Entry:
+    return {
+        "name": game.name,
+        "id": gymnasium_id(game.name, game.version),
+        "players": game.players,
+        **_describe_options(type(game)),
+    }
+
+
+def _describe_catalogue(catalogue: Catalogue, games: Sequence[Game]) -> Iterator[Entry]:
+    """An entry for each factory: one name can have different options in different games."""
+    for name in catalogue:
+        suited: dict[Callable[..., object], list[str]] = {}
+        for game in games:
+            if name in names_for(catalogue, game):
+                suited.setdefault(find_factory("name", catalogue, name, game), []).append(game.name)
+        for factory, names in suited.items():
+            summary = " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
+            yield {"name": name, "games": names, "summary": summary, **_describe_options(factory)}
+
+
+def _describe_options(factory: Callable[..., object]) -> Entry:
+    parameters = option_parameters(factory)
+    required = [name for name, each in parameters.items() if each.default is each.empty]
+    defaults = {name: None if name in required else p.default for name, p in parameters.items()}
+    return {"options": defaults, "required": required}
+
+
+def _format_options(entry: Mapping[str, Any]) -> str:
+    """Each with its default, as a spec would spell it."""
+    words = []
+    for name, default in entry["options"].items():
+        if default is None:
+            words.append(f"{name} (required)" if name in entry["required"] else name)
+        else:
+            value = str(default).lower() if isinstance(default, bool) else default
+            words.append(format_spec("", {name: value}).removeprefix(":"))
+    return " ".join(words)
+
+
+def _print_catalogue(title: str, entries: Sequence[Entry]) -> None:
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        games = "every game" if len(entry["games"]) == len(GAMES) else ", ".join(entry["games"])
+        groups.setdefault(games, []).append(entry)
+    for games, members in groups.items():
+        print(f"\n{title} for {games}")
+        for entry in members:
+            _print_entry(entry, entry["summary"])
+
+
+def _print_entry(entry: Entry, summary: str) -> None:
+    width = max(shutil.get_terminal_size().columns - _INDENT, _INDENT)
+    options = _format_options(entry)
+    paragraphs = (summary, options and f"options: {options}")
+    lines = [line for each in paragraphs for line in textwrap.wrap(each, width)]
+    text = ("\n" + " " * _INDENT).join(lines)
+    print(f"  {entry['name']:<{_INDENT - 3}} {text}".rstrip())

@@ -1,0 +1,69 @@
+"""`plyground replay RECORD`: a recorded game, in the terminal or as a GIF."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from plyground.agents.evaluation.recorded import RecordedGame, load_game
+from plyground.agents.terminal import Progress, parse_options
+from plyground.cli import commentary
+from plyground.envs.drawing.animation import animate
+from plyground.envs.errors import PlygroundError
+from plyground.envs.files import user_path, write_atomically
+
+
+@dataclass(frozen=True)
+class Options:
+    """Show a recorded game move by move."""
+
+    record: Annotated[Positional[Path], arg(metavar="RECORD")]
+    """A file from --record, or from `save` in `plyground play`."""
+    game: int = 1
+    """Which of the record's games, counted from 1."""
+    gif: Path | None = None
+    """A .gif file to write, instead of showing the game."""
+    delay: float | None = None
+    """Seconds between moves; on a terminal and in a GIF, 0.5 unless given."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground replay")
+    seconds = commentary.check_delay(options.delay)
+    # This also keeps a slip from overwriting the record.
+    if options.gif is not None and options.gif.suffix.lower() != ".gif":
+        raise PlygroundError(f"the name of a GIF ends in .gif, which {options.gif} does not")
+    recorded = load_game(user_path(options.record), options.game)
+    if options.gif is None:
+        _tell(recorded, options.delay)
+    else:
+        _write_gif(recorded, user_path(options.gif), seconds)
+
+
+def _tell(recorded: RecordedGame, delay: float | None) -> None:
+    played = recorded.playthrough
+    names = commentary.seat_names(played.game, recorded.players)
+    print(f"{played.game.spec}: {' against '.join(names)}\n{played.states[0]}")
+    for step, state in enumerate(played.states[1:]):
+        commentary.pause(delay)
+        print(f"\n{commentary.describe_step(played, step, names)}\n{state}")
+    if forfeit := recorded.forfeit:
+        print(f"{names[forfeit.seat]} forfeits: {forfeit.reason}")
+    if forfeit or played.state.is_over:
+        print(commentary.describe_result(played.game, names, recorded.returns))
+    else:
+        print("The game is not finished.")
+
+
+def _write_gif(recorded: RecordedGame, path: Path, seconds: float) -> None:
+    states = recorded.playthrough.states
+    with Progress("drawing", len(states)) as progress:
+        content = animate(states, seconds, progress.update)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    except OSError as error:
+        raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None
+    print(f"Wrote {path}")
