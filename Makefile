@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup train lint test test-slow
+.PHONY: setup train lint test test-slow bench
 
 setup: .venv/.installed
 
@@ -16,6 +16,7 @@ train: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 test: lint
@@ -28,3 +29,16 @@ test: lint
 
 test-slow: .venv/.installed-slow
 	$(BIN)/python -m pytest -m slow
+
+# The peers get an environment of their own, which sees what `.venv` holds but never changes it.
+PEERS := .venv-peers
+SITE_PACKAGES := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
+
+$(PEERS)/.installed: .venv/.installed benchmarks/peers.txt
+	$(BIN)/python -m venv --clear $(PEERS)
+	$(BIN)/python $(SITE_PACKAGES) > "$$($(PEERS)/bin/python $(SITE_PACKAGES))/project.pth"
+	$(PEERS)/bin/python -m pip install --quiet -c constraints.txt -r benchmarks/peers.txt
+	touch $@
+
+bench: $(PEERS)/.installed
+	$(PEERS)/bin/python -m benchmarks $(ONLY) -- $(ARGS)
