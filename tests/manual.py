@@ -1,0 +1,59 @@
+"""The manual's pages, and the examples on them."""
+
+import os
+import re
+import shlex
+import string
+import subprocess
+import sys
+import textwrap
+
+from tests.conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def fenced_blocks(page):
+    """Each block's language and text."""
+    text = page.read_text(encoding="utf-8")
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE)
+    return [(language, textwrap.dedent(code)) for language, code in found]
+
+
+def blocks(page, language):
+    return [code for found, code in fenced_blocks(page) if found == language]
+
+
+def write_modules(page, folder):
+    """A block whose first line is a comment such as `# my_agents.py` is that file."""
+    for code in blocks(page, "python"):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            (folder / named[1]).write_text(code, encoding="utf-8")
+
+
+def commands(page):
+    """The words of each command in the `sh` blocks, with variables filled in."""
+    variables = {}
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        for command in string.Template(line).safe_substitute(variables).split(" && "):
+            words = shlex.split(command, comments=True)
+            while words and (setting := re.fullmatch(r"(\w+)=(.*)", words[0])):
+                variables[setting[1]] = setting[2]
+                del words[0]
+            ends = [at for at, word in enumerate(words) if word in ("|", ">", "<", "&")]
+            if words:
+                yield words[: min(ends, default=None)]
+
+
+def run_python(*arguments, first_on_path=(), cwd=ROOT):
+    paths = [*map(str, first_on_path), str(ROOT), os.environ.get("PYTHONPATH", "")]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    done = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, cwd=cwd, env=environment
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
