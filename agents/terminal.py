@@ -1,6 +1,7 @@
 """How every command talks: results on standard output, progress and errors on standard error."""
 
 import contextlib
+import gc
 import io
 import os
 import re
@@ -15,7 +16,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from plyground.agents.waiting import announced_waits, current_wait
+from plyground.agents.waiting import STARTING_UP, announced_waits, current_wait
 from plyground.envs.errors import PlygroundError
 
 Options = TypeVar("Options")
@@ -37,6 +38,9 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
         with announced_waits() if owns_process else contextlib.nullcontext():
             yield
         sys.stdout.flush()
+        if owns_process:
+            # Collecting what numba and torch leave behind would delay the exit by seconds.
+            gc.freeze()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(1) from None
@@ -144,15 +148,19 @@ class Progress:
         self._task = self._bar.add_task(label, total=total, completed=int(done), status="")
 
     def __enter__(self) -> Self:
+        if self._shown and not self._is_live:
+            STARTING_UP[self] = self._label
         if self._is_live:
             self._bar.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        STARTING_UP.pop(self, None)
         if self._is_live:
             self._bar.stop()
 
     def update(self, done: float, note: str = "") -> None:
+        STARTING_UP.pop(self, None)
         now = time.monotonic()
         parts = []
         if self._warm_up:

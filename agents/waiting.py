@@ -1,11 +1,13 @@
 """Says what a command is waiting for, when compiling or a slow import has kept it silent."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any, TextIO, cast
 
 COMPILING = "compiling, which only the first run waits for"
@@ -14,10 +16,20 @@ _SECONDS_OF_SILENCE = 1.4
 _SECONDS_BETWEEN_LOOKS = 0.1
 _ERASE_LINE = "\r\x1b[K"
 
+# Work that has reported nothing yet, by its label. It may be compiling in another process.
+STARTING_UP: dict[object, str] = {}
+
+_LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child that inherited the lock from the watching thread would hang at its first print.
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
+
 
 def current_wait() -> str | None:
     """What some thread is held up by, read from its stack: numba and importlib need no hooks."""
-    found = None
+    found = next((f"{label}: starting" for label in STARTING_UP.copy().values()), None)
     for top in sys._current_frames().values():
         for frame, _ in traceback.walk_stack(top):
             module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
@@ -26,9 +38,14 @@ def current_wait() -> str | None:
                 return COMPILING
             if module == "numba.core.dispatcher":
                 found = "loading compiled code"
-            elif function == "<module>" and package not in ("__main__", "plyground"):
+            elif function == "<module>" and package != "plyground" and _is_imported(frame):
                 found = f"loading {package}"
     return found
+
+
+def _is_imported(frame: FrameType) -> bool:
+    """A script's own top level is a module's frame too."""
+    return frame.f_back is not None and "importlib" in frame.f_back.f_code.co_filename
 
 
 @contextlib.contextmanager
@@ -57,7 +74,6 @@ def announced_waits() -> Iterator[None]:
 
 class _Notice:
     def __init__(self, stream: TextIO) -> None:
-        self.lock = threading.RLock()
         self._stream, self._in_place = stream, stream.isatty()
         # The imports before this point were silent too.
         self._started = self._last_output = time.monotonic() - time.process_time()
@@ -73,7 +89,7 @@ class _Notice:
             self._write(_ERASE_LINE)
 
     def refresh(self) -> None:
-        with self.lock:
+        with _LOCK:
             now = time.monotonic()
             if now - self._last_output < _SECONDS_OF_SILENCE:
                 return
@@ -104,7 +120,7 @@ class _Watched:
     def write(self, text: str) -> int:
         if not self._is_seen:
             return self._stream.write(text)
-        with self._notice.lock:
+        with _LOCK:
             self._notice.make_way()
             return self._stream.write(text)
 

@@ -4,7 +4,8 @@ import re
 import subprocess
 import sys
 
-from plyground.agents.waiting import COMPILING
+from plyground.agents.terminal import Progress
+from plyground.agents.waiting import COMPILING, current_wait
 from tests.conftest import ROOT
 
 # Each wait lasts until the test, having seen it announced, sends a line.
@@ -65,3 +66,18 @@ def test_a_terminal_has_the_notice_erased_before_the_result(tmp_path):
     os.close(screen)
     assert seen.endswith("\r\x1b[K42\r\n")
     assert seen.count("\n") == 1
+
+
+def test_work_counts_as_starting_until_it_first_reports():
+    with Progress("games", 2) as progress:
+        assert current_wait() == "games: starting"
+        progress.update(1)
+        assert current_wait() is None
+
+
+def test_help_loads_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "plyground", "--help"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "plyground.cli.main" in loaded
+    assert not loaded & {"numba", "torch", "matplotlib", "pygame", "tensorboard"}
