@@ -19,6 +19,7 @@ COMMANDS = {
     "rate": "rate an agent on the game's frozen ladder",
     "solve": "give the exact value of each move in a position",
     "train": "run a trainer",
+    "download": "fetch the WTHOR database of Othello games",
 }
 
 

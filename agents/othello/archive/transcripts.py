@@ -13,6 +13,8 @@ from plyground.agents.othello.archive.screening import Screen
 # A title or a caption has a word of some length, and nothing that looks like a square.
 _LONG_WORD = re.compile(r"(?!pass)(?<![^\W\d_])[^\W\d_]{3}", re.IGNORECASE)
 _SQUARE = re.compile(r"[a-h][1-8]", re.IGNORECASE)
+# A line that is legal both after the last and from the start is a new game if it is this long.
+_SHORTEST_OPENING = 4
 
 
 def read_transcripts(label: str, text: str, screen: Screen) -> Games:
@@ -33,12 +35,8 @@ def _games(text: str) -> Iterator[tuple[int, Line]]:
         words = split_moves(written)
         if not words or (not _SQUARE.search(written) and _LONG_WORD.search(written)):
             continue
-        longer = game.extended(words)
-        if (
-            longer.fault
-            and last_line
-            and _starts_game(fresh := Line().extended(words), game, longer)
-        ):
+        fresh, longer = Line().extended(words), game.extended(words)
+        if last_line and _starts_game(fresh, game, longer):
             yield last_line, game
             game, last_line = fresh, line_number
         else:
@@ -49,6 +47,8 @@ def _games(text: str) -> Iterator[tuple[int, Line]]:
 
 def _starts_game(fresh: Line, game: Line, longer: Line) -> bool:
     """Whether a line makes more sense as the `fresh` game than as what makes `game` `longer`."""
+    if not longer.fault:
+        return not fresh.fault and len(fresh.squares) >= _SHORTEST_OPENING
     gained = len(longer.squares) - len(game.squares)
     # A later move of a bad game may be legal as an opening, but seldom are two in a row.
     starts_well = len(fresh.squares) > max(gained, bool(game.fault))
