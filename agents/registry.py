@@ -29,7 +29,11 @@ AGENTS: Catalogue = {
     "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},
     "greedy": {"coin_arena": "plyground.agents.coin_arena.greedy:make_greedy"},
     "partition": {"coin_arena": "plyground.agents.coin_arena.partition:make_partition"},
+    "ga": {"tsp": "plyground.agents.tours.specs:make_ga"},
+    "aco": {"tsp": "plyground.agents.tours.specs:make_aco"},
+    "nearest": {"tsp": "plyground.agents.tours.specs:make_nearest"},
     "perfect": {
+        "tsp": "plyground.agents.tours.specs:make_perfect",
         "othello": "plyground.agents.search.perfect:make_perfect",
         "connect_four": "plyground.agents.search.perfect:make_perfect",
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",

@@ -12,13 +12,13 @@ from plyground.agents.terminal import friendly_exits
 from plyground.envs.errors import check_choice
 
 FOLDER = Path(__file__).parent
-SIDE_BY_SIDE = ("environments", "search", "solvers")
+SIDE_BY_SIDE = ("environments", "search", "solvers", "tours")
 # The other modules are the peers' halves, and helpers.
 NAMES = sorted(
     path.stem for path in FOLDER.glob("[a-z]*.py") if "\ndef main(" in path.read_text("utf-8")
 )
 # benchmark -> its flag for public data, and the folder of the reference data that it wants
-DATA = {"solvers": ("--pons", "connect4")}
+DATA = {"solvers": ("--pons", "connect4"), "tours": ("--tsplib", "tsplib")}
 
 
 def run(name, flags):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.tournament import tournament as tournament
     from plyground.agents.ladder.rate import rate as rate
     from plyground.agents.registry import make_agent as make_agent
+    from plyground.agents.tours.solve import solve_tour as solve_tour
     from plyground.conformance.suite import check_game as check_game
     from plyground.environments import make as make
     from plyground.environments import make_batch as make_batch
@@ -40,6 +41,7 @@ _MODULES = {
     "match": "plyground.agents.evaluation.match",
     "rate": "plyground.agents.ladder.rate",
     "register_game": "plyground.registration",
+    "solve_tour": "plyground.agents.tours.solve",
     "tournament": "plyground.agents.evaluation.tournament",
 }
 __all__ = list(_MODULES)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _LOCK_FILE = ".lock"
 # All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
 _OUTPUTS = ("result.json", "checkpoint.safetensors", "model.safetensors", "positions", "events")
-_STUDY_OUTPUTS = ("table.md", "figure.png", "games")
+_STUDY_OUTPUTS = ("table.md", "figure.png", "games", "trials.json")
 
 
 class Run:

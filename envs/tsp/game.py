@@ -19,21 +19,24 @@ from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
-from plyground.envs.tsp.picture import draw, on_a_circle
+from plyground.envs.tsp.picture import draw, draw_instance
+from plyground.envs.tsp.point_table import read_points
 from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, TourRules
-from plyground.envs.tsp.tsplib import read_tsplib
+from plyground.envs.tsp.text_file import TextFile
+from plyground.envs.tsp.tsplib import is_tsplib, read_tsplib
 
 DEFAULT_CITIES = 20
 
 
 def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
-    """The instance in a TSPLIB file, or in an array of coordinates or distances."""
+    """The instance in a TSPLIB or CSV file, or in an array of coordinates or distances."""
     if isinstance(source, Instance):
         return source
     if isinstance(source, str) and re.fullmatch(r"<\d+ cities \w+>", source):
         raise PlygroundError(f"a spec cannot hold the array behind {source}: pass the game object")
     if isinstance(source, str | os.PathLike):
-        return read_tsplib(Path(source))
+        file = TextFile(Path(source))
+        return read_tsplib(file) if is_tsplib(file) else read_points(file)
     return instance_from_array(source)
 
 
@@ -42,7 +45,7 @@ class TravellingSalesman(Game):
 
     Args:
         cities: How many random points each episode has, from 1 to 100,000. By default 20.
-        instance: Fixed cities instead: a TSPLIB file, coordinates or a matrix.
+        instance: Fixed cities instead: a TSPLIB or CSV file, coordinates or a matrix.
     """
 
     name = "tsp"
@@ -133,13 +136,10 @@ class TravellingSalesman(Game):
         return "\n".join([*textwrap.wrap(f"tour: {tour}", 80), self._caption(state)])
 
     def picture(self, state: State) -> Picture:
-        tour = self.tour(state)
-        points, extent = state.observation()[:, [layout.X, layout.Y]], np.ones(2)
-        if self.instance is not None and self.instance.points is None:
-            points = on_a_circle(self.cities)
-        elif self.instance is not None:
-            extent = points.max(axis=0)
-        return draw(points, extent, tour, self._caption(state))
+        tour, caption = self.tour(state), self._caption(state)
+        if self.instance is not None:
+            return draw_instance(self.instance, tour, caption)
+        return draw(state.observation()[:, [layout.X, layout.Y]], np.ones(2), tour, caption)
 
     def _caption(self, state: State) -> str:
         words, stops = state.words, self.tour(state).tolist()

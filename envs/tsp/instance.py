@@ -26,14 +26,20 @@ class Instance:
     Attributes:
         distances: The true distances, for kernels.
         points: Shape (cities, 2): where to draw each city, y upward. None if nothing says.
+        city_names: What a CSV file calls each city, or None.
         digest: A hash of the distances and the points.
     """
 
     def __init__(
-        self, table: Floats, metric: int, name: str = "", points: Floats | None = None
+        self,
+        table: Floats,
+        metric: int,
+        name: str = "",
+        points: Floats | None = None,
+        city_names: Sequence[str] | None = None,
     ) -> None:
         """`table` is a matrix, whose diagonal is ignored, or two or three coordinates a city."""
-        self.name = name
+        self.name, self.city_names = name, city_names
         self.cities = len(table)
         limit = MAX_MATRIX_CITIES if metric == MATRIX else MAX_CITIES
         check_integer("the number of cities", self.cities, 1, limit)

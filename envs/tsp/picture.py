@@ -17,15 +17,23 @@ from plyground.envs.drawing.shapes import (
     Shape,
     Spot,
 )
+from plyground.envs.tsp.instance import Instance
 
 _MARGIN = 0.06
 _MOST_NUMBERED = 30
 
 
-def on_a_circle(cities: int) -> Array:
+def _on_a_circle(cities: int) -> Array:
     """Places for cities that have none of their own."""
     angles = np.linspace(0, 2 * math.pi, cities, endpoint=False)
     return np.column_stack([(np.sin(angles) + 1) / 2, (np.cos(angles) + 1) / 2])
+
+
+def draw_instance(instance: Instance, tour: Words, caption: str) -> Picture:
+    if instance.points is None:
+        return draw(_on_a_circle(instance.cities), np.ones(2), tour, caption)
+    points = instance.unit_points()
+    return draw(points, points.max(axis=0), tour, caption)
 
 
 def draw(points: Array, extent: Array, tour: Words, caption: str) -> Picture:

@@ -1,21 +1,16 @@
 """A reader for TSPLIB's `.tsp` and `.atsp` files."""
 
-import gzip
 import math
 import re
-import zlib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from plyground.envs.arrays import Floats
-from plyground.envs.errors import PlygroundError
 from plyground.envs.tsp import distances
 from plyground.envs.tsp.instance import MAX_CITIES, MAX_MAGNITUDE, MAX_MATRIX_CITIES, Instance
-
-MAX_BYTES = 1 << 29
+from plyground.envs.tsp.text_file import Line, TextFile
 
 # For each EDGE_WEIGHT_TYPE, its metric and the coordinates that a city has.
 _METRICS = {
@@ -45,59 +40,44 @@ _KEYWORDS = ("TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "NAM
 _IGNORED = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")
 _SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
 _HEADING = re.compile(r"(?!nan\b|inf\b|infinity\b)([a-z_]+)\s*:?\s*(.*)", re.IGNORECASE)
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
+_TELLTALE = re.compile(r"\s*(EDGE_WEIGHT_|NODE_COORD_|TOUR_SECTION)", re.IGNORECASE)
 
 
 class _Entry(NamedTuple):
     """A keyword or a section: its own line, without the name, and the lines of data below it."""
 
-    heading: _Line
-    data: list[_Line]
+    heading: Line
+    data: list[Line]
 
 
-def read_tsplib(path: str | Path) -> Instance:
-    """Read a file, gzipped or not. An error names the file and, where there is one, the line."""
-    return _Reader(Path(path)).instance()
+def is_tsplib(file: TextFile) -> bool:
+    return file.suffix in (".tsp", ".atsp") or any(map(_TELLTALE.match, file.lines))
+
+
+def read_tsplib(file: str | Path | TextFile) -> Instance:
+    return _Reader(file if isinstance(file, TextFile) else TextFile(file)).instance()
 
 
 class _Reader:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, file: TextFile) -> None:
+        self.file, self.error = file, file.error
         self.entries: dict[str, _Entry] = {}
-        section: list[_Line] | None = None
-        for number, text in enumerate(re.split(r"\r\n?|\n", self.read_text()), start=1):
-            line = _Line(number, text.strip())
+        section: list[Line] | None = None
+        for number, text in enumerate(file.lines, start=1):
+            line = Line(number, text.strip())
+            if line.text:
+                self.last_line = number
             if heading := _HEADING.fullmatch(line.text):
                 name = heading[1].upper()
                 if name == "EOF":
                     break
-                section = self.add_entry(name, _Line(number, heading[2]))
+                section = self.add_entry(name, Line(number, heading[2]))
             elif line.text and section is None:
                 raise self.error(f"expected a TSPLIB keyword, not {line.text[:30]!r}", line)
             elif line.text and section is not None:
                 section.append(line)
 
-    def error(self, message: str, line: _Line | None = None) -> PlygroundError:
-        return PlygroundError(f"{self.path}{f', line {line.number}' if line else ''}: {message}")
-
-    def read_text(self) -> str:
-        try:
-            with self.path.open("rb") as file:
-                is_zipped = file.peek(2).startswith(b"\x1f\x8b")
-                content = (gzip.GzipFile(fileobj=file) if is_zipped else file).read(MAX_BYTES + 1)
-        except (OSError, EOFError, ValueError, zlib.error) as error:
-            raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
-        if len(content) > MAX_BYTES:
-            raise self.error(f"the limit is {MAX_BYTES >> 20} MB")
-        is_wide = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-        # Only names and comments can hold more than ASCII, so a wrong guess changes no number.
-        return content.decode("utf-16" if is_wide else "utf-8-sig", "replace").rstrip("\x1a")
-
-    def add_entry(self, name: str, heading: _Line) -> list[_Line] | None:
+    def add_entry(self, name: str, heading: Line) -> list[Line] | None:
         """Returns the list for a section's data, or None if no data may follow."""
         if name in _IGNORED:
             return None
@@ -117,7 +97,7 @@ class _Reader:
 
     def entry(self, name: str) -> _Entry:
         if name not in self.entries:
-            raise self.error(f"{name} is missing")
+            raise self.error(f"{name} is missing", self.last_line)
         return self.entries[name]
 
     def choice(self, name: str, choices: list[str]) -> str:
@@ -138,7 +118,7 @@ class _Reader:
     def instance(self) -> Instance:
         if not self.entries:
             raise self.error("the file is empty")
-        name = self.entries["NAME"].heading.text if "NAME" in self.entries else self.path.stem
+        name = self.entries["NAME"].heading.text if "NAME" in self.entries else self.file.stem
         weights = self.choice("EDGE_WEIGHT_TYPE", [*_METRICS, "EXPLICIT"])
         cities = self.dimension(MAX_MATRIX_CITIES if weights == "EXPLICIT" else MAX_CITIES)
         points = None
@@ -156,7 +136,7 @@ class _Reader:
             points = self.coordinates("NODE_COORD_SECTION", cities, 2)
         return Instance(self.matrix(cities), distances.MATRIX, name, points)
 
-    def numbers(self, line: _Line) -> list[float]:
+    def numbers(self, line: Line) -> list[float]:
         numbers = []
         for word in line.text.split():
             try:

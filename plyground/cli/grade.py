@@ -17,12 +17,12 @@ class Options:
     """Measure an agent's distance from perfect play: 0 is perfect."""
 
     game: Annotated[Positional[str], arg(metavar="GAME")]
-    """othello, connect_four, tic_tac_toe or dice."""
+    """othello, connect_four, tic_tac_toe, dice or tsp."""
     agent: Annotated[Positional[str], arg(metavar="AGENT")]
     """A spec, such as alphabeta:depth=4."""
     samples: int | None = None
-    """Positions at Connect Four and Othello (1000). Where no exact figure is possible: games at
-    dice (10000), and tries of each position at tic-tac-toe (128)."""
+    """Positions at Connect Four and Othello (1000), and tours at tsp (200). Where no exact figure
+    is possible: games at dice (10000), and tries of each position at tic-tac-toe (128)."""
     seed: int = 0
     """Chooses the positions, and seeds the agent."""
     json: bool = False

@@ -18,6 +18,7 @@ COMMANDS = {
     "grade": "measure an agent's distance from perfect play",
     "rate": "rate an agent on the game's frozen ladder",
     "solve": "give the exact value of each move in a position",
+    "tour": "find a short tour of the cities in a TSPLIB or CSV file",
     "train": "run a trainer",
     "download": "fetch the WTHOR database of Othello games",
 }

@@ -10,6 +10,7 @@ CHECKS = {
     "README.md": "assert result.interval[0] > 0.5",
     "docs/environments.md": "assert step.observation.shape == (1024, 8, 8, 2)",
     "docs/learners.md": "assert len(solution.changes) == 7",
+    "docs/tours.md": "assert sorted(result.tour) == list(range(200))",
     "docs/adding-a-game.md": """
 import pettingzoo
 assert repr(pettingzoo.make("aec", "plyground/bust-v0", limit=5).game) == "<game bust:limit=5>"

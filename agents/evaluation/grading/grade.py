@@ -18,6 +18,7 @@ GRADERS = {
     "connect_four": "plyground.agents.evaluation.grading.blunders:grade_blunders",
     "tic_tac_toe": "plyground.agents.evaluation.grading.exploitability:grade_tic_tac_toe",
     "dice": "plyground.agents.evaluation.grading.regret:grade_dice",
+    "tsp": "plyground.agents.evaluation.grading.detours:grade_tours",
 }
 
 
@@ -37,8 +38,8 @@ def grade(
     """Measure how far an agent is from perfect play. It plays on the calling thread.
 
     Args:
-        samples: Positions at Connect Four and Othello. Where no exact figure is possible: games at
-            dice, and tries of each position at tic-tac-toe.
+        samples: Positions at Connect Four and Othello, and tours at `tsp`. Where no exact figure is
+            possible: games at dice, and tries of each position at tic-tac-toe.
         seed: Chooses the positions, and seeds the agent.
         progress: Show progress on standard error.
     """

@@ -13,7 +13,7 @@ class Grade:
     """An agent's distance from perfect play, which has a `value` of 0.
 
     Attributes:
-        measure: `exploitability`, `regret` or `blunder_rate`.
+        measure: `exploitability`, `regret`, `blunder_rate` or `gap`.
         interval: 95%; both ends are `value` where that is exact.
         samples: The games, tries of each position, or positions behind an estimate; 0 if exact.
         details: Further figures by name, which depend on the game.
@@ -37,7 +37,7 @@ class Grade:
         return {**plain(self), "exact": self.exact}
 
     def __str__(self) -> str:
-        style = ".1%" if self.measure == "blunder_rate" else ".4f"
+        style = {"blunder_rate": ".1%", "gap": ".2%"}.get(self.measure, ".4f")
         figure = f"{self.value:{style}} (exact)"
         if not self.exact:
             estimate = format_estimate(self.value, self.interval, style)

@@ -3,10 +3,10 @@
 import gzip
 import re
 
-import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_game
+from plyground.envs.tsp.tour_file import read_tour
 from plyground.envs.tsp.tsplib import read_tsplib
 
 CLEAN = """\
@@ -126,7 +126,7 @@ def test_a_quirky_file_reads_like_a_clean_one(read, content):
     ("content", "cause"),
     [
         ("\n", ": the file is empty"),
-        ("NAME: alone", ": EDGE_WEIGHT_TYPE is missing"),
+        ("NAME: alone", ", line 1: EDGE_WEIGHT_TYPE is missing"),
         ("1,2\n3,4", ", line 1: expected a TSPLIB keyword"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], ": cannot be read"),
         (CLEAN.replace("TSP", "CVRP\nCAPACITY: 9"), ", line 2: TYPE 'CVRP' is not supported"),
@@ -135,8 +135,8 @@ def test_a_quirky_file_reads_like_a_clean_one(read, content):
         (CLEAN.replace("EOF", "DEPOT_SECTION"), ", line 9: DEPOT_SECTION is not a keyword"),
         (CLEAN.replace("EOF", "DIMENSION: 3"), ", line 9: DIMENSION is given twice"),
         (CLEAN.replace("EOF", "EDGE_WEIGHT_SECTION"), ", line 9: EDGE_WEIGHT_SECTION needs"),
-        (CLEAN.replace("DIMENSION: 3\n", ""), ": DIMENSION is missing"),
-        (CLEAN.split("NODE")[0], ": NODE_COORD_SECTION is missing"),
+        (CLEAN.replace("DIMENSION: 3\n", ""), ", line 8: DIMENSION is missing"),
+        (CLEAN.split("NODE")[0], ", line 4: NODE_COORD_SECTION is missing"),
         (CLEAN.replace(": 3", ": 4"), ", line 5: DIMENSION is 4, but NODE_COORD_SECTION has 3"),
         (CLEAN.replace(": 3", ": many"), ", line 3: DIMENSION must be from 1 to 100000"),
         (CLEAN.replace(": 3", ": 100001"), ", line 3: DIMENSION must be from 1 to 100000"),
@@ -180,7 +180,7 @@ def test_every_public_instance_loads_and_each_optimal_tour_has_its_length(refere
         instance = read_tsplib(path)
         assert instance.is_symmetric == (path.suffix == ".tsp")
         if (tour_path := path.with_suffix(".opt.tour")).exists():
-            ids = tour_path.read_text().split("TOUR_SECTION")[1].split()[: instance.cities]
-            assert instance.tour_length(np.array(ids, int) - 1) == int(optima[path.stem])
+            tour = read_tour(tour_path, instance.cities)
+            assert instance.tour_length(tour) == int(optima[path.stem])
             measured += 1
     assert measured == len(list(folder.glob("*.opt.tour"))) > 0

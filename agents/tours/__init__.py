@@ -1,0 +1,1 @@
+"""Tour planners for the travelling salesman."""

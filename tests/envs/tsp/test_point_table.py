@@ -1,0 +1,92 @@
+"""CSV files of points, as people and spreadsheets save them."""
+
+import gzip
+import re
+
+import pytest
+
+from plyground import PlygroundError
+from plyground.envs.tsp.game import load_instance
+
+POINTS = [[0.5, 1200.25], [-3, 4], [7, 9.125]]
+NAMES = ["Åre", "New Bath", "Ely"]
+BARE = "0.5,1200.25\n-3,4\n7,9.125\n"
+NAMED = "Åre,0.5,1200.25\nNew Bath,-3,4\nEly,7,9.125\n"
+CLEAN = f"name,x,y\n{NAMED}"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_content(content):
+        path = tmp_path / "cities.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_instance(path)
+
+    return read_content
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (CLEAN, NAMES),
+        (NAMED, NAMES),
+        (BARE, None),
+        (f"east,north\n{BARE}", None),
+        (f"# x y\n# 3 4\n{BARE.replace(',', '  ')}", None),
+        (BARE.replace(",", " ").replace(".", ","), None),
+        (BARE.replace(",", ";").replace(".", ","), None),
+        ("1,0.5,1200.25\n2,-3,4\n3,7,9.125", ["1", "2", "3"]),
+        (",x,y\n0,0.5,1200.25\n1,-3,4\n2,7,9.125", None),
+        ("Lat,Lon,People,City\n1200.25,0.5,1,Åre\n4,-3,2,New Bath\n9.125,7,3,Ely", NAMES),
+        (GERMAN, NAMES),
+        (GERMAN.replace("1200", "1.200"), NAMES),
+        (GERMAN.replace("1200", "1\xa0200").replace("-", "\u2212"), NAMES),
+        (f"sep=;\nStops, 2024;;\n;;\n{GERMAN}", NAMES),
+        (f"Three stops\n\n{NAMED}", NAMES),
+        (CLEAN.replace("1200.25", '"1,200.25"'), NAMES),
+        (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), NAMES),
+        (CLEAN.replace(",", "\t").encode("utf-16"), NAMES),
+        (CLEAN.encode("cp1252"), NAMES),
+        (gzip.compress(CLEAN.encode(), mtime=0), NAMES),
+        (CLEAN.replace(",", " , ").replace("\n", ",,\n\n"), NAMES),
+        (CLEAN.replace("x,y\n", "X (km),Y_coord\n,km,km\n"), NAMES),
+        (f"{CLEAN}name,x,y\nTotal,4.5,1213.375\n", NAMES),
+    ],
+    ids=lambda _: "",
+)
+def test_every_spelling_gives_the_same_points(read, content, names):
+    instance = read(content)
+    assert (instance.points.tolist(), instance.city_names) == (POINTS, names)
+
+
+def test_distances_are_not_rounded_and_a_z_counts(read):
+    assert read("0,0\n1,1").matrix()[0, 1] == 2**0.5
+    assert read("x,y,z\n0,0,0\n2,3,6").matrix()[0, 1] == 7
+    assert read("3,4").cities == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("\n", ": the file is empty"),
+        ("x,y\n", ", line 1: there are no cities below the header"),
+        ("some words\nand more", ", line 1: expected TSPLIB keywords, or rows with an x and a y"),
+        (CLEAN.replace("-3", "NaN"), ", line 3: 'NaN' is not a finite number"),
+        (BARE.replace("0.5", "-inf"), ", line 1: '-inf' is not a finite number"),
+        (BARE.replace("0.5", "O.5"), ", line 1: 'O.5' is not a number"),
+        (BARE.replace("-3", "#DIV/0!"), ", line 2: '#DIV/0!' is not a number"),
+        (CLEAN.replace("-3", ""), ", line 3: a coordinate is missing"),
+        (CLEAN.replace("-3", "1e99"), ", line 3: a coordinate must be within"),
+        (CLEAN.replace("0.5", "0,5"), ", line 2: expected 3 cells, not 4"),
+        ("5,1,2\n9,3,4\n2,5,6", ", line 1: 3 columns hold numbers: add a header"),
+        ('x,y\n"1,234",5\n6,7', ", line 2: the ',' in '1,234' may mark decimals or thousands"),
+        ("0,0\n" * 100_001, ", line 100001: the limit is 100000 cities"),
+        (b"PK\x03\x04rest", ": this is a workbook"),
+        ("TYPE: CVRP\nEDGE_WEIGHT_TYPE: EUC_2D", ", line 1: TYPE 'CVRP' is not supported"),
+    ],
+    ids=lambda value: value[:40] if str(value).startswith((",", ":")) else "",
+)
+def test_a_bad_file_is_refused_with_its_line(read, content, cause):
+    with pytest.raises(PlygroundError, match=re.escape(f"cities.csv{cause}")):
+        read(content)

@@ -1,0 +1,135 @@
+"""The runs of the tour planners' comparison, which are saved one by one so that they resume."""
+
+import json
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plyground.agents.registry import make_agent
+from plyground.agents.terminal import Progress
+from plyground.agents.tours.planner import Planner
+from plyground.agents.tours.search import TourSearch
+from plyground.envs.arrays import Words
+from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.drawing.raster import rasterise
+from plyground.envs.errors import PlygroundError
+from plyground.envs.tsp.game import TravellingSalesman
+from plyground.envs.tsp.instance import Instance
+from plyground.envs.tsp.picture import draw_instance
+from plyground.train.run import Run
+
+_TRIALS_FILE = "trials.json"
+# Curves are sampled ever more thinly: each sample comes this many times later than the last.
+_SAMPLE_GROWTH = 1.1
+_PICTURES = 8
+
+
+class Sample(NamedTuple):
+    generation: int
+    seconds: float
+    best_length: float
+    mean_length: float
+
+
+class Trial(NamedTuple):
+    """Only a planner's first trial has a `curve`."""
+
+    planner: str
+    length: float
+    seconds: float
+    generations: int
+    tour: list[int]
+    curve: list[Sample]
+
+
+class _Recorder:
+    def __init__(self) -> None:
+        self.started = time.perf_counter()
+        self.search: TourSearch | None = None
+        self.curve: list[Sample] = []
+        self.tours: dict[int, Words] = {}
+        self._next_sample = 1.0
+
+    def __call__(self, search: TourSearch) -> None:
+        self.search = search
+        if search.generation >= self._next_sample:
+            self._next_sample = _SAMPLE_GROWTH * search.generation
+            self.sample(search)
+
+    def sample(self, search: TourSearch) -> None:
+        if search.generation not in self.tours:
+            lengths, seconds = (search.best_length, search.mean_length), self.seconds()
+            self.curve.append(Sample(search.generation, seconds, *lengths))
+            self.tours[search.generation] = search.best.copy()
+
+    def seconds(self) -> float:
+        return time.perf_counter() - self.started
+
+
+def make_planners(instance: Instance, specs: Sequence[str]) -> list[Planner]:
+    game, planners = TravellingSalesman(instance=instance), []
+    for spec in specs:
+        planner = make_agent(spec, game)
+        if not isinstance(planner, Planner):
+            planner.close()
+            raise PlygroundError(f"{spec} is no planner; valid choices: ga, aco, nearest, perfect")
+        planners.append(planner)
+    return planners
+
+
+def compare(
+    run: Run, instance: Instance, planners: Sequence[Planner], runs: int, seed: int
+) -> list[Trial]:
+    trials = _stored_trials(run, instance)
+    with Progress("planning", len(planners) * runs, len(trials)) as progress:
+        for done in range(len(trials), len(planners) * runs):
+            planner, is_first = planners[done // runs], done % runs == 0
+            progress.update(done, planner.name)
+            planner.prepare()
+            planner.seed = derive_seed(seed, done % runs)
+            recorder = _Recorder()
+            tour = planner.solve(instance, recorder)
+            figures = instance.tour_length(tour), recorder.seconds()
+            if recorder.search is not None:
+                recorder.sample(recorder.search)
+            if is_first:
+                _log(run, f"{done // runs + 1:02}-{planner.name}", instance, recorder)
+            generations, curve = max(recorder.tours, default=0), recorder.curve if is_first else []
+            trials.append(Trial(planner.name, *figures, generations, tour.tolist(), curve))
+            records = [trial._asdict() for trial in trials]
+            run.write_json(_TRIALS_FILE, {"instance": instance.digest, "trials": records})
+    return trials
+
+
+def _stored_trials(run: Run, instance: Instance) -> list[Trial]:
+    path = run.folder / _TRIALS_FILE
+    if not path.exists():
+        return []
+    try:
+        record = json.loads(path.read_bytes())
+        digest, trials = record["instance"], [Trial(**trial) for trial in record["trials"]]
+        trials = [each._replace(curve=[Sample(*row) for row in each.curve]) for each in trials]
+    except (ValueError, KeyError, TypeError):
+        raise PlygroundError(f"{path} is damaged: delete it to run the planners again") from None
+    if digest != instance.digest:
+        raise PlygroundError(f"the cities have changed since the run in {run.folder} began")
+    return trials
+
+
+def _log(run: Run, name: str, instance: Instance, recorder: _Recorder) -> None:
+    """Each planner is a run of its own to TensorBoard, which then lays their curves together."""
+    from torch.utils.tensorboard import SummaryWriter
+
+    folder = run.folder / "events" / re.sub(r"[^\w=.-]+", "-", name)
+    shutil.rmtree(folder, ignore_errors=True)
+    with SummaryWriter(str(folder)) as events:
+        for generation, seconds, best, mean in recorder.curve:
+            events.add_scalar("length/best", best, generation)
+            events.add_scalar("length/mean", mean, generation)
+            events.add_scalar("length/best_by_millisecond", best, round(1000 * seconds))
+        stride = len(recorder.curve) // _PICTURES + 1
+        for generation, _, best, _ in reversed(recorder.curve[::-stride]):
+            picture = draw_instance(instance, recorder.tours[generation], f"length {best:.8g}")
+            events.add_image("tour", rasterise(picture), generation, dataformats="HWC")
