@@ -19,6 +19,7 @@ COMMANDS = {
     "rate": "rate an agent on the game's frozen ladder",
     "solve": "give the exact value of each move in a position",
     "tour": "find a short tour of the cities in a TSPLIB or CSV file",
+    "gtp": "serve an Othello agent to another program",
     "train": "run a trainer",
     "download": "fetch the WTHOR database of Othello games",
 }

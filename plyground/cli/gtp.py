@@ -1,0 +1,44 @@
+"""`plyground gtp AGENT`: an Othello engine on standard input and output."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from plyground.agents.outside.gtp_server import GtpServer
+from plyground.agents.registry import make_agent
+from plyground.agents.terminal import parse_options
+from plyground.envs.errors import PlygroundError
+from plyground.envs.spec import parse_spec
+
+
+@dataclass(frozen=True)
+class Options:
+    """Serve an Othello agent to another program, by the Go Text Protocol on stdin and stdout."""
+
+    agent: Annotated[Positional[str], arg(metavar="AGENT")] = "best"
+    """A spec, such as alphabeta:depth=6. The controller's time settings replace its time=."""
+    seed: int | None = None
+    """Decides the agent's chance; a new one each time unless given."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground gtp")
+    if parse_spec(options.agent).name == "human":
+        raise PlygroundError("human cannot be served: standard input carries the protocol")
+    replies = sys.stdout
+    # Whatever an agent prints would be taken for a reply.
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        contextlib.closing(make_agent(options.agent, "othello")) as agent,
+    ):
+        server = GtpServer(agent, options.seed)
+        agent.prepare()
+        for line in sys.stdin.buffer:
+            replies.write(server.answer(line.decode(errors="replace")))
+            replies.flush()
+            if server.has_quit:
+                return
