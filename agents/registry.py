@@ -16,6 +16,7 @@ AGENTS: Catalogue = {
     "prefer": {BOARD_GAMES: "plyground.agents.search.prefer:make_prefer"},
     "mcts": {BOARD_GAMES: "plyground.agents.search.mcts:make_mcts"},
     "best": {
+        "coin_arena": "plyground.agents.coin_arena.planner:make_best",
         "isolation": "plyground.agents.isolation.champion:make_best",
         "othello": "plyground.agents.best:make_best",
         "connect_four": "plyground.agents.best:make_best",
@@ -29,6 +30,7 @@ AGENTS: Catalogue = {
     "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},
     "greedy": {"coin_arena": "plyground.agents.coin_arena.greedy:make_greedy"},
     "partition": {"coin_arena": "plyground.agents.coin_arena.partition:make_partition"},
+    "planner": {"coin_arena": "plyground.agents.coin_arena.planner:make_planner"},
     "ga": {"tsp": "plyground.agents.tours.specs:make_ga"},
     "aco": {"tsp": "plyground.agents.tours.specs:make_aco"},
     "nearest": {"tsp": "plyground.agents.tours.specs:make_nearest"},

@@ -60,7 +60,8 @@ class Partition(Greedy):
         while True:
             highest = 0.0
             for cell in paths.queue[paths.ring_start : paths.ring_end]:
-                if values[cell] > highest and self.claims(cell):
+                wins_tie = (values[cell] == highest) & (cell < self.target)
+                if ((values[cell] > highest) | wins_tie) and self.claims(cell):
                     self.target, highest = cell, values[cell]
             if self.target != NOWHERE:
                 return paths.first_move(self.target)

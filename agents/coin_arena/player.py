@@ -1,14 +1,17 @@
 """What the coin arena's hand-made agents share: each heads for a coin in a region of its own."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from plyground.agents.coin_arena.sight import NOWHERE, Sight
 from plyground.agents.policy import GAME_OVER, IMPOSSIBLE_POSITION, Policy, PolicyAgent
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.coin_arena.game import CoinArena
+from plyground.envs.coin_arena.picture import Intent
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_allowed
+from plyground.envs.drawing.renderer import Renderer
+from plyground.envs.errors import check_integer
+from plyground.envs.state import State, check_state
 
 
 class CoinPolicy(Policy):
@@ -44,20 +47,10 @@ class CoinPolicy(Policy):
             region[cell] = self.claims(cell) and not self.sight.walls[cell]
 
 
-class Intent(NamedTuple):
-    """What an agent is about.
-
-    Attributes:
-        region: (height, width) of bool: the cells that it counts as its own.
-        target: The row and column that it heads for, if any.
-    """
-
-    region: Array
-    target: tuple[int, int] | None
-
-
 class CoinAgent(PolicyAgent):
+    game: CoinArena
     policy: CoinPolicy
+    _window: Renderer | None = None
 
     def intent(self, observation: Array) -> Intent:
         """Asking leaves the agent's random stream where it was."""
@@ -67,3 +60,18 @@ class CoinAgent(PolicyAgent):
         policy.mark_claims(region.reshape(-1))
         target = None if policy.target == NOWHERE else divmod(policy.target, sight.width)
         return Intent(region, target)
+
+    def render(self, state: State, player: int = 0, mode: str = "rgb_array") -> str | Array | None:
+        """What an env renders in this mode, with the agent's region and target as that player."""
+        game, renderer = self.game, Renderer(self.game, mode)
+        observation = check_state(game, state).observation(check_integer("player", player, 0, 1))
+        intent = None if state.is_over else self.intent(observation)
+        if mode == "ansi":
+            return game.format_state(state, intent)
+        if mode == "human":
+            renderer = self._window = self._window or renderer
+        return renderer.show(game.picture(state, intent, player))
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()

@@ -7,7 +7,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Words
 from plyground.envs.coin_arena import rules as layout
-from plyground.envs.coin_arena.picture import draw
+from plyground.envs.coin_arena.picture import Intent, draw
 from plyground.envs.coin_arena.rules import CoinArenaRules
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import (
@@ -23,7 +23,7 @@ from plyground.envs.state import State
 MAX_SIDE, MAX_COINS = 32, 256
 _MAX_TICKS, _MAX_VALUE = 1_000_000, 10_000
 _ACTIONS = ("stay", "up", "down", "left", "right")
-_PLAYER_MARKS, _BOTH, _WALL, _EMPTY = "AB", "@", "#", "."
+_PLAYER_MARKS, _BOTH, _WALL, _EMPTY, _CLAIMED = "AB", "@", "#", ".", ":"
 
 
 class CoinArena(Game):
@@ -142,23 +142,26 @@ class CoinArena(Game):
         words[layout.COIN_COUNT] = len(coins)
         words[self.rules.coins_at() :][: layout.COIN_WORDS * len(coins)] = np.ravel(coins)
 
-    def format_state(self, state: State) -> str:
-        return f"{self.format_map(state.observation(0))}\n{self._caption(state)}"
+    def format_state(self, state: State, intent: Intent | None = None) -> str:
+        return f"{self.format_map(state.observation(0), intent)}\n{self._caption(state, intent)}"
 
-    def format_map(self, board: Array) -> str:
+    def format_map(self, board: Array, intent: Intent | None = None) -> str:
         """A is the observer, B the other, @ both, # a wall, a digit coins, and + more than 9."""
         coins = np.minimum(board[..., layout.COIN_PLANE], 10).astype(int)
         marks = np.array(list(f"{_EMPTY}123456789+"))[coins]
+        if intent is not None:
+            marks[intent.region & (coins == 0)] = _CLAIMED
         first, second = board[..., layout.OWN_PLANE] == 1, board[..., layout.OTHER_PLANE] == 1
         marks[board[..., layout.WALL_PLANE] == 1] = _WALL
         marks[first], marks[second], marks[first & second] = *_PLAYER_MARKS, _BOTH
         return "\n".join(map(" ".join, marks))
 
-    def picture(self, state: State) -> Picture:
-        return draw(state, self._caption(state))
+    def picture(self, state: State, intent: Intent | None = None, player: int = 0) -> Picture:
+        return draw(state, self._caption(state, intent), intent, player)
 
-    def _caption(self, state: State) -> str:
-        return f"tick {state.words[layout.TICK]} of {self.ticks}"
+    def _caption(self, state: State, intent: Intent | None) -> str:
+        clock = f"tick {state.words[layout.TICK]} of {self.ticks}"
+        return clock if intent is None else f"{clock}, target {intent.target or 'none'}"
 
 
 def _check_integers(name: str, given: object, low: int, high: int) -> tuple[int, ...]:

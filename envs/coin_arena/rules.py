@@ -186,11 +186,8 @@ class CoinArenaRules(Rules):
             walls |= row_walls << waiting
             waiting += width
             while waiting > _RUN:
-                store(
-                    observation,
-                    at,
-                    load(_WALL_RUNS, _LANES * (walls & _RUN_WALLS), _LANES) + clocks,
-                )
+                run = load(_WALL_RUNS, _LANES * (walls & _RUN_WALLS), _LANES)
+                store(observation, at, run + clocks)
                 walls, waiting, at = walls >> _RUN, waiting - _RUN, at + PLANES * _RUN
         for cell in range(waiting):
             entries = observation[at + PLANES * cell :]

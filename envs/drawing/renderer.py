@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plyground.envs.drawing import RENDER_FPS, RENDER_MODES
+from plyground.envs.drawing.shapes import Picture
 from plyground.envs.errors import check_choice
 from plyground.envs.game import Game
 from plyground.envs.state import State
@@ -26,9 +27,13 @@ class Renderer:
         """Text for `ansi`, a new (height, width, 3) image for `rgb_array`, and None for `human`."""
         if self.mode == "ansi":
             return self.game.format_state(state)
+        return self.show(self.game.picture(state))
+
+    def show(self, picture: Picture) -> NDArray[np.uint8] | None:
+        """What `render` does with a state's picture."""
         from plyground.envs.drawing.raster import rasterise
 
-        frame = rasterise(self.game.picture(state))
+        frame = rasterise(picture)
         if self.mode == "rgb_array":
             return frame
         if self._window is None:

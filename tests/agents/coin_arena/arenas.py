@@ -1,5 +1,7 @@
 """Arenas of every kind, and observations from games in them."""
 
+import functools
+
 import numpy as np
 
 import plyground
@@ -15,16 +17,47 @@ STAY, UP, DOWN, LEFT, RIGHT = range(5)
 ALL = np.ones(5, np.int8)
 
 
-def observations(game, games=4):
-    """Both sides of games in which `partition` meets `random`."""
+def cells(plane):
+    return [tuple(cell) for cell in np.argwhere(plane).tolist()]
+
+
+def manhattan(first, second):
+    return abs(first[0] - second[0]) + abs(first[1] - second[1])
+
+
+def distances(board, source):
+    floor, found, waiting = set(cells(board[..., 2] == 0)), {source: 0}, [source]
+    for row, column in waiting:
+        for near in ((row + down, column + right) for down, right in STEPS):
+            if near in floor and near not in found:
+                found[near] = found[row, column] + 1
+                waiting.append(near)
+    return found
+
+
+def steps(first, second, games, game="coin_arena", mask=ALL):
+    """Each observation that the first agent and the second meet, and the rewards that follow."""
     batch = plyground.make_batch(game, num_envs=games, seed=1)
-    agents = [plyground.make_agent(spec, game, seed=0) for spec in ("partition", "random")]
-    step, seen = batch.reset(), []
+    agents = [plyground.make_agent(each, game, seed) for seed, each in enumerate((first, second))]
+    step, masks = batch.reset(), np.tile([mask, ALL], (games, 1, 1))
     for _ in range(batch.game.ticks):
-        seen.extend(step.observation.reshape(-1, *batch.game.observation_shape))
-        views = zip(agents, step.observation.swapaxes(0, 1), strict=True)
-        step = batch.step(np.stack([a.act_batch(view, [ALL] * games) for a, view in views], 1))
-    return np.array(seen)[::3]
+        seen = step.observation
+        actions = [agents[seat].act_batch(seen[:, seat], masks[:, seat]) for seat in (0, 1)]
+        step = batch.step(np.stack(actions, 1))
+        yield seen, step.rewards
+
+
+@functools.cache
+def observations(game):
+    seen = np.array([seen for seen, _ in steps("partition", "random", 4, game)])
+    return seen.reshape(-1, *seen.shape[-3:])[::3]
+
+
+def totals(first, second, games, mask=ALL):
+    """Each agent's coins and their collisions, for a game of the default arena."""
+    rewards = np.array([rewards for _, rewards in steps(first, second, games, mask=mask)])
+    collisions = (rewards[..., 0] < 0).sum() / games
+    return *(rewards.sum(axis=(0, 1)) / games + 100 * collisions), collisions
 
 
 def on_map(spec, rows, **options):

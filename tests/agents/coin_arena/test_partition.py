@@ -7,28 +7,21 @@ import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_agent
-from tests.agents.coin_arena.arenas import ALL, ARENAS, DOWN, STAY, STEPS, observations, on_map
+from tests.agents.coin_arena.arenas import (
+    ALL,
+    ARENAS,
+    DOWN,
+    STAY,
+    STEPS,
+    cells,
+    distances,
+    manhattan,
+    observations,
+    on_map,
+    totals,
+)
 
 SPECS = ["greedy", *(f"partition:version={version}" for version in range(1, 6))]
-seen_in = functools.cache(observations)
-
-
-def cells(plane):
-    return [tuple(cell) for cell in np.argwhere(plane).tolist()]
-
-
-def manhattan(first, second):
-    return abs(first[0] - second[0]) + abs(first[1] - second[1])
-
-
-def distances(board, source):
-    floor, found, waiting = set(cells(board[..., 2] == 0)), {source: 0}, [source]
-    for row, column in waiting:
-        for near in ((row + down, column + right) for down, right in STEPS):
-            if near in floor and near not in found:
-                found[near] = found[row, column] + 1
-                waiting.append(near)
-    return found
 
 
 def keeps(version, cell, own, other, shape):
@@ -63,7 +56,7 @@ def naive_choice(version, board):
 @pytest.mark.parametrize("game", ARENAS)
 @pytest.mark.parametrize("version", range(6))
 def test_choices_agree_with_a_naive_agent(game, version):
-    agent, boards = make_agent(SPECS[version], game, seed=0), seen_in(game)[::2]
+    agent, boards = make_agent(SPECS[version], game, seed=0), observations(game)[::2]
     for board, action in zip(boards, agent.act_batch(boards, [ALL] * len(boards)), strict=True):
         expected, target = naive_choice(version, board)
         assert expected in (None, action)
@@ -122,3 +115,27 @@ def test_a_bad_observation_is_refused(entries, value, cause):
 def test_there_are_five_versions():
     with pytest.raises(PlygroundError, match="version must be a whole number from 1 to 5"):
         make_agent("partition:version=6", "coin_arena")
+
+
+# From an independent simulation of these rules over 300 seeds: its coins, greedy's, collisions.
+REFERENCE = {
+    "greedy": (105, 105, 98),
+    "partition:version=1": (189, 203, 1.5),
+    "partition:version=2": (167, 216, 0.5),
+    "partition:version=3": (180, 216, 0.3),
+    "partition:version=4": (189, 208, 0.4),
+    "partition:version=5": (188, 209, 0.4),
+}
+
+
+@pytest.mark.parametrize("spec", REFERENCE)
+def test_totals_against_greedy_are_the_reference_ones(spec):
+    *coins, collisions = totals(spec, "greedy", games=500)
+    assert coins == pytest.approx(REFERENCE[spec][:2], rel=0.05)
+    assert collisions == pytest.approx(REFERENCE[spec][2], rel=0.05, abs=0.2)
+
+
+def test_the_references_random_walker_is_one_that_never_stays():
+    *coins, _ = totals("random", "greedy", games=1000, mask=[0, 1, 1, 1, 1])
+    assert coins == pytest.approx((26, 212), rel=0.05)
+    assert totals("random", "greedy", games=1000)[0] < 0.9 * 26

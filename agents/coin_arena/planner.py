@@ -1,0 +1,139 @@
+"""`planner`: routes through several coins, round what the other player is likely to take."""
+
+import statistics
+
+import numpy as np
+
+from plyground.agents.coin_arena.distances import NO_WAY
+from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
+from plyground.agents.coin_arena.routes import NO_COIN, Routes, make_routes
+from plyground.agents.coin_arena.sight import ACTIONS, NOWHERE, make_sight
+from plyground.agents.coin_arena.survey import (
+    AFTER_ACTION,
+    MOST_COINS,
+    OTHER,
+    OWN,
+    Survey,
+    make_survey,
+)
+from plyground.envs.arrays import Bytes
+from plyground.envs.coin_arena.game import CoinArena
+from plyground.envs.coin_arena.rules import STAY
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import new_stream, random_gumbel
+from plyground.envs.errors import check_number
+
+# Tuned against `greedy` in the default arena. Lengths are in spans: the width plus the height.
+_LOSS_OVER_A_SPAN, _REACH_IN_SPANS = 2.9, 0.36
+# The chance, each tick, that the other keeps to its greedy route; that it leaves a coin in reach.
+_KEEPS_TO_ROUTE, _LEAVES_A_COIN = 0.96, 0.95
+# In coins of the mean value: ground after this move, ground at a coin, and any coin as such.
+_GROUND_NOW, _GROUND_AT_COIN, _ANY_COIN = 1.0, 3.0, 0.2
+# Coins off the route count a little, which keeps more plans open.
+_OFF_ROUTE = 0.05
+_LAST_TICKS = 10
+# The other's next move is taken to be random this often, so that no cell in its reach seems safe.
+_SURPRISE = 0.5
+_CAUGHT_IN_A_DEAD_END, _STEPS_TO_SHUT_A_DEAD_END = 0.08, 3
+_NOISE_ON_A_SHARED_CELL = 0.1
+
+
+class Planner(CoinPolicy):
+    survey: Survey
+    routes: Routes
+    discount: float
+    mean_value: float
+    max_coins: int
+    collision_penalty: float
+
+    @kernel
+    def think(self, mask: Bytes) -> int:
+        sight, survey, routes = self.sight, self.survey, self.routes
+        survey.take()
+        # Ground is worth nothing when no coin can appear on it.
+        ground_value = self.mean_value * min(sight.ticks_left / _LAST_TICKS, 1.0)
+        ground_value *= sight.coin_count < self.max_coins
+        self._value_coins(ground_value)
+        routes.nodes = 0
+        chosen, best = STAY, -np.inf
+        for action in range(ACTIONS):
+            cell = sight.after(sight.own, action)
+            if not mask[action] or (action != STAY and cell == sight.own and mask[STAY]):
+                continue
+            score = _GROUND_NOW * ground_value * survey.ground[AFTER_ACTION + action]
+            score -= self.collision_penalty * self._collision_chance(cell)
+            if sight.own == sight.other:
+                # Without this, two equal agents would never separate.
+                score += _NOISE_ON_A_SHARED_CELL * self.mean_value * random_gumbel(self.stream)
+            for coin in range(survey.count):
+                routes.gaps[MOST_COINS, coin] = survey.steps(coin, cell)
+                score += _OFF_ROUTE * routes.worth(coin, 1 + survey.steps(coin, cell))
+            if routes.beat(best - score, survey.count):
+                chosen, best, coin = action, score + routes.best, routes.first_coin
+                self.target = NOWHERE if coin == NO_COIN else survey.cells[coin]
+        return chosen
+
+    @kernel(inline=True)
+    def claims(self, cell: int) -> bool:
+        return self.survey.steps(OWN, cell) < self.survey.steps(OTHER, cell)
+
+    @kernel(inline=True)
+    def nodes_spent(self) -> int:
+        return self.routes.nodes
+
+    @kernel
+    def _value_coins(self, ground_value: float) -> None:
+        """Tell `routes` what each coin is worth in each tick, and how far it is from the others."""
+        sight, survey, routes = self.sight, self.survey, self.routes
+        farthest = 0
+        for coin in range(survey.count):
+            steps = survey.steps(coin, sight.own)
+            farthest = max(farthest, steps * (steps < NO_WAY))
+        routes.horizon = min(farthest + sight.width + sight.height, sight.ticks_left + 1)
+        for coin in range(survey.count):
+            cell, arrival = survey.cells[coin], survey.arrivals[coin]
+            gain = _GROUND_AT_COIN * ground_value * (survey.ground[coin] - survey.ground[OWN])
+            worth = max(sight.values[cell] + gain, 0.0) + _ANY_COIN * self.mean_value
+            in_reach, spared = survey.steps(OTHER, cell), 1 - _KEEPS_TO_ROUTE**arrival
+            for tick in range(routes.horizon):
+                routes.worths[coin, tick] = worth * (spared if tick >= arrival else 1.0)
+                worth *= self.discount * (_LEAVES_A_COIN if tick >= in_reach else 1.0)
+            routes.worths[coin, routes.horizon] = 0
+            for other_coin in range(survey.count):
+                routes.gaps[coin, other_coin] = survey.steps(other_coin, cell)
+
+    @kernel(inline=True)
+    def _collision_chance(self, cell: int) -> float:
+        """Of a collision that costs, on moving to this cell or on being shut in there."""
+        sight, survey, chance, exits = self.sight, self.survey, 0.0, 0
+        if sight.rows[cell] == 0 or sight.columns[cell] == 0:
+            return 0.0
+        for action in range(ACTIONS):
+            exits += sight.after(cell, action) != cell
+            if sight.after(sight.other, action) == cell:
+                chance += _SURPRISE / ACTIONS + (1 - _SURPRISE) * (action == survey.other_action)
+        is_trap = exits == 1 and survey.steps(OTHER, cell) <= _STEPS_TO_SHUT_A_DEAD_END
+        return chance + _CAUGHT_IN_A_DEAD_END * is_trap
+
+
+def make_planner(game: CoinArena) -> CoinAgent:
+    """Plans a route through the coins that it can reach first, and keeps clear of the other."""
+    sight, span = make_sight(game), game.width + game.height
+    policy = Planner(
+        sight=sight,
+        stream=new_stream(0),
+        survey=make_survey(sight, round(_REACH_IN_SPANS * span)),
+        routes=make_routes(MOST_COINS, game.width * game.height + span),
+        discount=1 - _LOSS_OVER_A_SPAN / span,
+        mean_value=statistics.fmean(game.coin_values),
+        max_coins=game.max_coins,
+        collision_penalty=game.collision_penalty,
+    )
+    return CoinAgent(game, policy)
+
+
+def make_best(game: CoinArena, *, time: float | None = None) -> CoinAgent:
+    """`planner`. It has no use for `time`: a move takes it microseconds."""
+    if time is not None:
+        check_number("time", time, 0, above=True)
+    return make_planner(game)
