@@ -12,6 +12,7 @@ TRAINERS = {
     "tsp": "compare tour planners and their operators",
     "isolation_heuristics": "study: which Isolation heuristics really differ",
     "prefer_search": "study: prefer tree search against other searches at Othello",
+    "coin_partitions": "study: how the coin arena's agents share the board",
 }
 
 

@@ -2,12 +2,14 @@
 
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from plyground.agents.agent import Agent
 from plyground.agents.evaluation.contest import Contest
 from plyground.agents.evaluation.openings import draw_openings
 from plyground.agents.evaluation.results import MatchResult
@@ -34,6 +36,27 @@ class Gauntlet(NamedTuple):
 
     matches: list[MatchResult]
     scores: Floats
+
+
+def record_of(run: Run, stage: str) -> Path:
+    return run.folder / "games" / f"{stage}.jsonl"
+
+
+def play_stage(
+    run: Run,
+    stage: str,
+    schedule: Schedule,
+    agents: Sequence[str | Agent],
+    workers: int | None,
+    listener: Callable[[Pairs], None] | None = None,
+) -> list[MatchResult]:
+    """Play the games that the stage's record lacks. A forfeit stops the study."""
+    contest, record = Contest(schedule, listener), record_of(run, stage)
+    contest.run(agents, workers=workers, ray=None, record=record, resume=True, progress=True)
+    matches = [tally.result() for tally in contest.tallies]
+    if forfeits := [each for match in matches for each in match.forfeits]:
+        raise PlygroundError(f"{forfeits[0].agent} forfeited in {stage}: {forfeits[0].reason}")
+    return matches
 
 
 class Stages:
@@ -81,17 +104,7 @@ class Stages:
         )
         print(f"{stage}: {games * len(pairings):,} games", file=sys.stderr)
         batches: list[Pairs] = []
-        contest = Contest(schedule, batches.append)
-        contest.run(
-            list(specs.values()),
-            workers=self._workers,
-            ray=None,
-            record=self._run.folder / "games" / f"{stage}.jsonl",
-            resume=True,
-            progress=True,
-        )
-        matches = [tally.result() for tally in contest.tallies]
-        if forfeits := [each for match in matches for each in match.forfeits]:
-            raise PlygroundError(f"{forfeits[0].agent} forfeited in {stage}: {forfeits[0].reason}")
+        agents = list(specs.values())
+        matches = play_stage(self._run, stage, schedule, agents, self._workers, batches.append)
         scores = np.concatenate([each.half_points.sum(axis=1) for each in batches]) / 4
         return Gauntlet(matches, scores.reshape(-1, len(pairings)).T)
