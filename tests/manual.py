@@ -49,9 +49,14 @@ def commands(page):
                 yield words[: min(ends, default=None)]
 
 
-def run_python(*arguments, first_on_path=(), cwd=ROOT):
+def python_environment(first_on_path=()):
+    """In which another Python imports this checkout."""
     paths = [*map(str, first_on_path), str(ROOT), os.environ.get("PYTHONPATH", "")]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def run_python(*arguments, first_on_path=(), cwd=ROOT):
+    environment = python_environment(first_on_path)
     done = subprocess.run(
         [sys.executable, *arguments], capture_output=True, text=True, cwd=cwd, env=environment
     )

@@ -29,5 +29,5 @@ jobs:
           python -m pip install --quiet uv
           python -m venv .venv
           uv pip install --python .venv --torch-backend cpu -c constraints.txt torch
-      - name: Install GRhino, and make test
+      - name: Install GRhino and Chromium, and make test
         run: .ci/run

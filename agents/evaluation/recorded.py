@@ -72,8 +72,8 @@ def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:
     return RecordedGame(playthrough, players, returns, forfeit)
 
 
-def save_game(path: Path, playthrough: Playthrough, players: Sequence[str]) -> None:
-    """Write a record of one game, finished or not, in place of whatever is at `path`."""
+def format_game(playthrough: Playthrough, players: Sequence[str]) -> str:
+    """A record of one game, finished or not."""
     game = playthrough.game
     header = about() | {"game": game.spec, "game_version": game.version}
     line = {
@@ -82,8 +82,13 @@ def save_game(path: Path, playthrough: Playthrough, players: Sequence[str]) -> N
         "actions": playthrough.moves,
         "returns": playthrough.returns(),
     }
+    return f"{json.dumps(header)}\n{json.dumps(line)}\n"
+
+
+def save_game(path: Path, playthrough: Playthrough, players: Sequence[str]) -> None:
+    """Write `format_game` in place of whatever is at `path`."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, f"{json.dumps(header)}\n{json.dumps(line)}\n".encode())
+        write_atomically(path, format_game(playthrough, players).encode())
     except OSError as error:
         raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None

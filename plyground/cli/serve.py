@@ -1,0 +1,41 @@
+"""`plyground serve`: the browser page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, UseAppendAction, arg
+
+from plyground.agents.terminal import parse_options
+from plyground.envs.errors import PlygroundError
+from plyground.envs.files import user_path
+
+
+@dataclass(frozen=True)
+class Options:
+    """Play, watch and review games in a browser on this machine. Ctrl-C stops the server."""
+
+    records: Annotated[Positional[tuple[Path, ...]], arg(metavar="RECORD")] = ()
+    """Game records to offer, besides those under --runs."""
+    runs: Annotated[Path | None, arg(metavar="FOLDER")] = None
+    """Where to look for your runs and records. By default runs/."""
+    game: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="SPEC")] = ()
+    """Also offer a game with options, such as isolation:width=5. May be repeated."""
+    port: int = 8765
+    """The port on 127.0.0.1; 0 takes any free one."""
+
+
+def main(arguments: Sequence[str]) -> None:
+    options = parse_options(Options, arguments, "plyground serve")
+    runs = user_path(options.runs or "runs")
+    if options.runs and not runs.is_dir():
+        raise PlygroundError(f"--runs must be a folder, not {runs}")
+
+    from plyground.web.server import HOST, make_server
+    from plyground.web.shelf import Shelf
+
+    shelf = Shelf(runs, options.game, [user_path(path) for path in options.records])
+    server = make_server(shelf, options.port)
+    print(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops.", flush=True)
+    server.run()

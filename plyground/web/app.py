@@ -1,0 +1,111 @@
+"""The routes. They are public: docs/browser.md describes each."""
+
+import mimetypes
+from http import HTTPStatus
+from typing import Any
+
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from plyground.agents.evaluation.recorded import format_game
+from plyground.agents.waiting import current_wait
+from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.errors import PlygroundError, check_text, unknown
+from plyground.web.engines import make_engine
+from plyground.web.fields import LARGEST_BODY, LARGEST_UPLOAD, read_fields, read_first, read_seat
+from plyground.web.guard import refuse_strangers, restrict_page
+from plyground.web.offers import offers_for, suggestion
+from plyground.web.pool import AgentPool
+from plyground.web.shelf import Shelf
+from plyground.web.view import describe
+
+Answer = dict[str, Any]
+
+_LONGEST_ERROR = 2000
+
+
+def make_app(shelf: Shelf) -> Flask:
+    # Windows' registry may call scripts plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app, pool = Flask(__name__), AgentPool()
+    app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
+    app.before_request(refuse_strangers)
+    app.after_request(restrict_page)
+    app.register_error_handler(PlygroundError, _explain)
+    app.register_error_handler(HTTPException, _explain)
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/api/status")
+    def status() -> Answer:
+        return {"waiting": current_wait()}
+
+    @app.get("/api/menu")
+    def menu() -> Answer:
+        listed: Answer = {"games": shelf.specs(), "records": list(shelf.records())}
+        if "game" in request.args:
+            game = shelf.game(request.args["game"])
+            offers = offers_for(game, shelf.runs)
+            listed["agents"] = [
+                {"id": each.id, "label": each.label, "group": each.group}
+                for each in offers.values()
+            ]
+            listed["suggested"] = suggestion(game, offers)
+        return listed
+
+    @app.post("/api/position")
+    def position() -> Answer:
+        return describe(read_fields(shelf)[0])
+
+    @app.post("/api/move")
+    def move() -> Answer:
+        playthrough, fields = read_fields(shelf, "agent", seat=None)
+        game, state = playthrough.game, playthrough.state
+        offers = offers_for(game, shelf.runs)
+        if (offer := offers.get(check_text("agent", fields["agent"]))) is None:
+            raise unknown("agent", fields["agent"], offers)
+        seat = read_seat(fields["seat"], playthrough)
+        seed = derive_seed(playthrough.seed, len(playthrough.moves), seat)
+        with pool.lend(offer.spec, game, seed, offer.edition) as agent:
+            return {"action": int(agent.act(state.observation(seat), state.action_mask(seat)))}
+
+    @app.post("/api/values")
+    def values() -> Answer:
+        playthrough, fields = read_fields(shelf, seat=None)
+        engine = make_engine(playthrough, pool)
+        if fields["seat"] is None:
+            return {"about": engine.graph_title, **engine.position()._asdict()}
+        seat = read_seat(fields["seat"], playthrough)
+        judged = zip(playthrough.state.legal_actions(seat), engine.moves(seat), strict=True)
+        moves = [{"action": action, **value._asdict()} for action, value in judged]
+        return {"about": engine.about, "moves": moves}
+
+    @app.get("/api/record")
+    def offered_record() -> Answer:
+        return shelf.read(request.args.get("name"), read_first())
+
+    @app.post("/api/record")
+    def uploaded_record() -> Answer:
+        request.max_content_length = LARGEST_UPLOAD
+        return shelf.read_upload(request.get_data(), read_first())
+
+    @app.post("/api/save")
+    def save() -> Response:
+        playthrough, fields = read_fields(shelf, "players")
+        names, count = fields["players"], playthrough.game.players
+        if not isinstance(names, list) or len(names) != count:
+            raise PlygroundError(f"players must be a list of {count} name(s)")
+        players = [check_text("a player's name", name) for name in names]
+        return Response(format_game(playthrough, players), mimetype="application/jsonl")
+
+    return app
+
+
+def _explain(error: Exception) -> tuple[Answer, int]:
+    if isinstance(error, RequestEntityTooLarge):
+        error.description = f"the body is over {request.max_content_length:,} bytes"
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or HTTPStatus.BAD_REQUEST
+    return {"error": str(error)[:_LONGEST_ERROR]}, HTTPStatus.BAD_REQUEST
