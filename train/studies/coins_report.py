@@ -82,7 +82,7 @@ def figure(met: Sequence[tuple[Meeting, Visits]]) -> Figure:
             _plot_map(axes, heat)
     for axes, label in zip(grid[:, 0], labels, strict=True):
         axes.set_ylabel(_wrapped(label), rotation=0, ha="right", va="center", parse_math=False)
-    scale = "time on a cell (1: an even spread over the board)"
+    scale = "time on a cell\n(1: an even spread)"
     picture.colorbar(grid[0, 0].images[0], ax=grid, shrink=0.5, extend="max", label=scale)
     return picture
 
