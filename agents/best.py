@@ -10,11 +10,14 @@ from plyground.envs.errors import check_number
 DEFAULT_SECONDS = 0.1
 
 # game -> the empty squares that its solver usually manages in a second, and the cost of one more
-_SOLVER_REACH = {"othello": (20, 2.3), "connect_four": (33, 1.6), "tic_tac_toe": (60, 2.0)}
+_SOLVER_REACH = {"connect_four": (33, 1.6), "tic_tac_toe": (60, 2.0)}
 
 
 def make_best(game: BoardGame, *, time: float = DEFAULT_SECONDS) -> Searcher:
-    """Alpha-beta with the default evaluator, and the solver as soon as it is likely to finish."""
+    """Alpha-beta with the best evaluator, which plays exactly as soon as it has time to."""
+    if game.name == "othello":
+        # Its selective search turns exact by itself.
+        return make_alphabeta(game, time=time, eval="nn")
     in_a_second, growth = _SOLVER_REACH[game.name]
     empties = in_a_second + math.log(check_number("time", time, 0, above=True), growth)
     squares = math.prod(game.observation_shape[:2])

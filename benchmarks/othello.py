@@ -1,4 +1,4 @@
-"""The Othello engine on one core: `python -m benchmarks.othello --weights RUN`."""
+"""The Othello engine on one core: `python -m benchmarks.othello`."""
 
 import random
 import statistics
@@ -10,9 +10,8 @@ from pathlib import Path
 
 import plyground
 from plyground.agents.othello.network import make_network
-from plyground.agents.othello.self_play import SelfPlaySettings, play_games
+from plyground.agents.othello.self_play import NO_STARTS, SelfPlaySettings, play_games
 from plyground.agents.terminal import friendly_exits, parse_options, print_table
-from plyground.envs.spec import format_spec
 from plyground.train.othello.options import Options as TrainerOptions
 
 GAME = plyground.make_game("othello")
@@ -22,10 +21,10 @@ GAME = plyground.make_game("othello")
 class Options:
     """Measure move generation, search, the solver, self-play and start-up."""
 
-    weights: str
-    """A run of othello_nn, or its model.safetensors."""
     ffo: Path | None = None
     """fforum-40-59.obf, to time the solver on its first five positions."""
+    long: bool = False
+    """Also solve positions 45 to 49."""
 
 
 def timed(work):
@@ -53,19 +52,33 @@ def game_positions(spec, games):
             state = state.play(rng.choice(state.legal_actions()) if ply < 8 else best)
 
 
-def search_row(label, states, spec):
+def search_row(label, states, spec, scores=None):
     agent = plyground.make_agent(spec, GAME, seed=0)
     agent.prepare()
     views = [(state.observation(), state.action_mask()) for state in states]
-    nodes, seconds = timed(lambda: sum(agent.analyse(*view).nodes for view in views))
-    return label, f"{nodes / seconds / 1e6:.1f} M nodes/s ({nodes / 1e6:.0f} M in {seconds:.1f} s)"
+    found, seconds = timed(lambda: [agent.analyse(*view) for view in views])
+    if scores is not None and [each.value for each in found] != scores:
+        raise SystemExit(f"{label}: wrong scores")
+    millions = sum(each.nodes for each in found) / 1e6
+    depth = statistics.median(each.depth for each in found)
+    speed = f"{millions / seconds:.1f} M nodes/s ({millions:.0f} M in {seconds:.1f} s)"
+    return label, f"{speed}, median depth {depth:g}"
 
 
-def self_play_row(weights):
-    default, network = TrainerOptions(), make_network(GAME, weights=weights)
-    settings = SelfPlaySettings(default.depth, default.exact, default.exploration, default.blend)
-    play_games(network, settings, 0, range(1))
-    played, seconds = timed(lambda: play_games(network, settings, 0, range(1000)))
+def ffo_row(path, first):
+    lines = [line.split(";") for line in path.read_text().splitlines()[first - 40 :][:5]]
+    endgames = [GAME.parse_position(line[0]) for line in lines]
+    scores = [int(line[1].split(":")[1]) for line in lines]
+    return search_row(f"FFO {first}-{first + 4}", endgames, "perfect", scores)
+
+
+def self_play_row():
+    default, network = TrainerOptions(), make_network(GAME)
+    settings = SelfPlaySettings(
+        default.depth, default.probcut, default.exact, default.exploration, default.blend
+    )
+    play_games(network, settings, 0, NO_STARTS, range(1))
+    played, seconds = timed(lambda: play_games(network, settings, 0, NO_STARTS, range(1000)))
     return "self-play, as in the default run", f"{len(played) / seconds:,.0f} positions/s"
 
 
@@ -77,11 +90,8 @@ def start_up_row(label, code):
 
 def main():
     options = parse_options(Options, None, "python -m benchmarks.othello")
-    shallow, deep = (
-        format_spec("alphabeta", {"depth": depth, "eval": "nn", "weights": options.weights})
-        for depth in (2, 8)
-    )
-    states = list(game_positions(shallow, 60))
+    deep = "alphabeta:depth=8,eval=nn"
+    states = list(game_positions("alphabeta:depth=2,eval=nn", 60))
     first_move = (
         "import plyground; state = plyground.make_game('othello').initial_state(); "
         f"plyground.make_agent({deep!r}, 'othello').act(state.observation(), state.action_mask())"
@@ -89,15 +99,14 @@ def main():
     rows = [
         perft_row(),
         search_row("depth 8 with nn", states, deep),
+        search_row("best, 10 ms a move", states, "best:time=0.01"),
         search_row("depth 8 with classic", states, "alphabeta:depth=8,eval=classic"),
-        self_play_row(options.weights),
+        self_play_row(),
         start_up_row("import plyground", "import plyground"),
         start_up_row("first move with nn, from starting Python", first_move),
     ]
     if options.ffo:
-        lines = options.ffo.read_text().splitlines()[:5]
-        endgames = [GAME.parse_position(line.split(";")[0]) for line in lines]
-        rows.append(search_row("FFO 40-44", endgames, "perfect"))
+        rows += [ffo_row(options.ffo, first) for first in (40, 45)[: 1 + options.long]]
     print_table(("work", "measured"), rows)
 
 

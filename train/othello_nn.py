@@ -1,19 +1,22 @@
 """Train Othello's pattern network from nothing, by self-play: `python -m train.othello_nn`."""
 
 import contextlib
+import dataclasses
 import sys
 from collections.abc import Sequence
 
-from plyground.agents.othello.positions import load_positions
+from plyground.agents.othello.positions import Positions, blank_positions, join, load_positions
+from plyground.agents.othello.weights import SHIPPED_WEIGHTS, Weights, load_weights
 from plyground.agents.terminal import friendly_exits
 from plyground.agents.workers import Workers
 from plyground.envs.errors import PlygroundError
 from plyground.envs.files import user_path
 from plyground.envs.workers import core_count
 from plyground.train.options import read_options
+from plyground.train.othello.masters import NO_MASTERS, make_masters
 from plyground.train.othello.options import Options
 from plyground.train.othello.report import print_report
-from plyground.train.run import open_run
+from plyground.train.run import CHECKPOINT_FILE, open_run
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -23,9 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from plyground.agents.othello.learner import find_device
 
         find_device(options.device)
-    outside = load_positions(user_path(options.positions)) if options.positions else None
-    if outside is not None and outside.held_out.all():
-        raise PlygroundError(f"{options.positions} holds no positions to train on")
+    initial = _initial_weights(options)
+    if initial is not None:
+        options = dataclasses.replace(options, width=initial.table.shape[1])
+    masters = make_masters(*options.read_archive()) if options.games else NO_MASTERS
+    outside = join([_saved_positions(options), masters.solved])
 
     cluster = contextlib.nullcontext() if options.ray is None else Workers(ray=options.ray)
     with cluster as remote, open_run(options) as run:
@@ -36,9 +41,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from plyground.train.othello.training import Training
 
         workers = options.workers or core_count()
-        result = Training(options, run, outside, workers, remote).train()
+        result = Training(options, run, outside, masters, initial, workers, remote).train()
         run.write_result(result)
     print_report(run, result)
+
+
+def _initial_weights(options: Options) -> Weights | None:
+    """A run that has a checkpoint no longer needs them."""
+    assert options.run_dir is not None
+    if options.init is None or (options.resume and (options.run_dir / CHECKPOINT_FILE).exists()):
+        return None
+    return load_weights(SHIPPED_WEIGHTS if options.init == "shipped" else options.init)
+
+
+def _saved_positions(options: Options) -> Positions:
+    if not options.positions:
+        return blank_positions(0)
+    saved = load_positions(user_path(options.positions))
+    if saved.held_out.all():
+        raise PlygroundError(f"{options.positions} holds no positions to train on")
+    return saved
 
 
 if __name__ == "__main__":

@@ -29,9 +29,10 @@ from plyground.train.options import (
 if TYPE_CHECKING:
     from torch.utils.tensorboard import SummaryWriter
 
+CHECKPOINT_FILE = "checkpoint.safetensors"
 _LOCK_FILE = ".lock"
 # All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
-_OUTPUTS = ("result.json", "checkpoint.safetensors", "model.safetensors", "positions", "events")
+_OUTPUTS = ("result.json", CHECKPOINT_FILE, "model.safetensors", "positions", "events")
 _STUDY_OUTPUTS = ("table.md", "figure.png", "games", "trials.json")
 
 
@@ -42,7 +43,7 @@ class Run:
         self.folder = folder
         self.trainer = trainer
         self.model_path = folder / "model.safetensors"
-        self.checkpoint_path = folder / "checkpoint.safetensors"
+        self.checkpoint_path = folder / CHECKPOINT_FILE
         self._events: SummaryWriter | None = None
 
     def events(self, first_step: int = 0) -> "SummaryWriter":

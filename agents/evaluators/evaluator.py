@@ -20,11 +20,13 @@ class Evaluator(Compiled):
         scale: `tanh(value / scale)` maps a value to [-1, 1].
         grain: The smallest difference of values that matters.
         orders_moves: Whether it is cheap and good enough to sort moves by.
+        selective_search: The "module:factory" of a search with ProbCut that is fitted to it.
     """
 
     scale: ClassVar[float] = 1.0
     grain: ClassVar[float] = 1.0
     orders_moves: ClassVar[bool] = True
+    selective_search: ClassVar[str] = ""
 
     @kernel
     def evaluate(self, position: Position, player: int) -> float:

@@ -15,7 +15,7 @@ from plyground.envs.errors import PlygroundError
 # Beyond this many discs an error counts linearly, so one wild label cannot dominate a batch.
 _HUBER_DISCS = 12.0
 # Most rows are seen seldom, and at the full rate they would learn their few labels by heart.
-_OWN_ROWS_PACE = 0.25
+_OWN_ROWS_PACE = 0.5
 _EMPTIES_PER_REPORTED_PHASE = 10
 _VALIDATION_BATCH = 1 << 15
 

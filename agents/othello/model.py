@@ -39,7 +39,8 @@ class PatternModel(nn.Module):
         device = self.own_rows.device
         total = _sum_rows(self.table(), torch.from_numpy(table_rows(boards)).to(device))
         heads = (self.shared_head + self.phase_heads).flatten(1)
-        by_phase = torch.addmm(self.biases, torch.cat([total, total.relu()], dim=1), heads.T)
+        features = torch.cat([total, total.relu().square()], dim=1)
+        by_phase = torch.addmm(self.biases, features, heads.T)
         phases = np.minimum(count_empties(boards) // EMPTIES_PER_PHASE, PHASES - 1)
         chosen = torch.from_numpy(phases).to(device)[:, None]
         return _DISCS_PER_UNIT * by_phase.gather(1, chosen)[:, 0]
@@ -49,6 +50,16 @@ class PatternModel(nn.Module):
         heads = _DISCS_PER_UNIT * (self.shared_head + self.phase_heads)
         tensors = (self.table(), heads, _DISCS_PER_UNIT * self.biases)
         return Weights(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
+
+    @torch.no_grad()
+    def start_from(self, weights: Weights) -> None:
+        """Take on stored weights of the same width."""
+        table, heads, biases = map(torch.from_numpy, weights)
+        self.own_rows.copy_(table)
+        self.fragments.zero_()
+        self.shared_head.zero_()
+        self.phase_heads.copy_(heads / _DISCS_PER_UNIT)
+        self.biases.copy_(biases / _DISCS_PER_UNIT)
 
 
 def count_empties(boards: Words) -> Array:

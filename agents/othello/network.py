@@ -1,5 +1,8 @@
 """`eval=nn`: the compiled twin of the torch model, with its table in 16-bit integers."""
 
+import copy
+import functools
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -7,9 +10,9 @@ import numpy as np
 from plyground.agents.evaluators.othello import OthelloEvaluator
 from plyground.agents.othello.patterns import INPUTS, PatternReader, layout, make_reader
 from plyground.agents.othello.weights import (
-    BLOCK,
     EMPTIES_PER_PHASE,
     PHASES,
+    SHIPPED_WEIGHTS,
     Weights,
     load_weights,
 )
@@ -17,23 +20,27 @@ from plyground.envs.arrays import Array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
+from plyground.envs.othello.bitboards import final_score
+from plyground.envs.othello.rules import Discs
 
 # Rounding adds up to half a unit for each input.
 _LARGEST_SUM = np.iinfo(np.int16).max - INPUTS
 _CACHE_LINE = 64
+# A search waits on memory, and a row of this many costs it one cache line.
+_LANES = 32
 
 
 class PatternNetwork(OthelloEvaluator):
     """Predicts the final difference in discs.
 
     Attributes:
-        table: (block, code, BLOCK), with a row for every code so that mirrors need no look-up.
-        heads: (block, phase, 2, BLOCK)
+        table: (block, code, _LANES), with a row for every code so that mirrors need no look-up.
+        heads: (block, phase, 2, _LANES)
     """
 
     grain: ClassVar[float] = 0.25
+    selective_search: ClassVar[str] = "plyground.agents.othello.selective:make_selective_search"
 
     reader: PatternReader
     table: Array
@@ -42,17 +49,46 @@ class PatternNetwork(OthelloEvaluator):
 
     @kernel
     def advantage(self, own: int, other: int) -> float:
-        reader = self.reader
-        reader.read(own, other)
-        phase = min((64 - count_bits(own | other)) // EMPTIES_PER_PHASE, PHASES - 1)
+        self.reader.read(own, other)
+        return self._judge(own, other)
+
+    @kernel(inline=True)
+    def enter(self, parent: Discs) -> None:
+        """Prepare `child_advantage` for this position's children."""
+        self.reader.enter(parent.own, parent.other)
+
+    @kernel(inline=True)
+    def child_advantage(self, parent: Discs, child: Discs, action: int) -> float:
+        """`advantage` of a child of the position last entered, from what the move changed."""
+        self.reader.read_child(child.own, child.other, parent.other ^ child.own, action)
+        return self._judge(child.own, child.other)
+
+    @kernel(inline=True)
+    def _judge(self, own: int, other: int) -> float:
+        if self.reader.mover_is_stuck():
+            return self._after_pass(own, other)
+        return self._predict(64 - count_bits(own | other))
+
+    @kernel
+    def _after_pass(self, own: int, other: int) -> float:
+        """The model learns only from positions with a move to make."""
+        self.reader.read(other, own)
+        if self.reader.mover_is_stuck():
+            return float(final_score(own, other))
+        return -self._predict(64 - count_bits(own | other))
+
+    @kernel
+    def _predict(self, empties: int) -> float:
+        reader, phase = self.reader, min(empties // EMPTIES_PER_PHASE, PHASES - 1)
         value = np.float64(self.biases[phase])
         for block in range(len(self.table)):
             table, head = self.table[block], self.heads[block, phase]
-            total = lanes.load(table, BLOCK * reader.code(0), BLOCK)
+            total = lanes.load(table, _LANES * reader.code(0), _LANES)
             for index in range(1, INPUTS):
-                total += lanes.load(table, BLOCK * reader.code(index), BLOCK)
-            linear = lanes.to_float32(total) * lanes.load(head, 0, BLOCK)
-            bent = lanes.to_float32(lanes.positive_part(total)) * lanes.load(head, BLOCK, BLOCK)
+                total += lanes.load(table, _LANES * reader.code(index), _LANES)
+            positive = lanes.to_float32(lanes.positive_part(total))
+            linear = lanes.to_float32(total) * lanes.load(head, 0, _LANES)
+            bent = positive * positive * lanes.load(head, _LANES, _LANES)
             value += lanes.float_sum(linear + bent)
         return min(max(value, -64.0), 64.0)
 
@@ -60,16 +96,20 @@ class PatternNetwork(OthelloEvaluator):
 def compile_network(weights: Weights) -> PatternNetwork:
     """Scale each column of the table so that no sum of rows can overflow, and round it."""
     _, offsets, rows = layout()
+    padding = (0, -weights.table.shape[1] % _LANES)
+    exact = np.pad(weights.table, ((0, 0), padding))
     starts, input_group = np.unique(rows[offsets], return_inverse=True)
-    largest = np.maximum.reduceat(np.abs(weights.table), starts)[input_group].sum(axis=0)
-    unit = np.maximum(largest, 1e-12) / _LARGEST_SUM
-    rounded = np.rint(weights.table / unit).astype(np.int16)
-    blocks = len(unit) // BLOCK
-    table = _aligned((blocks, len(rows), BLOCK))
+    extremes = np.maximum.reduceat(np.abs(exact), starts)
+    # `sum` adds them in order, so that every machine rounds alike.
+    unit = np.maximum(sum(extremes[input_group]), 1e-12) / _LARGEST_SUM
+    rounded = np.rint(exact / unit).astype(np.int16)
+    blocks = len(unit) // _LANES
+    table = _aligned((blocks, len(rows), _LANES))
     for block, columns in zip(table, np.split(rounded, blocks, axis=1), strict=True):
         np.take(columns, rows, axis=0, out=block, mode="clip")
     table.flags.writeable = False
-    heads = (weights.heads * unit).reshape(PHASES, 2, blocks, BLOCK).transpose(2, 0, 1, 3)
+    heads = np.pad(weights.heads, ((0, 0), (0, 0), padding)) * np.stack([unit, unit * unit])
+    heads = heads.reshape(PHASES, 2, blocks, _LANES).transpose(2, 0, 1, 3)
     return PatternNetwork(
         reader=make_reader(),
         table=table,
@@ -87,7 +127,13 @@ def _aligned(shape: tuple[int, ...]) -> Array:
 
 
 def make_network(game: Game, *, weights: str | None = None) -> PatternNetwork:
-    """The pattern network that `train othello_nn` learns. `weights` is its file or run folder."""
-    if not weights:
-        raise PlygroundError("eval=nn needs weights=PATH; `plyground train othello_nn` makes them")
-    return compile_network(load_weights(weights))
+    """The pattern network that `train othello_nn` learns. `weights` is a file or a run."""
+    path = SHIPPED_WEIGHTS if weights is None else Path(weights)
+    if path.parent == SHIPPED_WEIGHTS.parent:
+        return copy.deepcopy(_shipped_network(path))
+    return compile_network(load_weights(path))
+
+
+@functools.cache
+def _shipped_network(path: Path) -> PatternNetwork:
+    return compile_network(load_weights(path))

@@ -92,29 +92,63 @@ def _least_mirror_codes(squares: list[int], images: list[list[int]]) -> Array:
 
 
 class PatternReader(Compiled):
-    """Reads a position's inputs into `codes`."""
+    """Reads a position's inputs into `codes`. A digit is 1 for the mover, and 2 for the other.
+
+    Attributes:
+        parent_codes: The patterns of the position last entered, as its waiting player sees them.
+    """
 
     contributions: Array
     offsets: Words
     codes: Array
+    parent_codes: Array
 
     @kernel(inline=True)
     def read(self, own: int, other: int) -> None:
-        # Sixteen vector sums give every code at once: a digit is 1 for own, and 2 for other.
-        own_digits, other_digits = self._rank(own, 0), self._rank(other, 0)
-        for rank in range(1, 8):
-            own_digits += self._rank(own, rank)
-            other_digits += self._rank(other, rank)
-        lanes.store(self.codes, 0, own_digits + other_digits + other_digits)
+        lanes.store(self.codes, 0, self._patterns(own, other))
+        self._count(own, other)
+
+    @kernel(inline=True)
+    def enter(self, own: int, other: int) -> None:
+        """Prepare `read_child` for this position's children."""
+        lanes.store(self.parent_codes, 0, self._patterns(other, own))
+
+    @kernel(inline=True)
+    def read_child(self, own: int, other: int, flipped: int, square: int) -> None:
+        """`read` in half the sums: a flip raises a digit from 1 to 2, and the move from 0 to 2."""
+        placed = self._rank(1 << square, square >> 3)
+        codes = lanes.load(self.parent_codes, 0, INPUTS) + self._digits(flipped) + placed + placed
+        lanes.store(self.codes, 0, codes)
+        self._count(own, other)
+
+    @kernel(inline=True)
+    def code(self, index: int) -> int:
+        """An input's place among all codes, after `read`."""
+        return int(self.offsets[index] + np.int64(self.codes[index]))
+
+    @kernel(inline=True)
+    def mover_is_stuck(self) -> bool:
+        return bool(self.codes[_MOBILITY_INPUT] < MOBILITY_LEVELS)
+
+    @kernel(inline=True)
+    def _count(self, own: int, other: int) -> None:
         own_moves = min(count_bits(moves(own, other)), MOBILITY_LEVELS - 1)
         other_moves = min(count_bits(moves(other, own)), MOBILITY_LEVELS - 1)
         self.codes[_MOBILITY_INPUT] = MOBILITY_LEVELS * own_moves + other_moves
         self.codes[_EMPTIES_INPUT] = 64 - count_bits(own | other)
 
     @kernel(inline=True)
-    def code(self, index: int) -> int:
-        """An input's place among all codes, after `read`."""
-        return int(self.offsets[index] + np.int64(self.codes[index]))
+    def _patterns(self, own: int, other: int) -> lanes.Lanes:
+        other_digits = self._digits(other)
+        return self._digits(own) + other_digits + other_digits
+
+    @kernel(inline=True)
+    def _digits(self, discs: int) -> lanes.Lanes:
+        """Every pattern's code at once, with a digit of 1 for each of `discs`."""
+        digits = self._rank(discs, 0)
+        for rank in range(1, 8):
+            digits += self._rank(discs, rank)
+        return digits
 
     @kernel(inline=True)
     def _rank(self, discs: int, rank: int) -> lanes.Lanes:
@@ -124,8 +158,12 @@ class PatternReader(Compiled):
 
 def make_reader() -> PatternReader:
     contributions, offsets, _ = layout()
-    codes = np.zeros(INPUTS, np.uint16)
-    return PatternReader(contributions=contributions, offsets=offsets, codes=codes)
+    return PatternReader(
+        contributions=contributions,
+        offsets=offsets,
+        codes=np.zeros(INPUTS, np.uint16),
+        parent_codes=np.zeros(INPUTS, np.uint16),
+    )
 
 
 def table_rows(boards: Words) -> Array:

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plyground.agents.othello.endgame import Endgame, make_endgame
+from plyground.agents.othello.endgame import Endgame, make_unguided_endgame
 from plyground.agents.othello.network import PatternNetwork
 from plyground.agents.othello.positions import Positions, blank_positions
-from plyground.agents.search.alphabeta import AlphaBeta, make_search
+from plyground.agents.othello.selective import SelectiveSearch, make_selective_search
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.streams import combine, random_below, random_fraction, random_seed
 from plyground.envs.othello.game import Othello
+from plyground.envs.othello.rules import Discs
 
 _MOST_MOVES = 60
 _LONGEST_OPENING = 12
 ONE_GAME_IN = 32
+NO_STARTS = np.zeros((0, 2), np.int64)
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,21 @@ class SelfPlaySettings:
 
     Attributes:
         depth: Plies searched for each move and label.
+        probcut: The width of the search's margins, in standard deviations.
         exact: Positions with at most this many empties are solved.
         exploration: The share of moves that are played at random.
         blend: A label is this share of the next position's label, and the rest its own search.
     """
 
     depth: int
+    probcut: float
     exact: int
     exploration: float
     blend: float
 
 
 class _Player(Compiled):
-    search: AlphaBeta
+    search: SelectiveSearch
     endgame: Endgame
     exploration: float
     blend: float
@@ -49,11 +53,14 @@ class _Player(Compiled):
     trust: Floats
 
     @kernel
-    def play(self, boards: Words, values: Array) -> int:
+    def play(self, start: Discs, boards: Words, values: Array) -> int:
         """Record one game, and return its number of positions. Passes are not recorded."""
         search, rules, stream = self.search, self.endgame.rules, self.stream
-        opening = 1 + random_below(stream, _LONGEST_OPENING)
-        position, count, ply = rules.start(), 0, 0
+        if start.own | start.other:
+            position, opening = start, random_below(stream, 2)
+        else:
+            position, opening = rules.start(), 1 + random_below(stream, _LONGEST_OPENING)
+        count = ply = 0
         self.endgame.table.forget()
         while not rules.is_over(position):
             legal = rules.legal(position)
@@ -89,25 +96,35 @@ class _Player(Compiled):
 
 @kernel
 def _play_all(
-    player: _Player, seed: int, games: Words, boards: Words, values: Array, held_out: Array
+    player: _Player,
+    seed: int,
+    games: Words,
+    starts: Words,
+    boards: Words,
+    values: Array,
+    held_out: Array,
 ) -> int:
     total = 0
     for game in games:
         player.stream[0] = combine(seed, game)
-        count = player.play(boards[total:], values[total:])
+        start = Discs(starts[game, 0], starts[game, 1]) if game < len(starts) else Discs(0, 0)
+        count = player.play(start, boards[total:], values[total:])
         held_out[total : total + count] = game % ONE_GAME_IN == 0
         total += count
     return total
 
 
 def play_games(
-    network: PatternNetwork, settings: SelfPlaySettings, seed: int, games: range
+    network: PatternNetwork, settings: SelfPlaySettings, seed: int, starts: Words, games: range
 ) -> Positions:
-    """Each game depends on the seed and its own number alone. One in `ONE_GAME_IN` is held out."""
-    game = Othello()
+    """Each game depends on the seed and its own number alone. One in `ONE_GAME_IN` is held out.
+
+    The games numbered below `len(starts)` go on from those (own, other) bitboards.
+    """
+    budget = make_budget(settings.depth, None, None)
     player = _Player(
-        search=make_search(game, make_budget(settings.depth, None, None), copy.deepcopy(network)),
-        endgame=make_endgame(game, Budget(), settings.exact),
+        search=make_selective_search(Othello(), budget, copy.deepcopy(network), settings.probcut),
+        endgame=make_unguided_endgame(Budget(), settings.exact),
         exploration=settings.exploration,
         blend=settings.blend,
         stream=np.zeros(1, np.int64),
@@ -116,4 +133,5 @@ def play_games(
     )
     made = blank_positions(_MOST_MOVES * len(games))
     numbers = np.array(games, np.int64)
-    return made[: _play_all(player, seed, numbers, made.boards, made.values, made.held_out)]
+    count = _play_all(player, seed, numbers, starts, made.boards, made.values, made.held_out)
+    return made[:count]

@@ -13,6 +13,8 @@ from plyground.envs.files import user_path
 
 FORMAT = TensorFormat("othello_nn weights", 1)
 MODEL_FILE = "model.safetensors"
+# Othello's ladder pins this file, so better weights must go beside it under a new name.
+SHIPPED_WEIGHTS = Path(__file__).with_name("nn-v1.safetensors")
 
 # The width is a multiple of this: the lanes of one vector.
 BLOCK = 16
@@ -21,7 +23,7 @@ EMPTIES_PER_PHASE = 4
 
 
 class Weights(NamedTuple):
-    """With `s` the sum of a position's rows, its value is `head[0] @ s + head[1] @ relu(s) + bias`.
+    """With `s` the sum of its rows, a position is worth `head[0] @ s + head[1] @ relu(s)² + bias`.
 
     Attributes:
         table: (rows, width)
@@ -35,7 +37,7 @@ class Weights(NamedTuple):
 
 
 def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
-    FORMAT.save(path, weights._asdict(), **notes)
+    FORMAT.save(path, weights._asdict() | {"table": weights.table.astype(np.float16)}, **notes)
 
 
 def load_weights(location: str | Path) -> Weights:
@@ -43,10 +45,10 @@ def load_weights(location: str | Path) -> Weights:
     path = user_path(location)
     path = path / MODEL_FILE if path.is_dir() else path
     tensors, _ = FORMAT.load(path)
-    table = FORMAT.check_tensor(path, tensors, "table", np.float32, (layout().row_count, -1))
+    table = FORMAT.check_tensor(path, tensors, "table", np.float16, (layout().row_count, -1))
     width = table.shape[1]
     if width == 0 or width % BLOCK:
         raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
     heads = FORMAT.check_tensor(path, tensors, "heads", np.float32, (PHASES, 2, width))
     biases = FORMAT.check_tensor(path, tensors, "biases", np.float32, (PHASES,))
-    return Weights(table, heads, biases)
+    return Weights(table.astype(np.float32), heads, biases)

@@ -2,14 +2,19 @@
 
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import Budget, make_budget
-from plyground.agents.search.depth_first import DEFAULT_DEPTH, INFINITY
+from plyground.agents.search.budget import Budget
+from plyground.agents.search.depth_first import INFINITY, depth_first_budget
 from plyground.agents.search.negamax import NULL_WINDOW, NegamaxSearch, negamax, negamax_fields
 from plyground.agents.search.ordering import move_to_front, shuffle_moves
 from plyground.agents.search.searcher import Searcher, search_fields
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.errors import PlygroundError, check_number
+from plyground.envs.spec import load_object
+
+# The margins of a selective search, in standard deviations.
+DEFAULT_PROBCUT, MOST_PROBCUT = 1.25, 100
 
 
 class AlphaBeta(NegamaxSearch):
@@ -78,11 +83,18 @@ def make_alphabeta(
     exact: int = 0,
     table: bool = True,
     ordering: bool = True,
+    probcut: float | None = None,
     **evaluator_options: object,
 ) -> Searcher:
     """Alpha-beta with iterative deepening, a transposition table and move ordering."""
-    if depth is None and nodes is None and time is None:
-        depth = DEFAULT_DEPTH
-    budget = make_budget(depth, nodes, time)
+    budget = depth_first_budget(depth, nodes, time)
     evaluator = make_evaluator(eval, game, evaluator_options)
+    can_select = bool(evaluator.selective_search) and table and ordering
+    if probcut is None:
+        probcut = DEFAULT_PROBCUT if can_select and depth is None and (nodes or time) else 0
+    if check_number("probcut", probcut, 0, MOST_PROBCUT):
+        if not can_select:
+            raise PlygroundError("probcut= needs Othello's eval=nn, with the table and ordering on")
+        make_selective = load_object(evaluator.selective_search)
+        return Searcher(game, make_selective(game, budget, evaluator, probcut, exact))
     return Searcher(game, make_search(game, budget, evaluator, exact, table, ordering))

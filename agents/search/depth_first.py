@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
-from plyground.agents.search.budget import MAX_DEPTH
+from plyground.agents.search.budget import MAX_DEPTH, Budget, make_budget
 from plyground.agents.search.searcher import Search
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import PASS, Position
 from plyground.envs.compiled.kernel import kernel
 
 INFINITY = 1e9
-DEFAULT_DEPTH = 4
+_DEFAULT_DEPTH = 4
 
 
 class DepthFirstSearch(Search):
@@ -60,6 +60,11 @@ class DepthFirstSearch(Search):
         self.findings.choose(self.lines[0, 0], value)
         for ply in range(1, self.line_ends[0]):
             self.findings.extend(self.lines[0, ply])
+
+
+def depth_first_budget(depth: int | None, nodes: int | None, time: float | None) -> Budget:
+    is_unlimited = depth is None and nodes is None and time is None
+    return make_budget(_DEFAULT_DEPTH if is_unlimited else depth, nodes, time)
 
 
 def depth_first_fields(evaluator: Evaluator) -> dict[str, Any]:

@@ -1,11 +1,10 @@
 """`minimax`: every line to a fixed depth, with nothing left out."""
 
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import make_budget
 from plyground.agents.search.depth_first import (
-    DEFAULT_DEPTH,
     INFINITY,
     DepthFirstSearch,
+    depth_first_budget,
     depth_first_fields,
 )
 from plyground.agents.search.ordering import shuffle_moves
@@ -76,8 +75,8 @@ def make_minimax(
     **evaluator_options: object,
 ) -> Searcher:
     """Plain minimax: one pass at `depth`, or without one, deeper and deeper within the budget."""
-    if depth is None and nodes is None and time is None:
-        depth = DEFAULT_DEPTH
-    fields = search_fields(game, make_budget(depth, nodes, time), exact)
+    budget = depth_first_budget(depth, nodes, time)
+    fields = search_fields(game, budget, exact)
     fields |= depth_first_fields(make_evaluator(eval, game, evaluator_options))
-    return Searcher(game, Minimax(**fields, first_depth=depth or 1))
+    deepens = depth is None and (nodes or time)
+    return Searcher(game, Minimax(**fields, first_depth=1 if deepens else budget.max_depth))

@@ -3,8 +3,7 @@
 import numpy as np
 
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import make_budget
-from plyground.agents.search.depth_first import DEFAULT_DEPTH, INFINITY
+from plyground.agents.search.depth_first import INFINITY, depth_first_budget
 from plyground.agents.search.negamax import NegamaxSearch, negamax, negamax_fields
 from plyground.agents.search.ordering import move_to_front, shuffle_moves
 from plyground.agents.search.searcher import Searcher, search_fields
@@ -89,9 +88,7 @@ def make_mtdf(
     **evaluator_options: object,
 ) -> Searcher:
     """MTD(f) with iterative deepening: each depth's first guess is the last one's value."""
-    if depth is None and nodes is None and time is None:
-        depth = DEFAULT_DEPTH
-    budget = make_budget(depth, nodes, time)
+    budget = depth_first_budget(depth, nodes, time)
     evaluator = make_evaluator(eval, game, evaluator_options)
     fields = negamax_fields(budget, evaluator, table=True, ordering=True)
     return Searcher(game, Mtdf(**search_fields(game, budget, exact), **fields))

@@ -8,7 +8,7 @@ from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import INFINITY, DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
-from plyground.agents.search.table import MISSING, Table, make_table
+from plyground.agents.search.table import MISSING, Table, make_table, table_bits
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import PASS, Position
 from plyground.envs.compiled.bits import lowest_index, without_lowest
@@ -47,17 +47,11 @@ def negamax_fields(
 ) -> dict[str, Any]:
     """The fields that `NegamaxSearch` adds to `Search`."""
     return depth_first_fields(evaluator) | {
-        "table": make_table(_table_bits(budget) if table else 1),
+        "table": make_table(table_bits(budget) if table else 1),
         "uses_table": table,
         "uses_ordering": ordering,
         "history": np.zeros((2, PASS + 1), np.int64),
     }
-
-
-def _table_bits(budget: Budget) -> int:
-    """Just large enough, up to 64 MB: a small table stays in the processor's cache."""
-    nodes = min(budget.max_nodes, budget.max_nanoseconds // 100, 16 * 4**budget.max_depth)
-    return min(max(nodes.bit_length() - 1, 10), 22)
 
 
 @kernel(inline=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from plyground.agents.search.budget import Budget
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.bits import prefetch, shift_right
 from plyground.envs.compiled.kernel import kernel
@@ -95,6 +96,12 @@ class Table(Compiled):
         if entry["bound"] & LOWER and entry["value"] >= beta:
             return True
         return bool(entry["bound"] & UPPER and entry["value"] <= alpha)
+
+
+def table_bits(budget: Budget) -> int:
+    """Just large enough, up to 64 MB: a small table stays in the processor's cache."""
+    nodes = min(budget.max_nodes, budget.max_nanoseconds // 100, 16 * 4**budget.max_depth)
+    return min(max(nodes.bit_length() - 1, 10), 22)
 
 
 def make_table(bits: int) -> Table:

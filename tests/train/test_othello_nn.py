@@ -6,17 +6,21 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import plyground
+from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.learner import Learner
+from plyground.agents.othello.network import compile_network
 from plyground.agents.othello.positions import load_positions
-from plyground.agents.othello.weights import load_weights
+from plyground.agents.othello.weights import SHIPPED_WEIGHTS, load_weights
 from plyground.cli.main import main
+from plyground.train.othello.masters import make_masters
 from tests.conftest import ROOT
 
-TINY = shlex.split("--preset smoke --generations 8 --window 2 --games 128 --steps 10")
+TINY = shlex.split("--preset smoke --generations 8 --window 2 --self-play-games 128 --steps 10")
 TINY += ["--match-games", "2"]
 
 
@@ -94,10 +98,33 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, tiny_run, how):
 
 def test_saved_positions_train_another_run(tmp_path, tiny_run):
     assert len(load_positions(tiny_run)) > 7 * 128 * 45
-    result = train(tmp_path, *TINY, "--games", "0", "--positions", str(tiny_run))
+    result = train(tmp_path, *TINY, "--self-play-games", "0", "--positions", str(tiny_run))
     errors = scalars(tmp_path)["error/empties_01-10"]
     assert result["positions"] == 0
     assert errors[-1].value < errors[0].value
+
+
+def test_a_run_starts_from_earlier_weights_and_takes_their_width(tmp_path, tiny_run):
+    train(tmp_path, *TINY, "--init", "shipped", "--generations", "2", "--learning-rate", "1e-9")
+    shipped, trained = load_weights(SHIPPED_WEIGHTS), load_weights(tmp_path)
+    np.testing.assert_allclose(trained.table, shipped.table, atol=1e-5)
+    np.testing.assert_allclose(trained.heads, shipped.heads, atol=1e-4)
+    train(tmp_path, "--resume")
+
+
+@pytest.mark.reference_data
+def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, reference_data):
+    wthor = reference_data / "othello" / "wthor"
+    flags = ["--games", str(wthor), "--years", "2017-2018", "--test-years", "2018"]
+    result = train(tmp_path, *TINY, *flags)
+    static, searched = result["test_years"]
+    assert (static["depth"], searched["depth"]) == (0, 4)
+
+    masters = make_masters(read_games(wthor, years="2017"), read_games(wthor, years="2018"))
+    assert static["positions"] == len(masters.test) > 1000
+    without = masters.test_error(compile_network(load_weights(tiny_run)), 0)
+    assert static["interval"][1] < without["interval"][0]
+    assert len(scalars(tmp_path)["masters/test_error"]) == 8
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
@@ -141,7 +168,10 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
         ("--depth 0", "--depth must be"),
         ("--width 20", "multiple of 16"),
         ("--learning-rate nan", "--learning-rate must be"),
-        ("--games 100000000", "held in memory"),
+        ("--self-play-games 100000000", "held in memory"),
+        ("--games nowhere.wtb", "nowhere.wtb"),
+        ("--test-years 2020", "need --games"),
+        ("--init nowhere", "does not exist"),
         ("--seed -1", "--seed must be"),
         ("--device abacus", "abacus"),
         ("--preset huge", "huge"),

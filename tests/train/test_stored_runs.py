@@ -25,10 +25,10 @@ def stored_run(tmp_path):
 def test_weights_and_positions_keep_their_meaning(stored_run):
     positions = load_positions(stored_run)
     assert (len(positions), positions.held_out.sum()) == (218, 51)
-    assert positions.values.sum() == pytest.approx(150.211, abs=0.01)
+    assert positions.values.sum() == pytest.approx(134.908, abs=0.01)
     network = compile_network(load_weights(stored_run))
     values = [network.advantage(*board) for board in positions.boards[5:55:10]]
-    assert values == pytest.approx([-6.52, -0.1, -0.48, -2.92, 4.48], abs=0.1)
+    assert values == pytest.approx([-0.97, 11.21, -8.15, -12.18, -1.62], abs=0.1)
 
 
 def test_the_run_resumes_even_after_an_editor_saved_its_options(stored_run):

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from plyground.agents.othello.archive import ArchiveOptions
+from plyground.agents.search.alphabeta import MOST_PROBCUT
 from plyground.envs.errors import PlygroundError, check_integer, check_number
 from plyground.envs.files import user_path
 from plyground.train.options import RunOptions
@@ -12,37 +14,43 @@ _MOST_GAMES_IN_MEMORY = 5_000_000
 
 
 @dataclass(frozen=True)
-class Options(RunOptions):
+class Options(ArchiveOptions, RunOptions):
     """Train Othello's pattern network from nothing, by self-play."""
 
-    generations: int = 75
+    generations: int = 64
     """Rounds of self-play and fitting. Each ends with a checkpoint."""
-    games: int = 2432
+    self_play_games: int = 3840
     """Self-play games in a generation. One in 32 is kept apart for validation."""
     depth: int = 3
     """Plies searched for each move and label."""
+    probcut: float = 1.0
+    """That search's margins, in standard deviations. Narrower is faster, and errs more often."""
     exact: int = 11
     """Positions with at most this many empty squares get their exact score."""
     exploration: float = 0.03
     """The share of self-play moves that are random."""
     blend: float = 0.8
     """TD(lambda): the share of a label that comes from the rest of the game."""
-    window: int = 12
+    window: int = 10
     """The model is fitted to this many of the latest generations."""
-    steps: int = 140
+    steps: int = 72
     """Optimiser steps in a generation."""
-    batch_size: int = 8192
+    batch_size: int = 16384
     """Positions in a step."""
-    learning_rate: float = 0.0015
+    learning_rate: float = 0.002
     """At the start. It falls in a straight line to zero."""
     weight_decay: float = 0.02
     """AdamW's decay of each pattern row's own parameters."""
-    width: int = 16
+    width: int = 32
     """Numbers in each pattern's row: a multiple of 16."""
     match_every: int = 5
     """Generations between matches against the baselines."""
     match_games: int = 100
     """Games in each of those matches. The closing matches have four times as many."""
+    init: str | None = None
+    """Start from these weights, and take their width: a file, a run, or the word shipped."""
+    master_starts: float = 0.25
+    """With --games, the share of self-play games that go on from a master's position."""
     positions: str | None = None
     """Also fit to saved positions: a file, a folder of them, or another run."""
     save_positions: bool = False
@@ -55,12 +63,13 @@ class Options(RunOptions):
     """The address of a Ray cluster, whose cores then do the self-play. The result is the same."""
 
     trainer: ClassVar[str] = "othello_nn"
-    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray", "positions")
+    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray", "positions", "games")
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "generations": 5,
-            "games": 512,
+            "self_play_games": 512,
             "depth": 1,
+            "width": 16,
             "exact": 8,
             "steps": 40,
             "batch_size": 2048,
@@ -69,19 +78,24 @@ class Options(RunOptions):
             "match_games": 10,
         },
         "long": {
-            "generations": 400,
-            "games": 8192,
-            "depth": 4,
-            "exact": 14,
-            "window": 50,
-            "steps": 600,
+            "generations": 220,
+            "self_play_games": 10240,
+            "probcut": 1.2,
+            "window": 20,
+            "steps": 100,
+            "batch_size": 32768,
+            "match_every": 10,
+            "match_games": 200,
         },
     }
 
     def check(self) -> None:
         super().check()
+        self.check_archive()
+        check_number("--master-starts", self.master_starts, 0, 1)
+        check_number("--probcut", self.probcut, 0, MOST_PROBCUT, above=True)
         check_integer("--generations", self.generations, 2)
-        check_integer("--games", self.games, 0 if self.positions else 2)
+        check_integer("--self-play-games", self.self_play_games, 0 if self.positions else 2)
         check_integer("--depth", self.depth, 1, 12)
         check_integer("--exact", self.exact, 0, 24)
         check_number("--exploration", self.exploration, 0, 1)
@@ -98,16 +112,17 @@ class Options(RunOptions):
             )
         if check_integer("--width", self.width, 16, 256) % 16:
             raise PlygroundError(f"--width must be a multiple of 16, not {self.width}")
-        if self.overwrite and self.positions and self.run_dir:
-            source, folder = (user_path(each).resolve() for each in (self.positions, self.run_dir))
-            if source.is_relative_to(folder):
-                raise PlygroundError(
-                    "--overwrite would delete --positions; choose another --run-dir"
-                )
+        for flag, given in (("--positions", self.positions), ("--init", self.init)):
+            if self.overwrite and given and self.run_dir:
+                source, folder = (user_path(each).resolve() for each in (given, self.run_dir))
+                if source.is_relative_to(folder):
+                    raise PlygroundError(
+                        f"--overwrite would delete {flag}; choose another --run-dir"
+                    )
         if self.workers is not None:
             check_integer("--workers", self.workers, 1, 1024)
-        if self.games * min(self.window, self.generations) > _MOST_GAMES_IN_MEMORY:
+        if self.self_play_games * min(self.window, self.generations) > _MOST_GAMES_IN_MEMORY:
             raise PlygroundError(
-                f"--games times --window must be at most {_MOST_GAMES_IN_MEMORY:,}: "
+                f"--self-play-games times --window must be at most {_MOST_GAMES_IN_MEMORY:,}: "
                 "those games are all held in memory"
             )

@@ -13,13 +13,12 @@ _MOST_VALIDATION_POSITIONS = 50_000
 class Replay:
     """Each generation is also a file, so a resumed run sees exactly the same positions."""
 
-    def __init__(self, folder: Path, window: int, outside: Positions | None) -> None:
+    def __init__(self, folder: Path, window: int, outside: Positions) -> None:
         self._folder = folder
         self._window = window
         self._training: dict[int, Positions] = {}
         self._held_out: dict[int, Positions] = {}
-        if outside is not None:
-            self._hold(0, outside)
+        self._hold(0, outside)
 
     def add(self, generation: int, positions: Positions) -> None:
         self._folder.mkdir(exist_ok=True)

@@ -26,6 +26,12 @@ def print_report(run: Run, result: Mapping[str, Any]) -> None:
     }
     print()
     print_table(("empty squares", *errors), [("validation error, discs", *errors.values())])
+    for test in result["test_years"]:
+        low, high = test["interval"]
+        print(
+            f"At depth {test['depth']}, the test years' {test['positions']:,} theoretical scores "
+            f"are missed by {test['error']:.2f} discs ({low:.2f} to {high:.2f})."
+        )
 
     options = {"depth": 4, "exact": 8, "eval": "nn", "weights": run.model_path}
     agent = shlex.quote(format_spec("alphabeta", options))

@@ -16,13 +16,14 @@ from plyground.agents.othello.learner import DivergedError, Learner
 from plyground.agents.othello.network import PatternNetwork, compile_network
 from plyground.agents.othello.positions import Positions, join
 from plyground.agents.othello.self_play import SelfPlaySettings, play_games
-from plyground.agents.othello.weights import save_weights
+from plyground.agents.othello.weights import Weights, save_weights
 from plyground.agents.storage import TensorFormat
 from plyground.agents.terminal import Progress
 from plyground.agents.workers import Workers
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError
 from plyground.train.othello.baselines import BASELINES, play_baseline
+from plyground.train.othello.masters import Masters
 from plyground.train.othello.options import Options
 from plyground.train.othello.replay import Replay
 from plyground.train.run import Run
@@ -30,8 +31,9 @@ from plyground.train.run import Run
 CHECKPOINT = TensorFormat("othello_nn checkpoint", 1)
 
 # What each seed is derived for.
-_MODEL, _SELF_PLAY, _BATCHES, _MATCHES, _CLOSING_MATCHES = range(5)
+_MODEL, _SELF_PLAY, _BATCHES, _MATCHES, _CLOSING_MATCHES, _STARTS = range(6)
 _GAMES_PER_TASK = 64
+_TEST_DEPTHS = (0, 4)
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Training:
         self,
         options: Options,
         run: Run,
-        outside: Positions | None,
+        outside: Positions,
+        masters: Masters,
+        initial: Weights | None,
         workers: int,
         cluster: Workers | None = None,
     ) -> None:
@@ -63,6 +67,9 @@ class Training:
         self.options, self.run = options, run
         model_seed, device = derive_seed(options.seed, _MODEL), torch.device(options.device)
         self.learner = Learner(options.width, model_seed, options.weight_decay, device)
+        if initial is not None:
+            self.learner.model.start_from(initial)
+        self.masters = masters
         self.replay = Replay(run.folder / "positions", options.window, outside)
         self.tally = Tally()
         self._pool = ThreadPoolExecutor(workers)
@@ -81,7 +88,10 @@ class Training:
             seed = derive_seed(options.seed, _CLOSING_MATCHES)
             network = compile_network(self.learner.model.weights())
             matches = self._start_matches(network, 4 * options.match_games, seed)
-            return asdict(self.tally) | {"matches": [each.result() for each in matches]}
+            depths = _TEST_DEPTHS if len(self.masters.test) else ()
+            tests = [self.masters.test_error(network, depth) for depth in depths]
+            played = [each.result() for each in matches]
+            return asdict(self.tally) | {"matches": played, "test_years": tests}
         except DivergedError as error:
             raise PlygroundError(
                 f"{error} in generation {self.tally.generation + 1}, so the run stops; the last "
@@ -110,12 +120,14 @@ class Training:
             seed = derive_seed(options.seed, _MATCHES)
             matches = self._start_matches(network, options.match_games, seed)
         # Nothing would learn from the last generation's games.
-        games = range(options.games if generation < options.generations else 0)
+        games = range(options.self_play_games if generation < options.generations else 0)
         settings = SelfPlaySettings(
-            options.depth, options.exact, options.exploration, options.blend
+            options.depth, options.probcut, options.exact, options.exploration, options.blend
         )
         seed = derive_seed(options.seed, _SELF_PLAY, generation)
-        play = functools.partial(play_games, network, settings, seed)
+        rng = np.random.default_rng(derive_seed(options.seed, _STARTS, generation))
+        starts = self.masters.draw_starts(round(options.master_starts * len(games)), rng)
+        play = functools.partial(play_games, network, settings, seed, starts)
         tasks = [games[first:][:_GAMES_PER_TASK] for first in games[::_GAMES_PER_TASK]]
         playing = (
             self._pool.map(play, tasks)
@@ -125,6 +137,8 @@ class Training:
         scalars = fitting.result()
         played = join(list(playing))
         scalars |= {f"score/{each.result()['tag']}": each.result()["score"] for each in matches}
+        if len(self.masters.test):
+            scalars["masters/test_error"] = self.masters.test_error(network, 0)["error"]
         self.replay.add(generation, played)
         seconds = time.perf_counter() - started
         if len(played):

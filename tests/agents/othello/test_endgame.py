@@ -3,7 +3,10 @@ import random
 import pytest
 
 import plyground
+from plyground.agents.othello.endgame import make_unguided_endgame
 from plyground.agents.othello.stability import stable_discs
+from plyground.agents.search.budget import Budget
+from plyground.envs.othello.rules import Discs
 from tests.positions import naive_minimax, random_state, view
 
 GAME = plyground.make_game("othello")
@@ -36,6 +39,17 @@ def test_the_line_is_played_out_to_its_value(perfect):
         assert final_discs(end, state.player) == analysis.value
 
 
+def test_the_network_s_ordering_changes_no_score(perfect):
+    unguided = make_unguided_endgame(Budget(), 17)
+    for seed in range(12):
+        state = random_state(GAME, 43, seed)
+        position = Discs(*state.words[:2])
+        unguided.table.forget()
+        unguided.budget.begin()
+        expected = unguided.score(position, GAME.rules.legal(position))
+        assert perfect.analyse(*view(state)).value == expected
+
+
 def test_stable_discs_are_never_flipped():
     rng, found = random.Random(0), 0
     for seed in range(60):
@@ -60,7 +74,14 @@ def read_ffo(path, count):
 
 
 @pytest.mark.reference_data
-@pytest.mark.parametrize(("name", "count"), [("fforum-1-19.obf", 19), ("fforum-40-59.obf", 5)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("fforum-1-19.obf", 19),
+        ("fforum-40-59.obf", 5),
+        pytest.param("fforum-40-59.obf", 10, marks=pytest.mark.slow),
+    ],
+)
 def test_ffo_positions(perfect, reference_data, name, count):
     positions = list(read_ffo(reference_data / "othello" / "ffo" / name, count))
     assert len(positions) == count

@@ -6,15 +6,18 @@ import torch
 import plyground
 from plyground.agents.othello.fragments import fragment_rows
 from plyground.agents.othello.model import PatternModel
-from plyground.agents.othello.network import compile_network
+from plyground.agents.othello.network import compile_network, make_network
 from plyground.agents.othello.patterns import PATTERNS, SHAPES, layout, table_rows
 from plyground.agents.othello.positions import blank_positions
 from plyground.agents.othello.weights import FORMAT, load_weights, save_weights
 from plyground.agents.storage import TensorFormat
+from plyground.envs.board_rules import PASS
+from plyground.envs.othello.rules import Discs
 from tests.positions import naive_minimax, random_state, view
 
 GAME = plyground.make_game("othello")
 STATES = [random_state(GAME, 1 + seed % 59, seed) for seed in range(120)]
+STATES = [state for state in STATES if state.legal_actions()[0] != PASS]
 BOARDS = np.array([state.words[:2] for state in STATES])
 
 
@@ -34,13 +37,38 @@ def weights_file(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("width", [16, 32])
+@pytest.mark.parametrize("width", [16, 32, 48])
 def test_the_compiled_twin_is_within_a_tenth_of_a_disc(width):
     model = random_model(width)
     expected = model(BOARDS).detach().numpy()
     network = compile_network(model.weights())
     assert expected.std() > 5
     np.testing.assert_allclose([network.advantage(*b) for b in BOARDS], expected, atol=0.1)
+
+
+def test_a_child_read_from_its_parent_has_its_own_value():
+    network = make_network(GAME)
+    for state in STATES:
+        parent = Discs(*state.words[:2])
+        network.enter(parent)
+        for action in state.legal_actions():
+            child = Discs(*state.play(action).words[:2])
+            assert network.child_advantage(parent, child, action) == network.advantage(*child)
+
+
+def test_a_player_who_must_pass_has_the_opposite_of_the_other_s_value():
+    network = make_network(GAME)
+    late = (random_state(GAME, 57, seed) for seed in range(200))
+    stuck = [state.words[:2] for state in late if state.legal_actions()[0] == PASS]
+    assert len(stuck) > 3
+    for own, other in stuck:
+        assert network.advantage(own, other) == -network.advantage(other, own)
+
+
+def test_a_model_started_from_weights_gives_their_values():
+    trained, fresh = random_model(16), PatternModel(16, seed=5)
+    fresh.start_from(trained.weights())
+    torch.testing.assert_close(fresh(BOARDS), trained(BOARDS), atol=1e-3, rtol=0)
 
 
 def test_rows_match_a_naive_reading_of_the_patterns():
@@ -79,7 +107,8 @@ def test_the_fast_gradient_is_embedding_bags():
     )
     _, heads, biases = map(torch.from_numpy, model.weights())
     phases = [min((64 - int(state.observation().sum())) // 4, 14) for state in STATES]
-    values = (total * heads[phases, 0] + total.relu() * heads[phases, 1]).sum(1) + biases[phases]
+    bent = total.relu().square()
+    values = (total * heads[phases, 0] + bent * heads[phases, 1]).sum(1) + biases[phases]
     values.square().sum().backward()
     torch.testing.assert_close(model.own_rows.grad, table.grad, rtol=1e-3, atol=1e-2)
     of_fragments = torch.zeros_like(model.fragments)

@@ -2,16 +2,14 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.othello.model import PatternModel, count_empties
-from plyground.agents.othello.network import compile_network
+from plyground.agents.othello.model import count_empties
+from plyground.agents.othello.network import make_network
 from plyground.agents.othello.positions import join, load_positions
-from plyground.agents.othello.self_play import SelfPlaySettings, play_games
-from plyground.agents.othello.weights import save_weights
-from tests.positions import view
+from plyground.agents.othello.self_play import NO_STARTS, SelfPlaySettings, play_games
+from tests.positions import random_state, view
 
 GAME = plyground.make_game("othello")
-WEIGHTS = PatternModel(16, seed=0).weights()
-NETWORK = compile_network(WEIGHTS)
+NETWORK = make_network(GAME)
 
 
 def state_of(board):
@@ -19,11 +17,10 @@ def state_of(board):
     return GAME.state_from_observation(planes.transpose(1, 2, 0))
 
 
-def test_without_blending_a_label_is_the_search_or_the_exact_score(tmp_path):
-    save_weights(tmp_path / "model.safetensors", WEIGHTS)
-    searcher = plyground.make_agent(f"alphabeta:depth=2,weights={tmp_path}", GAME)
+def test_without_blending_a_label_is_the_search_or_the_exact_score():
+    searcher = plyground.make_agent("alphabeta:depth=2,probcut=1.5,eval=nn", GAME)
     perfect = plyground.make_agent("perfect", GAME)
-    played = play_games(NETWORK, SelfPlaySettings(2, 9, 0.2, 0.0), 0, range(6))
+    played = play_games(NETWORK, SelfPlaySettings(2, 1.5, 9, 0.2, 0.0), 0, NO_STARTS, range(6))
     assert len(played) > 250
     for board, value, empties in zip(
         played.boards, played.values, count_empties(played.boards), strict=True
@@ -34,7 +31,9 @@ def test_without_blending_a_label_is_the_search_or_the_exact_score(tmp_path):
 
 def test_with_full_blending_every_label_is_the_result_for_its_mover():
     for game in range(20):
-        played = play_games(NETWORK, SelfPlaySettings(1, 6, 0.0, 1.0), 0, range(game, game + 1))
+        played = play_games(
+            NETWORK, SelfPlaySettings(1, 1.0, 6, 0.0, 1.0), 0, NO_STARTS, range(game, game + 1)
+        )
         # The first position comes before the opening's last random move.
         boards, values = played.boards[1:], played.values[1:]
         for before, after, value, later in zip(
@@ -45,16 +44,26 @@ def test_with_full_blending_every_label_is_the_result_for_its_mover():
 
 
 def test_a_game_depends_on_its_number_alone_and_is_held_out_whole():
-    settings = SelfPlaySettings(2, 8, 0.1, 0.7)
-    together = play_games(NETWORK, settings, 5, range(40))
-    apart = [play_games(NETWORK, settings, 5, range(game, game + 1)) for game in range(40)]
+    settings = SelfPlaySettings(2, 1.0, 8, 0.1, 0.7)
+    together = play_games(NETWORK, settings, 5, NO_STARTS, range(40))
+    apart = [
+        play_games(NETWORK, settings, 5, NO_STARTS, range(game, game + 1)) for game in range(40)
+    ]
     np.testing.assert_equal(vars(join(apart)), vars(together))
     assert [game.held_out.mean() for game in apart] == [game % 32 == 0 for game in range(40)]
     assert len({game.boards.tobytes() for game in apart}) == 40
 
 
+def test_the_first_games_go_on_from_the_given_starts():
+    starts = np.array([random_state(GAME, 20, seed).words[:2] for seed in range(3)])
+    settings = SelfPlaySettings(1, 1.0, 4, 0.1, 0.7)
+    games = [play_games(NETWORK, settings, 0, starts, range(n, n + 1)) for n in range(4)]
+    np.testing.assert_equal([game.boards[0] for game in games[:3]], starts)
+    assert count_empties(games[3].boards)[0] > 48
+
+
 def test_positions_come_back_from_a_file_and_from_a_folder(tmp_path):
-    played = play_games(NETWORK, SelfPlaySettings(1, 4, 0.1, 0.7), 0, range(3))
+    played = play_games(NETWORK, SelfPlaySettings(1, 1.0, 4, 0.1, 0.7), 0, NO_STARTS, range(3))
     with pytest.raises(plyground.PlygroundError, match="holds no"):
         load_positions(tmp_path)
     played[:50].save(tmp_path / "a.safetensors")
