@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, TextIO, cast
 
@@ -49,27 +49,38 @@ def _is_imported(frame: FrameType) -> bool:
 
 
 @contextlib.contextmanager
-def announced_waits() -> Iterator[None]:
-    """On a terminal the notice is one line that goes away again; anywhere else, plain lines."""
-    notice, finished = _Notice(sys.stderr), threading.Event()
+def repeating(look: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Call `look` at intervals from a second thread, while this one works."""
+    finished = threading.Event()
 
     def watch() -> None:
+        # Whoever was reading may have gone.
         with contextlib.suppress(OSError):
-            while not finished.wait(_SECONDS_BETWEEN_LOOKS):
-                notice.refresh()
+            while not finished.wait(seconds):
+                look()
 
     watcher = threading.Thread(target=watch, daemon=True)
-    with (
-        contextlib.redirect_stdout(cast(TextIO, _Watched(sys.stdout, notice))),
-        contextlib.redirect_stderr(cast(TextIO, _Watched(sys.stderr, notice))),
-    ):
-        watcher.start()
-        try:
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+
+
+@contextlib.contextmanager
+def announced_waits() -> Iterator[None]:
+    """On a terminal the notice is one line that goes away again; anywhere else, plain lines."""
+    notice = _Notice(sys.stderr)
+    try:
+        with (
+            contextlib.redirect_stdout(cast(TextIO, _Watched(sys.stdout, notice))),
+            contextlib.redirect_stderr(cast(TextIO, _Watched(sys.stderr, notice))),
+            repeating(notice.refresh, _SECONDS_BETWEEN_LOOKS),
+        ):
             yield
-        finally:
-            finished.set()
-            watcher.join()
-            notice.erase()
+    finally:
+        notice.erase()
 
 
 class _Notice:

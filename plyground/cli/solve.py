@@ -1,10 +1,8 @@
 """`plyground solve GAME POSITION`: each move's exact value, and the best line."""
 
-import contextlib
 import json
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, cast
 
@@ -16,6 +14,7 @@ from plyground.agents.search.findings import Analysis
 from plyground.agents.search.searcher import Searcher
 from plyground.agents.search.solver import SOLVERS
 from plyground.agents.terminal import Progress, format_duration, parse_options, print_table
+from plyground.agents.waiting import repeating
 from plyground.envs.errors import PlygroundError
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
@@ -87,29 +86,14 @@ def _solve_moves(agent: Searcher, state: State) -> list[Analysis]:
         return f"{len(solved)} of {len(actions)} moves done, {nodes:,} nodes on this one, {elapsed}"
 
     try:
-        with _watching(describe):
+        # Only the main thread hears Ctrl-C, so the solver has it.
+        with (
+            Progress("solving", None) as progress,
+            repeating(lambda: progress.update(0, describe()), _SECONDS_BETWEEN_UPDATES),
+        ):
             for mask in np.eye(game.action_count, dtype=np.int8)[actions]:
                 solved.append(agent.analyse(state.observation(), mask))
     except KeyboardInterrupt:
         known = ", ".join(f"{game.format_action(each.action)}: {each.value:+g}" for each in solved)
         raise KeyboardInterrupt(f"interrupted; solved so far: {known or 'no move'}") from None
     return solved
-
-
-@contextlib.contextmanager
-def _watching(describe: Callable[[], str]) -> Iterator[None]:
-    """Show progress from a second thread: only the main one hears Ctrl-C, so the solver has it."""
-    finished = threading.Event()
-
-    def watch() -> None:
-        with Progress("solving", None) as progress:
-            while not finished.wait(_SECONDS_BETWEEN_UPDATES):
-                progress.update(0, describe())
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()
