@@ -33,6 +33,7 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 _LOCK_FILE = ".lock"
 # All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
 _OUTPUTS = ("result.json", CHECKPOINT_FILE, "model.safetensors", "positions", "events")
+_SB3_OUTPUTS = ("model.zip",)
 _STUDY_OUTPUTS = ("table.md", "figure.png", "games", "trials.json")
 
 
@@ -114,7 +115,7 @@ def _start(run: Run, options: RunOptions) -> None:
                 "or choose another --run-dir"
             )
         read_stored_options(run.folder, options.trainer)
-        for path in (run.folder / name for name in _OUTPUTS + _STUDY_OUTPUTS):
+        for path in (run.folder / name for name in _OUTPUTS + _SB3_OUTPUTS + _STUDY_OUTPUTS):
             if path.is_dir():
                 shutil.rmtree(path)
             else:

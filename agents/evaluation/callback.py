@@ -73,7 +73,7 @@ class MatchCallback:
 
     def __call__(self, agent: str | Agent, step: int) -> dict[str, MatchResult]:
         """The result against each opponent, or nothing if no matches were due."""
-        if check_integer("step", step, 0) < self._next_step:
+        if not self.is_due(step):
             return {}
         self._next_step = (step // self._every + 1) * self._every
         results = {}
@@ -85,6 +85,9 @@ class MatchCallback:
             self._log("grade", _grade_scalars(self.last_grade), step)
         self._writer.flush()
         return results
+
+    def is_due(self, step: int) -> bool:
+        return check_integer("step", step, 0) >= self._next_step
 
     def _log(self, prefix: str, scalars: Mapping[str, float], step: int) -> None:
         for measure, value in scalars.items():

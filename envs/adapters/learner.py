@@ -9,6 +9,9 @@ from plyground.envs.errors import PlygroundError, unknown
 from plyground.envs.state import State
 from plyground.envs.versus import Versus
 
+# a method -> what it sets for all the envs of a batch
+_SETTERS = {"set_opponent": "one pool", "set_opening_plies": "one start"}
+
 
 class LearnerEnv:
     render_mode: str | None
@@ -27,6 +30,11 @@ class LearnerEnv:
     def set_opponent(self, opponent: object) -> None:
         """Play new games against this agent, spec or pool. Running games keep their opponent."""
         self._versus.set_opponent(opponent)
+
+    def set_opening_plies(self, plies: int) -> None:
+        """Open new games with this many random plies."""
+        referee = self._versus.referee
+        referee.start = referee.read_start({"opening_plies": plies})
 
     def game_state(self, index: int = 0) -> State:
         """An env's game, as a state of the forward model."""
@@ -49,11 +57,11 @@ class LearnerEnv:
         if name == "render":
             frames = self._display.render_all()
             return [frames[row] for row in rows]
-        if name != "set_opponent":
-            raise unknown("method", name, ("action_masks", "game_state", "render", "set_opponent"))
+        if name not in _SETTERS:
+            raise unknown("method", name, ("action_masks", "game_state", "render", *_SETTERS))
         if len(set(rows)) != count:
-            raise PlygroundError("the envs share one pool: call set_opponent on all of them")
-        self.set_opponent(*arguments, **keywords)
+            raise PlygroundError(f"the envs share {_SETTERS[name]}: call {name} on all of them")
+        getattr(self, name)(*arguments, **keywords)
         return [None] * len(rows)
 
     def _release(self) -> None:

@@ -148,3 +148,7 @@ def test_bad_input(spec, game, cause):
 def test_a_malformed_policy_is_refused(policy):
     with pytest.raises(plyground.PlygroundError, match="a policy is 56 actions"):
         evaluate_policy(model_of(), policy)
+
+
+def test_best_at_dice_is_optimal_with_any_options():
+    assert plyground.grade("dice:sides=4,penalty=0.5", "best:time=1").value == 0

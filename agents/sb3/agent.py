@@ -1,0 +1,56 @@
+"""`sb3`: a policy that was learnt with Stable-Baselines3."""
+
+from pathlib import Path
+
+from plyground.agents.agent import Agent
+from plyground.agents.sb3.player import MoveAgent
+from plyground.agents.sb3.weights import load_weights
+from plyground.envs.errors import PlygroundError, check_number
+from plyground.envs.files import user_path
+from plyground.envs.game import Game
+
+SHIPPED = Path(__file__).parent
+
+
+def make_sb3_agent(
+    game: Game, *, path: str | None = None, temperature: float = 0.0, trust: bool = False
+) -> Agent:
+    """Plays the best action that the mask allows.
+
+    Args:
+        path: A run's folder, its `model.safetensors`, or an SB3 `.zip`. By default the shipped one.
+        temperature: Above 0, the action is drawn from the softmax of the scores over this.
+        trust: Unpickle a `.zip` whose policy is not a standard one. That runs code from the file.
+    """
+    temperature = check_number("temperature", temperature, 0)
+    if path is None:
+        file = SHIPPED / f"{game.name}.safetensors"
+        if not file.is_file():
+            raise PlygroundError(f"no sb3 policy ships for {game.name}: give yours as path=")
+        if game.options:
+            raise PlygroundError(
+                f"the shipped sb3 policy was trained for {game.name}, not for {game.spec}: "
+                "make one with `plyground train sb3 --game`, and give its folder as path="
+            )
+        return MoveAgent(game, load_weights(file, game), temperature)
+    file = _find(user_path(path))
+    if _is_zip(file):
+        from plyground.agents.sb3.archive import load_zip
+
+        return load_zip(file, game, temperature, trust)
+    return MoveAgent(game, load_weights(file, game), temperature)
+
+
+def _find(path: Path) -> Path:
+    if path.is_dir():
+        return path / "model.safetensors"
+    # SB3's `save("name")` writes name.zip.
+    with_suffix = Path(f"{path}.zip")
+    return with_suffix if with_suffix.is_file() and not path.exists() else path
+
+
+def _is_zip(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\x03\x04"

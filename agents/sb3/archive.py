@@ -1,0 +1,157 @@
+"""Reading the `.zip` that SB3 saves, without running the pickles in it."""
+
+import base64
+import io
+import itertools
+import json
+import math
+import pickle
+import pickletools
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.save_util import json_to_data
+from stable_baselines3.common.utils import ConstantSchedule
+from torch import nn
+
+from plyground.agents.agent import Agent
+from plyground.agents.sb3 import network
+from plyground.agents.sb3.player import MoveAgent
+from plyground.agents.sb3.torch_agent import TorchAgent, check_spaces, policy_agent
+from plyground.agents.sb3.weights import (
+    FORMAT,
+    GAME_ATTRIBUTE,
+    Weights,
+    check_same_game,
+    check_weights,
+    under,
+)
+from plyground.envs.errors import PlygroundError
+from plyground.envs.game import Game
+
+MAX_BYTES = 1 << 30
+
+_ACTOR = ("mlp_extractor.policy_net.", "action_net", nn.Tanh)
+# a policy's class -> where its layers are, its last layer if that is apart, its usual activation
+_STANDARD = {
+    "stable_baselines3.common.policies.ActorCriticPolicy": _ACTOR,
+    "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy": _ACTOR,
+    "stable_baselines3.dqn.policies.DQNPolicy": ("q_net.q_net.", None, nn.ReLU),
+}
+# one of our classes -> where its layers are
+_OURS = {
+    f"{network.__name__}.MaskableMovePolicy": "features_extractor.layers.",
+    f"{network.__name__}.MovePolicy": "features_extractor.layers.",
+    f"{network.__name__}.MoveQPolicy": "q_net.features_extractor.layers.",
+}
+_PLAIN_ACTIVATIONS = (nn.Tanh, nn.ReLU, nn.LeakyReLU, nn.ELU, nn.GELU, nn.SiLU, nn.Mish, nn.Sigmoid)
+_ACTIVATIONS = {str(kind): kind for kind in _PLAIN_ACTIVATIONS}
+_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
+_DAMAGE = (KeyError, TypeError, ValueError, AttributeError, EOFError, RuntimeError, zlib.error)
+
+
+class _NeedsCodeError(Exception):
+    """Only the code in the file's pickles can rebuild its policy. The message says why."""
+
+
+def load_zip(path: Path, game: Game, temperature: float, trust: bool) -> Agent:
+    try:
+        text, tensors = _read(path)
+        try:
+            return _rebuild(path, json.loads(text), tensors, game, temperature)
+        except _NeedsCodeError as reason:
+            if not trust:
+                raise PlygroundError(
+                    f"{path} {reason}, so loading it would run code from the file: "
+                    "add trust=true if you trust its source"
+                ) from None
+    except PlygroundError:
+        raise
+    except (zipfile.BadZipFile, *_DAMAGE):
+        raise PlygroundError(f"{path} is cut off or damaged") from None
+    return policy_agent(_unpickle(path, text, tensors), game, temperature, path)
+
+
+def _read(path: Path) -> tuple[bytes, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        if not {"data", "policy.pth"} <= set(archive.namelist()):
+            # A model that is cut off ends in one of its members, which are zip files too.
+            raise PlygroundError(f"{path} is not a model that SB3 saved, or is cut off")
+        if any(archive.getinfo(name).file_size > MAX_BYTES for name in ("data", "policy.pth")):
+            raise PlygroundError(f"{path} holds a policy of more than 1 GiB")
+        return archive.read("data"), archive.read("policy.pth")
+
+
+def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: float) -> Agent:
+    if GAME_ATTRIBUTE in data:
+        check_same_game(path, data[GAME_ATTRIBUTE], game)
+    actions = re.search(r"\d+(?=\)?$)", str(data["action_space"].get("n", 0)))
+    shape = data["observation_space"].get("_shape")
+    check_spaces(path, shape, int(actions[0]) if actions else 0, game)
+    name = _class_name(data["policy_class"][":serialized:"])
+    if name in _OURS:
+        weights = check_weights(path, under(_OURS[name], _tensors(stored)), game)
+        return MoveAgent(game, weights, temperature)
+    if name not in _STANDARD:
+        raise _NeedsCodeError("has a policy class that is not one of SB3's MlpPolicy")
+    prefix, last, usual = _STANDARD[name]
+    settings = data["policy_kwargs"]
+    if settings.get("features_extractor_class", _FLATTEN) != _FLATTEN:
+        raise _NeedsCodeError("has a feature extractor of its own")
+    activation = _ACTIVATIONS.get(settings.get("activation_fn", str(usual)))
+    if activation is None:
+        raise _NeedsCodeError("has an unusual activation function")
+    tensors = _tensors(stored)
+    names = (f"{prefix}{index}" for index in itertools.count(0, 2))
+    layers = list(itertools.takewhile(lambda layer: f"{layer}.weight" in tensors, names))
+    layers += [last] if last else []
+    return TorchAgent(game, _perceptron(path, tensors, layers, activation, game), temperature)
+
+
+def _class_name(serialized: str) -> str:
+    """A class that can be imported is pickled as two strings: its module and its name."""
+    operations = pickletools.genops(base64.b64decode(serialized))
+    return ".".join(argument for _, argument, _ in operations if isinstance(argument, str))
+
+
+def _tensors(stored: bytes) -> Weights:
+    try:
+        state = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise _NeedsCodeError("has more than tensors among its weights") from None
+    return {name: tensor.float().numpy() for name, tensor in state.items()}
+
+
+def _perceptron(
+    path: Path, tensors: Weights, layers: list[str], activation: type[nn.Module], game: Game
+) -> nn.Module:
+    modules: list[nn.Module] = []
+    inputs = math.prod(game.observation_shape)
+    for name in layers or ["missing"]:
+        shape = (game.action_count if [name] == layers[-1:] else -1, inputs)
+        weight = FORMAT.check_tensor(path, tensors, f"{name}.weight", np.float32, shape)
+        bias = FORMAT.check_tensor(path, tensors, f"{name}.bias", np.float32, (len(weight),))
+        # On the meta device a new layer draws no numbers from the user's generator.
+        linear = nn.Linear(inputs, len(weight), device="meta")
+        linear.weight, linear.bias = (nn.Parameter(torch.tensor(each)) for each in (weight, bias))
+        modules += [linear, activation()]
+        inputs = len(weight)
+    return nn.Sequential(nn.Flatten(), *modules[:-1])
+
+
+def _unpickle(path: Path, text: bytes, stored: bytes) -> Any:
+    try:
+        data = json_to_data(text.decode())
+        spaces = data["observation_space"], data["action_space"]
+        policy = data["policy_class"](*spaces, ConstantSchedule(0), **data["policy_kwargs"])
+        state = torch.load(io.BytesIO(stored), map_location="cpu", weights_only=False)
+        policy.load_state_dict(state)
+    except (ImportError, pickle.UnpicklingError, *_DAMAGE) as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise PlygroundError(f"cannot rebuild the policy in {path}: {cause}") from None
+    return policy

@@ -1,0 +1,57 @@
+"""SB3 models whose policy is the move network."""
+
+from typing import Any
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
+
+from plyground.agents.sb3.network import MaskableMovePolicy, MoveExtractor, MovePolicy, MoveQPolicy
+from plyground.agents.sb3.torch_agent import game_of
+from plyground.agents.sb3.views.registry import make_view
+from plyground.agents.sb3.weights import BLOCK, GAME_ATTRIBUTE
+from plyground.envs.errors import PlygroundError, check_choice, check_integer
+
+ALGORITHMS: dict[str, tuple[Any, Any]] = {
+    "maskable_ppo": (MaskablePPO, MaskableMovePolicy),
+    "ppo": (PPO, MovePolicy),
+    "a2c": (A2C, MovePolicy),
+    "dqn": (DQN, MoveQPolicy),
+}
+MAX_WIDTH = 1024
+# DQN explores among all actions, so it suits only the games that forbid none.
+_DQN_GAMES = ("dice", "coin_arena")
+
+
+def make_model(
+    env: VecEnv, algorithm: str = "maskable_ppo", *, width: int = 32, **settings: Any
+) -> BaseAlgorithm:
+    """A model for an env from `make_sb3`. `settings` go to the algorithm's class.
+
+    Args:
+        algorithm: `maskable_ppo`, `ppo`, `a2c` or `dqn`.
+        width: Of the network's first layers: a multiple of 32.
+    """
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    game = game_of(env)
+    make_view(game)
+    if algorithm == "dqn" and game.name not in _DQN_GAMES:
+        raise PlygroundError(
+            f"dqn explores with illegal actions, so it suits only {' and '.join(_DQN_GAMES)}; "
+            f"valid choices for {game.name}: maskable_ppo, ppo, a2c"
+        )
+    if check_integer("width", width, BLOCK, MAX_WIDTH) % BLOCK:
+        raise PlygroundError(f"width must be a multiple of {BLOCK}, not {width}")
+    # The network needs only the number of cities, and a `.zip` should not need their file.
+    spec = f"tsp:cities={game.action_count}" if game.name == "tsp" else game.spec
+    network = {
+        "features_extractor_class": MoveExtractor,
+        "features_extractor_kwargs": {"game": spec, "width": width},
+        "net_arch": [],
+        **settings.pop("policy_kwargs", {}),
+    }
+    kind, policy = ALGORITHMS[algorithm]
+    model: BaseAlgorithm = kind(policy, env, policy_kwargs=network, **{"device": "cpu"} | settings)
+    setattr(model, GAME_ATTRIBUTE, game.spec)
+    return model

@@ -1,0 +1,134 @@
+"""Any SB3 policy as an agent."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from torch import Tensor, nn
+
+from plyground.agents.agent import SEED_MASK, Agent
+from plyground.agents.sb3.network import move_extractor
+from plyground.agents.sb3.player import MoveAgent, chances, pick_each
+from plyground.agents.sb3.weights import GAME_ATTRIBUTE, check_same_game
+from plyground.envs.arrays import Array, Floats, Words
+from plyground.envs.errors import PlygroundError, check_number
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+
+
+class TorchAgent(Agent):
+    """Chooses among the allowed actions by the scores that `network` gives them."""
+
+    stateless: ClassVar[bool] = True
+
+    def __init__(self, game: Game, network: nn.Module, temperature: float) -> None:
+        super().__init__(game)
+        self.network, self.temperature = network.cpu().eval(), temperature
+
+    def act(self, observation: Array, action_mask: Array) -> int:
+        return int(self.act_batch(np.asarray(observation)[None], np.asarray(action_mask)[None])[0])
+
+    def act_batch(
+        self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
+    ) -> Words:
+        scores = self._scores(observations, action_masks)
+        given = np.asarray([self._draw_seed() for _ in scores] if seeds is None else seeds)
+        if given.shape != (len(scores),) or (given.size and given.dtype.kind not in "iu"):
+            raise PlygroundError(f"{len(scores)} observations need as many whole numbers as seeds")
+        return pick_each(scores, self.temperature, given.astype(np.int64) & SEED_MASK)
+
+    def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
+        return chances(self._scores(observations, action_masks), self.temperature)
+
+    def _draw_seed(self) -> int:
+        """The first is `seed` itself, as in a row of a batch."""
+        seed = self.seed
+        self._seed = int(self.rng.integers(1 << 63))
+        return seed
+
+    def _scores(self, observations: Array, action_masks: Array) -> Floats:
+        game, rows, masks = self.game, np.asarray(observations), np.asarray(action_masks) != 0
+        wanted = (*rows.shape[:1], *game.observation_shape), (*rows.shape[:1], game.action_count)
+        if (rows.shape, masks.shape) != wanted or rows.dtype.kind not in "biuf":
+            raise PlygroundError(
+                f"observations and masks must be numbers of shapes {wanted[0]} and {wanted[1]}, "
+                f"not {rows.shape} and {masks.shape}"
+            )
+        if not len(rows):
+            return np.zeros(masks.shape)
+        if not masks.any(axis=1).all():
+            raise PlygroundError(f"{self.name} cannot move: the mask allows no legal action")
+        with torch.no_grad():
+            scores = self.network(torch.from_numpy(rows.astype(np.float32))).numpy()
+        if np.isnan(scores).any():
+            raise PlygroundError(f"{self.name} cannot move: its network gives NaN")
+        return np.where(masks, np.nan_to_num(scores).astype(float), -np.inf)
+
+
+class _PolicyScores(nn.Module):
+    """An actor's logits, or the action values of DQN or QR-DQN."""
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        known = any(hasattr(policy, name) for name in ("q_net", "quantile_net", "get_distribution"))
+        if not known or hasattr(policy, "lstm_actor"):
+            raise PlygroundError(
+                f"an sb3 agent needs an actor-critic or Q policy with no memory, "
+                f"not {type(policy).__name__}"
+            )
+        # The last distribution holds tensors that cannot be copied, and the optimiser is no use.
+        last = getattr(getattr(policy, "action_dist", None), "distribution", None)
+        self.policy = copy.deepcopy(policy, {id(policy.optimizer): None, id(last): None})
+
+    def forward(self, observations: Tensor) -> Any:
+        if hasattr(self.policy, "q_net"):
+            return self.policy.q_net(observations)
+        if hasattr(self.policy, "quantile_net"):
+            return self.policy.quantile_net(observations).mean(1)
+        return self.policy.get_distribution(observations).distribution.logits
+
+
+def as_agent(
+    model: BaseAlgorithm, game: str | Game | None = None, *, temperature: float = 0.0
+) -> Agent:
+    """An agent with a copy of the model's policy as it is now.
+
+    Args:
+        game: By default that of the model's env.
+        temperature: 0 plays the best allowed action. 1 samples as an actor does in training.
+    """
+    if not isinstance(model, BaseAlgorithm):
+        raise PlygroundError(f"as_agent needs an SB3 model, such as a MaskablePPO, not {model!r}")
+    played = game_of(model.get_env()) if game is None else make_game(game)
+    if getattr(model, GAME_ATTRIBUTE, played.spec) != played.spec:
+        check_same_game("the model", getattr(model, GAME_ATTRIBUTE), played)
+    agent = policy_agent(model.policy, played, check_number("temperature", temperature, 0))
+    agent.name = "sb3"
+    return agent
+
+
+def policy_agent(policy: Any, game: Game, temperature: float, owner: object = "the model") -> Agent:
+    check_spaces(owner, policy.observation_space.shape, getattr(policy.action_space, "n", 0), game)
+    if (extractor := move_extractor(policy)) is not None:
+        return MoveAgent(game, extractor.weights(), temperature)
+    return TorchAgent(game, _PolicyScores(policy), temperature)
+
+
+def check_spaces(owner: object, shape: Sequence[int] | None, actions: int, game: Game) -> None:
+    seen = tuple(shape or ())
+    if (seen, actions) != (game.observation_shape, game.action_count):
+        raise PlygroundError(
+            f"{owner} was trained for observations of shape {seen} and {actions} actions, "
+            f"but {game.spec} has {game.observation_shape} and {game.action_count}"
+        )
+
+
+def game_of(env: Any) -> Game:
+    """The game that a `VecEnv` plays."""
+    game = env.get_attr("game", 0)[0] if hasattr(env, "has_attr") and env.has_attr("game") else None
+    if not isinstance(game, Game):
+        raise PlygroundError(f"this needs an env from plyground.make_sb3, not {env!r}")
+    return game

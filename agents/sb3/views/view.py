@@ -1,0 +1,103 @@
+"""How the move network sees a game: features for the position, and for each legal move."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plyground.agents.policy import GAME_OVER, IMPOSSIBLE_POSITION
+from plyground.envs.arrays import Array, Words
+from plyground.envs.board_rules import PASS, BoardRules
+from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+
+
+class View(Compiled):
+    """Observations are flattened, and features are `float32`."""
+
+    action_count: int
+    context_size: int
+    move_size: int
+
+    @kernel
+    def list_moves(self, observation: Array, actions: Words) -> int:
+        """Put the legal actions first in `actions`. Returns their number, or a policy's refusal."""
+        raise NotImplementedError
+
+    @kernel
+    def describe(self, observation: Array, actions: Words, context: Array, moves: Array) -> None:
+        """After `list_moves`: fill `context`, and a row of `moves` an action. Both are zeros."""
+        raise NotImplementedError
+
+
+class BoardView(View):
+    rules: BoardRules
+
+    @kernel
+    def list_moves(self, observation: Array, actions: Words) -> int:
+        position = self.rules.decode(observation)
+        if not self.rules.is_possible(position):
+            return IMPOSSIBLE_POSITION
+        if self.rules.is_over(position):
+            return GAME_OVER
+        legal = self.rules.legal(position)
+        count = max(count_bits(legal), 1)
+        for index in range(count):
+            actions[index] = lowest_index(legal) if legal else PASS
+            legal = without_lowest(legal)
+        return count
+
+
+@kernel(inline=True)
+def put(features: Array, at: int, number: float) -> int:
+    """Write one feature. Returns where the next goes."""
+    features[at] = number
+    return at + 1
+
+
+@kernel(inline=True)
+def put_choice(features: Array, at: int, choice: int, choices: int) -> int:
+    """Write a one-hot group, whose last entry also stands for anything higher."""
+    features[at + min(choice, choices - 1)] = 1
+    return at + choices
+
+
+class Features(NamedTuple):
+    """A batch. `moves`, `owners` and `actions` have a row for each legal move of each position."""
+
+    contexts: Array
+    moves: Array
+    owners: Words
+    actions: Words
+
+
+def describe_batch(view: View, observations: Array) -> Features:
+    """`observations` has a flat row a position. A finished position has no moves."""
+    count = len(observations)
+    owners, actions = np.empty((2, count * view.action_count), np.int64)
+    contexts = np.zeros((count, view.context_size), np.float32)
+    moves = np.empty((len(actions), view.move_size), np.float32)
+    total = _describe_all(view, observations, contexts, moves, owners, actions)
+    return Features(contexts, moves[:total], owners[:total], actions[:total])
+
+
+@kernel
+def _describe_all(
+    view: View, observations: Array, contexts: Array, moves: Array, owners: Words, actions: Words
+) -> int:
+    start = 0
+    for row in range(len(observations)):
+        end = start + view.list_moves(observations[row], actions[start:])
+        if end > start:
+            owners[start:end] = row
+            clear(moves[start:end])
+            view.describe(observations[row], actions[start:end], contexts[row], moves[start:end])
+            start = end
+    return start
+
+
+@kernel(inline=True)
+def clear(rows: Array) -> None:
+    for row in range(rows.shape[0]):
+        for column in range(rows.shape[1]):
+            rows[row, column] = 0

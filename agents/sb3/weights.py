@@ -1,0 +1,74 @@
+"""The move network's weights, and their file."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plyground.agents.sb3.views.registry import make_view
+from plyground.agents.sb3.views.view import View
+from plyground.agents.storage import TensorFormat
+from plyground.envs.arrays import Array
+from plyground.envs.errors import PlygroundError
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+
+FORMAT = TensorFormat("sb3 policy", 1)
+# A width is a multiple of this: the outputs that the compiled network sums at a time.
+BLOCK = 32
+# The attribute of an SB3 model, and so the key in its `.zip`, that holds its game's spec.
+GAME_ATTRIBUTE = "plyground_game"
+
+# "LAYER.weight" and "LAYER.bias", as torch has them
+Weights = dict[str, Array]
+
+
+def layer_shapes(view: View, width: int) -> dict[str, tuple[int, int]]:
+    """Each layer's outputs and inputs."""
+    return {
+        "context": (width, view.context_size),
+        "advice": (width, width),
+        "move": (width, view.move_size),
+        "mix": (BLOCK, width),
+        "score": (1, BLOCK),
+        "summary": (BLOCK, width + BLOCK),
+        "value": (1, BLOCK),
+    }
+
+
+def save_weights(path: Path, weights: Weights, game: Game, **notes: Any) -> None:
+    FORMAT.save(path, weights, game=game.spec, **notes)
+
+
+def load_weights(path: Path, game: Game) -> Weights:
+    tensors, notes = FORMAT.load(path)
+    check_same_game(path, notes.get("game"), game)
+    return check_weights(path, tensors, game)
+
+
+def check_weights(path: Path, tensors: Weights, game: Game) -> Weights:
+    width = len(FORMAT.check_tensor(path, tensors, "context.bias", np.float32, (-1,)))
+    if width == 0 or width % BLOCK:
+        raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
+    return {
+        name: FORMAT.check_tensor(path, tensors, name, np.float32, shape)
+        for layer, sizes in layer_shapes(make_view(game), width).items()
+        for name, shape in ((f"{layer}.weight", sizes), (f"{layer}.bias", sizes[:1]))
+    }
+
+
+def check_same_game(owner: object, trained_for: object, game: Game) -> None:
+    if not isinstance(trained_for, str):
+        raise PlygroundError(f"{owner} is damaged: it does not name its game")
+    # Two paths can lead to one tour instance.
+    with contextlib.suppress(PlygroundError, OSError):
+        if trained_for == game.spec or (game.name == "tsp" and make_game(trained_for) == game):
+            return
+    raise PlygroundError(f"{owner} was trained for {trained_for}, not for {game.spec}")
+
+
+def under(prefix: str, tensors: Weights) -> Weights:
+    """The tensors whose names start with `prefix`, without it."""
+    chosen = (name for name in tensors if name.startswith(prefix))
+    return {name.removeprefix(prefix): tensors[name] for name in chosen}

@@ -1,0 +1,166 @@
+import base64
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import QRDQN, MaskablePPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.torch_layers import FlattenExtractor
+
+import plyground
+from plyground import PlygroundError, make_agent
+from plyground.agents.sb3.weights import FORMAT, save_weights
+from plyground.sb3 import SelfPlayCallback, as_agent, make_model
+from tests.agents.sb3.test_network import positions
+
+GAME = "tic_tac_toe"
+
+
+class Doubled(FlattenExtractor):
+    def forward(self, observations):
+        return 2 * super().forward(observations)
+
+
+class Marker:
+    """Unpickling one makes a file, which shows that it happened."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def saved(folder, kind=MaskablePPO, game=GAME, **network):
+    small = {"buffer_size": 1} if kind in (DQN, QRDQN) else {}
+    model = kind("MlpPolicy", plyground.make_sb3(game), policy_kwargs=network, seed=0, **small)
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    model.save(folder / "model.zip")
+    return model, folder / "model.zip"
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {each: archive.read(each) for each in archive.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, content in members.items():
+            archive.writestr(each, content)
+
+
+def assert_plays_as(agent, model):
+    observations, masks = positions(GAME, steps=10)
+    actions = agent.act_batch(observations, masks)
+    assert masks[np.arange(len(masks)), actions].all()
+    masked = {"action_masks": masks} if isinstance(model, MaskablePPO) else {}
+    own = model.predict(observations, deterministic=True, **masked)[0]
+    is_legal = masks[np.arange(len(masks)), own] == 1
+    assert is_legal.sum() > 30
+    assert masked or not is_legal.all()
+    assert (actions == own)[is_legal].all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "network"),
+    [
+        (MaskablePPO, {}),
+        (MaskablePPO, {"net_arch": {"pi": [16, 8, 8], "vf": [4]}, "activation_fn": torch.nn.ELU}),
+        (PPO, {"net_arch": [], "share_features_extractor": False}),
+        (A2C, {"features_extractor_class": FlattenExtractor}),
+        (DQN, {"net_arch": [12]}),
+    ],
+)
+def test_a_standard_zip_plays_as_its_model_with_the_mask_and_no_unpickling(tmp_path, kind, network):
+    model, path = saved(tmp_path, kind, **network)
+
+    def mark_every_pickle(text):
+        data = json.loads(text)
+        for name, entry in data.items():
+            if isinstance(entry, dict) and ":serialized:" in entry and name != "policy_class":
+                entry[":serialized:"] = base64.b64encode(pickle.dumps(Marker(mark))).decode()
+        return json.dumps(data)
+
+    mark = tmp_path / "unpickled"
+    rewrite(path, "data", mark_every_pickle)
+    assert_plays_as(make_agent(f"sb3:path={tmp_path / 'model'}", GAME), model)
+    assert_plays_as(as_agent(model), model)
+    assert not mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "network", "reason"),
+    [
+        (MaskablePPO, {"features_extractor_class": Doubled}, "feature extractor"),
+        (PPO, {"activation_fn": torch.nn.Softsign}, "activation"),
+        (QRDQN, {"n_quantiles": 3}, "policy class"),
+    ],
+)
+def test_any_other_zip_needs_trust(tmp_path, kind, network, reason):
+    model, path = saved(tmp_path, kind, **network)
+    with pytest.raises(PlygroundError, match=f"{reason}.*add trust=true"):
+        make_agent(f"sb3:path={path}", GAME)
+    assert_plays_as(make_agent(f"sb3:path={path},trust=true", GAME).clone(), model)
+
+
+def test_objects_among_the_weights_are_not_unpickled(tmp_path):
+    path, mark, weights = saved(tmp_path)[1], tmp_path / "unpickled", io.BytesIO()
+    torch.save({"action_net.weight": Marker(mark)}, weights)
+    rewrite(path, "policy.pth", lambda _: weights.getvalue())
+    with pytest.raises(PlygroundError, match="more than tensors"):
+        make_agent(f"sb3:path={path}", GAME)
+    assert not mark.exists()
+
+
+def test_a_zips_agent_samples_by_its_seed_and_plays_matches_on_threads(tmp_path):
+    agent = make_agent(f"sb3:path={saved(tmp_path)[1]},temperature=2", GAME)
+    board, mask = np.zeros((3, 3, 2), np.int8), np.array([1, 0, 1] * 3)
+    actions = agent.act_batch([board] * 4000, [mask] * 4000, range(4000))
+    chances = agent.action_probabilities(board[None], mask[None])[0]
+    np.testing.assert_allclose(np.bincount(actions, minlength=9) / 4000, chances, atol=0.03)
+    assert [make_agent(agent, GAME, seed).act(board, mask) for seed in range(9)] == [*actions[:9]]
+    one, two = (plyground.match(GAME, agent, "random", games=40, workers=each) for each in (1, 2))
+    assert (one, one.forfeits) == (two, ())
+    with pytest.raises(PlygroundError, match="allows no legal action"):
+        agent.act(board, 0 * mask)
+
+
+def test_a_policy_for_another_game_or_other_options_is_refused_by_name(tmp_path):
+    model, path = saved(tmp_path, game="dice")
+    with pytest.raises(PlygroundError, match=r"shape \(3, 6\) and 8 actions, but tic_tac_toe has"):
+        make_agent(f"sb3:path={path}", GAME)
+    SelfPlayCallback().init_callback(model)
+    model.save(path)
+    ours = as_agent(make_model(plyground.make_sb3("dice")))
+    save_weights(tmp_path / "model.safetensors", ours.weights, ours.game)
+    for spec in (f"sb3:path={path}", f"sb3:path={path},trust=true", f"sb3:path={tmp_path}"):
+        for game in ("dice:penalty=2.0", "othello"):
+            with pytest.raises(PlygroundError, match=f"trained for dice, not for {game}$"):
+                make_agent(spec, game)
+
+
+def test_damaged_files_are_named(tmp_path):
+    def refusal(file):
+        with pytest.raises(PlygroundError) as raised:
+            make_agent(f"sb3:path={file}", GAME)
+        return str(raised.value).removeprefix(f"{file} ")
+
+    path, weights = saved(tmp_path)[1], tmp_path / "weights"
+    whole = path.read_bytes()
+    for member, content in (("data", b"[]"), ("data", b"{"), ("policy.pth", b"")):
+        path.write_bytes(whole)
+        rewrite(path, member, lambda _, content=content: content)
+        assert refusal(path) == "is cut off or damaged"
+    path.write_bytes(whole[:100])
+    assert refusal(path) == "is cut off or damaged"
+    torch.save({}, path)
+    assert refusal(path) == "is not a model that SB3 saved, or is cut off"
+    assert refusal(weights) == "does not exist"
+    tensors = as_agent(make_model(plyground.make_sb3(GAME))).weights
+    FORMAT.save(weights, tensors | {"mix.bias": np.zeros(3, np.float32)}, game=GAME)
+    assert refusal(weights) == "is damaged: its tensor 'mix.bias' has shape (3,)"

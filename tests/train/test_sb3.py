@@ -1,0 +1,156 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import plyground
+from plyground.agents.sb3.models import ALGORITHMS
+from plyground.cli.main import main
+from plyground.envs.registry import GAMES
+from plyground.train.self_play import training
+from plyground.train.self_play.checkpoint import FORMAT
+from tests.agents.sb3.test_network import positions
+from tests.conftest import ROOT
+
+TINY = ["--steps=2048", "--stages=4", "--envs=32", "--rollout=8", "--batch-size=128"]
+TINY += ["--snapshot-every=256", "--pool-size=3", "--match-games=0"]
+
+
+def train(folder, *arguments):
+    main(["train", "sb3", "--run-dir", str(folder), *arguments])
+    return json.loads((folder / "result.json").read_text())
+
+
+def model_bytes(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("game", "algorithm"),
+    [
+        *((name, "maskable_ppo") for name in GAMES),
+        ("othello", "ppo"),
+        ("tsp", "a2c"),
+        ("dice", "dqn"),
+    ],
+)
+def test_a_run_saves_one_policy_for_us_and_for_sb3(tmp_path, game, algorithm):
+    train(tmp_path, *TINY, "--stages=1", "--steps=1024", "--game", game, "--algorithm", algorithm)
+    observations, masks = positions(game, steps=5)
+    rows = np.arange(len(masks))
+    ours, zipped = (
+        plyground.make_agent(f"sb3:path={path},temperature=1", game).action_probabilities(
+            observations, masks
+        )
+        for path in (tmp_path, tmp_path / "model.zip")
+    )
+    assert (ours == zipped).all()
+    model = ALGORITHMS[algorithm][0].load(tmp_path / "model.zip", plyground.make_sb3(game))
+    actions = model.predict(observations, deterministic=True)[0]
+    assert masks[rows, actions].all()
+    np.testing.assert_allclose(ours[rows, actions], ours.max(1), atol=1e-5)
+
+
+def test_tensorboard_shows_what_the_manual_says(tmp_path, capsys):
+    result = train(tmp_path, "--game=tic_tac_toe", "--preset=smoke", "--opponents", "tactical")
+    events = EventAccumulator(str(tmp_path / "events")).Reload()
+    tags = set(events.Tags()["scalars"])
+    assert {"match/level:n=2/score", "grade/exploitability", "games/length"} <= tags
+    assert {"seat_0/win", "seat_1/loss", "against/snapshots", "against/tactical"} <= tags
+    assert [event.step for event in events.Scalars("seat_1/loss")] == [8192, 16384]
+    manual = (ROOT / "docs" / "sb3.md").read_text(encoding="utf-8")
+    own = [tag for tag in tags if tag.startswith(("games/", "speed/", "train/"))]
+    assert [tag for tag in own if f"`{tag}`" not in manual] == []
+    against_random = result["matches"][0]
+    assert (against_random["opponent"], against_random["games"]) == ("random", 200)
+    assert against_random["interval"][0] > 0.6
+    assert f"{against_random['value']:.1%}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--game=connect_four", "--opponents", "tactical"],
+        ["--game=coin_arena", "--algorithm=dqn", "--rollout=2", "--steps=512"],
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one_pool_included(tmp_path, monkeypatch, flags):
+    train(tmp_path / "whole", *TINY, *flags)
+    save, calls = training.save_checkpoint, iter(range(100))
+
+    def interrupted(*given):
+        if next(calls) == 3:
+            raise KeyboardInterrupt
+        save(*given)
+
+    monkeypatch.setattr(training, "save_checkpoint", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        train(tmp_path / "broken", *TINY, *flags)
+    assert len(FORMAT.load(tmp_path / "broken" / "checkpoint.safetensors")[1]["snapshots"]) > 1
+    train(tmp_path / "broken", "--resume", "--workers=2")
+    assert model_bytes(tmp_path / "whole") == model_bytes(tmp_path / "broken")
+
+
+@pytest.mark.slow
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    flags, killed = [*TINY, "--steps=20480", "--stages=20"], tmp_path / "killed"
+    train(tmp_path / "whole", *flags)
+    command = [sys.executable, "-m", "train.sb3", *flags, "--run-dir", str(killed)]
+    with subprocess.Popen(command, cwd=ROOT) as process:
+        while process.poll() is None and not (killed / "model.zip").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert (killed / "checkpoint.safetensors").exists()
+    assert not (killed / "result.json").exists()
+    train(killed, "--resume")
+    assert model_bytes(killed) == model_bytes(tmp_path / "whole")
+
+
+def test_a_run_that_version_1_stored_still_resumes(tmp_path):
+    """Stopped after one stage of two. Never regenerate its files."""
+    folder = shutil.copytree(ROOT / "tests" / "formats" / "sb3-run-v1", tmp_path / "run")
+    board, mask = np.zeros((1, 3, 3, 2)), np.ones((1, 9))
+    for name in ("model.safetensors", "model.zip"):
+        agent = plyground.make_agent(f"sb3:path={folder / name},temperature=1", "tic_tac_toe")
+        assert agent.action_probabilities(board, mask)[0, [0, 1, 4]] == pytest.approx(
+            [0.1133, 0.1034, 0.1331], abs=1e-4
+        )
+    result = train(folder, "--resume")
+    assert (result["stage"], result["steps"]) == (2, 2048)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--game=chess"], "unknown game 'chess'"),
+        (["--algorithm=dqn"], "suits only dice and coin_arena"),
+        (["--steps=0"], "--steps must be"),
+        (["--gamma=nan"], "--gamma must be"),
+        (["--width=40"], "multiple of 32"),
+        (["--match-games=3"], "must be even"),
+        (["--envs=3", "--rollout=1", "--batch-size=2"], "a batch of one"),
+        (["--opponents", "greedy"], "'greedy' does not suit connect_four"),
+        (["--self-play=0.5"], "needs fixed opponents"),
+        (["--game=dice", "--opponents", "random"], "one player"),
+        (["--game=tic_tac_toe", "--opening-plies=9"], "opening"),
+        (["--game=tsp:cities=500"], "takes 200 cities"),
+    ],
+)
+def test_a_mistake_is_one_line_and_nothing_is_written(tmp_path, capsys, flags, cause):
+    with pytest.raises(SystemExit, match="2"):
+        train(tmp_path / "run", *flags)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_that_diverges_says_so_and_saves_nothing(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        train(tmp_path, *TINY, "--learning-rate=1e6", "--reward-scale=1e6")
+    assert "diverged" in capsys.readouterr().err
+    assert not (tmp_path / "model.safetensors").exists()
