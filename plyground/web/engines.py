@@ -20,6 +20,7 @@ from plyground.envs.dice.model import TransitionModel
 from plyground.envs.errors import PlygroundError
 from plyground.envs.rules import RUNNING
 from plyground.envs.state import State
+from plyground.web.offers import ships
 from plyground.web.pool import AgentPool
 
 # One depth for all moves makes their values comparable. The nodes only cap the wait.
@@ -70,6 +71,8 @@ class _Search(Engine):
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         super().__init__(playthrough, pool)
         self._spec, remark = _SEARCHES[self.game.name]
+        if self.game.name == "othello" and ships("alphabeta:eval=nn", self.game):
+            self._spec += ",eval=nn"
         self.about = f"Values are for the player to move, {remark}"
 
     def position(self) -> Value:

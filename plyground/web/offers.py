@@ -89,9 +89,7 @@ def _shipped(game: Game) -> Iterator[Offer]:
             continue
         for form in _FORMS.get(name, [{}]):
             spec = format_spec(name, form)
-            if form.keys() <= options.keys() and (
-                not _WEIGHTS & set(options) or _ships(spec, game)
-            ):
+            if form.keys() <= options.keys() and (not _WEIGHTS & set(options) or ships(spec, game)):
                 yield Offer(spec, spec, "Agents", spec)
 
 
@@ -99,12 +97,12 @@ def _evaluators(game: Game) -> Iterator[Offer]:
     for name in names_for(EVALUATORS, game):
         spec = f"alphabeta:eval={name}"
         options = option_parameters(find_factory("evaluator", EVALUATORS, name, game))
-        if not _WEIGHTS & set(options) or _ships(spec, game):
+        if not _WEIGHTS & set(options) or ships(spec, game):
             yield Offer(spec, spec, "Evaluators", spec)
 
 
 @functools.cache
-def _ships(spec: str, game: Game) -> bool:
+def ships(spec: str, game: Game) -> bool:
     """Whether a learned agent comes with weights for this game."""
     try:
         make_agent(spec, game)

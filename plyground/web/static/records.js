@@ -16,6 +16,8 @@ export function setUpRecords(open) {
 
   function row(game, recorded) {
     const totals = recorded.returns.map((total) => formatNumber(shownScore(game, total)));
+    const [first, second] = recorded.returns;
+    const points = first > second ? "1–0" : first < second ? "0–1" : "½–½";
     const onclick = () => {
       dialog.close();
       open(game, recorded);
@@ -23,7 +25,7 @@ export function setUpRecords(open) {
     const cells = [
       element("i", {}, recorded.number),
       element("span", {}, recorded.players.join(" v ")),
-      element("b", {}, totals.join(" : ")),
+      element("b", {}, about(game).score ? totals.join(" : ") : points),
     ];
     return element("button", { className: "quiet", onclick }, ...cells);
   }

@@ -83,9 +83,10 @@ def test_the_shipped_agents_are_offered_and_no_outsider(client, name):
     names = {each.partition(":")[0] for each in offered(client, name)}
     left_out = set(names_for(AGENTS, plyground.make_game(name))) - names
     assert not names & {"gtp", "python", "human"}
-    assert left_out - {"gtp", "python", "human", "sb3"} == (
-        {"perfect"} if name == "othello" else set()
-    )
+    assert ("perfect" in left_out) == (name == "othello")
+    for agent in left_out - {"gtp", "python", "human", "perfect"}:
+        with pytest.raises(plyground.PlygroundError):
+            plyground.make_agent(agent, name)
 
 
 @pytest.mark.slow
