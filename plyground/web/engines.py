@@ -144,7 +144,7 @@ class _Tour(Engine):
 
 
 class _Arena(Engine):
-    _AGENT, _TICKS, _SAMPLES = "partition", 15, 24
+    _AGENT, _TICKS, _SAMPLES = "planner", 15, 24
     about = f"Values are the score to expect from the next {_TICKS} ticks"
     graph_title = "The first player's lead"
 

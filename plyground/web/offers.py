@@ -11,6 +11,7 @@ from plyground.agents.catalogue import find_factory, names_for
 from plyground.agents.evaluators.registry import EVALUATORS
 from plyground.agents.ladder.ladders import load_ladder
 from plyground.agents.registry import AGENTS, make_agent, strongest
+from plyground.envs.board_game import BoardGame
 from plyground.envs.errors import PlygroundError, check_text
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -88,6 +89,8 @@ def _shipped(game: Game) -> Iterator[Offer]:
         if any(each.default is each.empty for each in options.values()):
             continue
         for form in _FORMS.get(name, [{}]):
+            if "time" in form and not isinstance(game, BoardGame):
+                continue
             spec = format_spec(name, form)
             if form.keys() <= options.keys() and (not _WEIGHTS & set(options) or ships(spec, game)):
                 yield Offer(spec, spec, "Agents", spec)
