@@ -43,7 +43,7 @@ AGENTS: Catalogue = {
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",
     },
 }
-_STRONGEST_FIRST = ("best", "value_iteration", "planner", "ga", "greedy", "mcts", "random")
+_STRONGEST_FIRST = ("best", "value_iteration", "ga", "mcts", "random")
 
 
 def strongest(game: Game) -> str:
