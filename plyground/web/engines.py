@@ -20,12 +20,11 @@ from plyground.envs.dice.model import TransitionModel
 from plyground.envs.errors import PlygroundError
 from plyground.envs.rules import RUNNING
 from plyground.envs.state import State
-from plyground.web.offers import ships
 from plyground.web.pool import AgentPool
 
 # One depth for all moves makes their values comparable. The nodes only cap the wait.
 _SEARCHES = {
-    "othello": ("alphabeta:depth=7,nodes=2000000,exact=14", "in discs"),
+    "othello": ("alphabeta:depth=7,nodes=2000000,exact=14,eval=nn", "in discs"),
     "connect_four": ("alphabeta:depth=12,nodes=1000000", "by a search of up to 12 moves"),
     "isolation": ("alphabeta:depth=8,nodes=200000,eval=reach", "by a search of up to 8 moves"),
     "tic_tac_toe": ("alphabeta:depth=9", "and exact"),
@@ -71,8 +70,6 @@ class _Search(Engine):
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         super().__init__(playthrough, pool)
         self._spec, remark = _SEARCHES[self.game.name]
-        if self.game.name == "othello" and ships("alphabeta:eval=nn", self.game):
-            self._spec += ",eval=nn"
         self.about = f"Values are for the player to move, {remark}"
 
     def position(self) -> Value:

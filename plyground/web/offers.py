@@ -89,10 +89,11 @@ def _shipped(game: Game) -> Iterator[Offer]:
         if any(each.default is each.empty for each in options.values()):
             continue
         for form in _FORMS.get(name, [{}]):
+            # Elsewhere `best` has no use for more time.
             if "time" in form and not isinstance(game, BoardGame):
                 continue
             spec = format_spec(name, form)
-            if form.keys() <= options.keys() and (not _WEIGHTS & set(options) or ships(spec, game)):
+            if not _WEIGHTS & set(options) or _ships(spec, game):
                 yield Offer(spec, spec, "Agents", spec)
 
 
@@ -100,12 +101,12 @@ def _evaluators(game: Game) -> Iterator[Offer]:
     for name in names_for(EVALUATORS, game):
         spec = f"alphabeta:eval={name}"
         options = option_parameters(find_factory("evaluator", EVALUATORS, name, game))
-        if not _WEIGHTS & set(options) or ships(spec, game):
+        if not _WEIGHTS & set(options) or _ships(spec, game):
             yield Offer(spec, spec, "Evaluators", spec)
 
 
 @functools.cache
-def ships(spec: str, game: Game) -> bool:
+def _ships(spec: str, game: Game) -> bool:
     """Whether a learned agent comes with weights for this game."""
     try:
         make_agent(spec, game)

@@ -233,16 +233,19 @@ def test_runs_are_found_and_play_with_their_own_weights(client, runs):
     stored = ROOT / "tests" / "formats" / "othello_nn-run-v1" / "model.safetensors.xz"
     make_run(runs / "old" / 'a, "b"', "othello_nn", lzma.decompress(stored.read_bytes()))
     make_run(runs / "table", "tic_tac_toe_td", SHIPPED_TABLE.read_bytes())
+    shutil.copytree(ROOT / "tests" / "formats" / "sb3-run-v1", runs / "policy")
     make_run(runs / "study", "dice", b"")
     make_run(runs / "damaged", "othello_nn", b"")
     (runs / "damaged" / "options.json").write_text("[")
     found = {name: [id for id in offered(client, name) if "run:" in id] for name in GAMES}
     assert {name: ids for name, ids in found.items() if ids} == {
         "othello": ['run:old/a, "b"'],
-        "tic_tac_toe": ["run:table"],
+        "tic_tac_toe": ["run:policy", "run:table"],
     }
     assert ask(client, "move", "othello", agent='run:old/a, "b"')["action"] in (19, 26, 37, 44)
     assert ask(client, "move", "tic_tac_toe", [0, 3, 1, 4], agent="run:table")["action"] == 2
+    last_square = [0, 1, 2, 4, 3, 5, 7, 6]
+    assert ask(client, "move", "tic_tac_toe", last_square, agent="run:policy")["action"] == 8
 
     # New weights are read, though an agent with the old ones is at hand.
     (runs / "table" / "model.safetensors").write_bytes(b"cut off")
