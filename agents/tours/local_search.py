@@ -35,9 +35,10 @@ class LocalSearch(Compiled):
             self.waiting += 1
 
     @kernel
-    def wake_all(self) -> None:
+    def improve_everywhere(self) -> None:
         for city in self.tour:
             self.wake(city)
+        self.improve()
 
     @kernel
     def improve(self) -> None:

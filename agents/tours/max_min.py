@@ -111,6 +111,8 @@ class MaxMinAnts(TourSearch):
     winner: Words
 
     def advance(self) -> None:
+        if self.generation == 0:
+            self._offer_nearest_neighbour()
         if self.generation == 0 or self.leader_age >= _STEADY_BEFORE_RESTART:
             self.trails.reset()
             self.leader_length, self.age = math.inf, 0
@@ -126,14 +128,20 @@ class MaxMinAnts(TourSearch):
         turn = max(_RAREST_LEADER_TURN - self.age // _GENERATIONS_A_TURN, 1)
         self.trails.reinforce(self.winner if self.age % turn else self.leader)
 
+    def _offer_nearest_neighbour(self) -> None:
+        """The first ants roam widely, so on many cities this is the best tour for a while."""
+        search = self.local_search
+        self.trails.walker.walk(search.tour, 0, self.stream)
+        self.offer(search.tour, self.roads.length(search.tour))
+        search.improve_everywhere()
+        self.offer(search.tour, self.roads.length(search.tour))
+
     @kernel
     def send_ants(self) -> float:
         """Returns the winner's length."""
         tour, least, total = self.local_search.tour, math.inf, 0.0
         for ant in range(self.ants):
             self.trails.walker.walk(tour, random_below(self.stream, len(tour)), self.stream)
-            if self.best_length == math.inf:
-                self.offer(tour, self.roads.length(tour))
             self._wake_new_edges(tour)
             self.local_search.improve()
             length = self.roads.length(tour)

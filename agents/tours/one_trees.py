@@ -62,8 +62,7 @@ class OneTrees(TourSearch):
         search.tour[:] = self.best
         for _ in search.tour:
             shuffle(search.tour, self.stream)
-            search.wake_all()
-            search.improve()
+            search.improve_everywhere()
             self.offer(search.tour, self.roads.length(search.tour))
 
     def _offer_tree(self) -> None:

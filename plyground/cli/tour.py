@@ -128,7 +128,7 @@ def _print_summary(summary: str, instance: Instance, result: TourResult, names: 
 
 
 def _png(instance: Instance, result: TourResult) -> bytes:
-    caption = f"{instance.cities:,} cities; length {result.length:.10g}"
+    caption = f"length {result.length:.10g}"
     pixels = rasterise(draw_instance(instance, np.array(result.tour), caption), _PIXELS)
     image = io.BytesIO()
     Image.fromarray(pixels).save(image, "PNG")

@@ -50,7 +50,7 @@ def table(found: Sequence[Standing], instance: Instance, reference: float, is_gi
         (
             each.planner,
             f"{each.gap:.2%}",
-            "{:.2%} to {:.2%}".format(*each.interval) if len(each.lengths) > 1 else "",
+            "{:z.2%} to {:z.2%}".format(*each.interval) if len(each.lengths) > 1 else "",
             f"{min(each.lengths):.10g}",
             f"{each.seconds:.3f}",
             f"{each.generations:,.0f}",

@@ -62,8 +62,7 @@ class EdgeAssembly(TourSearch):
         for member, tour in enumerate(self.tours):
             self.walker.walk(search.tour, random_below(self.stream, len(tour)), self.stream)
             self.offer(search.tour, self.roads.length(search.tour))
-            search.wake_all()
-            search.improve()
+            search.improve_everywhere()
             copy(search.tour, tour)
             self.lengths[member] = self.roads.length(tour)
             self.offer(tour, self.lengths[member])

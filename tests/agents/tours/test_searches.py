@@ -44,8 +44,7 @@ def test_local_search_only_shortens_and_ends_where_no_3_opt_move_helps(kind):
         tour = None
         while tour != search.tour.tolist():
             tour = search.tour.tolist()
-            search.wake_all()
-            search.improve()
+            search.improve_everywhere()
             assert tour == search.tour.tolist() or instance.tour_length(search.tour) < length(
                 matrix, tour
             )
