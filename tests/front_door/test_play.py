@@ -127,7 +127,9 @@ def test_several_moves_fit_on_a_line_until_one_is_illegal(run):
 
 
 def test_in_a_game_for_one_the_opponent_gets_the_same_dice(run):
-    shown = run("play dice --player value_iteration --seed 5").splitlines()
+    shown = run(
+        "play dice --player value_iteration --opponent value_iteration --seed 5"
+    ).splitlines()
     assert f"{shown[-2].removeprefix('Game over: ')}:" in shown[-1]
 
 
