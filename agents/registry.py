@@ -27,6 +27,7 @@ AGENTS: Catalogue = {
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
     "human": {ANY_GAME: "plyground.agents.outside.human:Human"},
     "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
+    "imitation": {"othello": "plyground.agents.othello.imitation.player:make_imitation"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},
     "sb3": {ANY_GAME: "plyground.agents.sb3.agent:make_sb3_agent"},
     "value_iteration": {"dice": "plyground.agents.dice.value_iteration:make_value_iteration"},

@@ -18,7 +18,11 @@ NAMES = sorted(
     path.stem for path in FOLDER.glob("[a-z]*.py") if "\ndef main(" in path.read_text("utf-8")
 )
 # benchmark -> its flag for public data, and the folder of the reference data that it wants
-DATA = {"solvers": ("--pons", "connect4"), "tours": ("--tsplib", "tsplib")}
+DATA = {
+    "solvers": ("--pons", "connect4"),
+    "tours": ("--tsplib", "tsplib"),
+    "imitation": ("--games", "othello/wthor"),
+}
 
 
 def run(name, flags):

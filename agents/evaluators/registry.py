@@ -38,6 +38,7 @@ EVALUATORS: Catalogue = {
     "mobility": {"othello": "plyground.agents.evaluators.othello:make_mobility"},
     "classic": {"othello": "plyground.agents.evaluators.othello:make_classic"},
     "nn": {"othello": "plyground.agents.othello.network:make_network"},
+    "imitation": {"othello": "plyground.agents.othello.imitation.player:make_imitation_value"},
 }
 DEFAULT_EVALUATORS = {"connect_four": "threats", "isolation": "improved", "othello": "classic"}
 

@@ -1,13 +1,25 @@
 """`mcts`: UCT with a solver, which carries proven wins, draws and losses up the tree."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.search.budget import MAX_DEPTH, make_budget
 from plyground.agents.search.ordering import shuffle_moves
+from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.searcher import Search, Searcher, search_fields
-from plyground.agents.search.uct_tree import MOST_VISITS, ROOT, UNPROVEN, UctTree, make_uct_tree
+from plyground.agents.search.uct_tree import (
+    MOST_VISITS,
+    ROOT,
+    UNPROVEN,
+    PuctTree,
+    UctTree,
+    make_puct_tree,
+    make_uct_tree,
+)
 from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS, Position
@@ -39,7 +51,7 @@ class Mcts(Search):
         tree.size = 0
         tree.add(PASS)
         tree.record(ROOT, 0.0)
-        self._expand(ROOT, allowed)
+        self._expand(ROOT, position, allowed)
         root = tree.nodes[ROOT]
         while root["proof"] == UNPROVEN and root["visits"] < MOST_VISITS and self.budget.spend():
             self._simulate(position)
@@ -54,7 +66,7 @@ class Mcts(Search):
                 # A full tree stops growing, and its leaves go on gathering results.
                 if tree.size + PASS > len(tree.nodes):
                     break
-                self._expand(node, rules.legal(position))
+                self._expand(node, position, rules.legal(position))
             # A proven draw has nothing left to teach, so another move is tried in its place.
             node, prefers_draw = tree.select(node, self.exploration)
             if prefers_draw:
@@ -70,7 +82,7 @@ class Mcts(Search):
         self._back_up(ply, result, drawn_ply)
 
     @kernel(inline=True)
-    def _expand(self, node: int, legal: int) -> None:
+    def _expand(self, node: int, position: Position, legal: int) -> None:
         self.tree.expand(node, self.moves[: shuffle_moves(self.moves, legal, self.stream)])
 
     @kernel(inline=True)
@@ -94,6 +106,21 @@ class Mcts(Search):
         findings.depth = findings.length
 
 
+class GuidedMcts(Mcts):
+    """PUCT: the priors say how much each move is explored."""
+
+    tree: PuctTree
+    priors: Priors
+
+    @kernel(inline=True)
+    def _expand(self, node: int, position: Position, legal: int) -> None:
+        actions, first = self.moves[: shuffle_moves(self.moves, legal, self.stream)], self.tree.size
+        self.tree.expand(node, actions)
+        self.priors.weigh(position, actions)
+        for index in range(len(actions)):
+            self.tree.chances[first + index] = math.exp(self.priors.log_chances[index])
+
+
 def make_mcts(
     game: BoardGame,
     *,
@@ -104,6 +131,7 @@ def make_mcts(
     eval: str | None = None,
     exact: int = 0,
     exploration: float = 1.0,
+    priors: str | None = None,
     **evaluator_options: object,
 ) -> Searcher:
     """Monte Carlo tree search. A leaf is judged by one random playout, or else by `eval`."""
@@ -119,12 +147,14 @@ def make_mcts(
         evaluator_options.setdefault("samples", 1)
     budget = make_budget(depth, nodes, time)
     most_moves = min(game.action_count, PASS)
-    search = Mcts(
-        **search_fields(game, budget, exact),
-        evaluator=make_evaluator(eval, game, evaluator_options),
-        exploration=check_number("exploration", exploration, 1e-9, 1e6),
-        tree=make_uct_tree(min(1 + most_moves * budget.max_nodes + PASS, MOST_NODES)),
-        path=np.zeros(MAX_DEPTH + 1, np.int64),
-        moves=np.zeros(PASS, np.int64),
-    )
-    return Searcher(game, search)
+    capacity = min(1 + most_moves * budget.max_nodes + PASS, MOST_NODES)
+    fields: dict[str, Any] = search_fields(game, budget, exact) | {
+        "evaluator": make_evaluator(eval, game, evaluator_options),
+        "exploration": check_number("exploration", exploration, 1e-9, 1e6),
+        "path": np.zeros(MAX_DEPTH + 1, np.int64),
+        "moves": np.zeros(PASS, np.int64),
+    }
+    guide = make_priors(priors, game, eval, evaluator_options)
+    if guide is None:
+        return Searcher(game, Mcts(**fields, tree=make_uct_tree(capacity)))
+    return Searcher(game, GuidedMcts(**fields, tree=make_puct_tree(capacity), priors=guide))

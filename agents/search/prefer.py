@@ -1,10 +1,12 @@
 """`prefer`: prefer tree search, which grows the tree where play is likeliest.
 
-A move's chance is the softmax of its score among its siblings, and a node's priority is the
-product of the chances that lead to it. Priorities are kept as logarithms, which cannot underflow.
+A move's chance is the softmax of its score among its siblings, or else comes from priors. A node's
+priority is the product of the chances that lead to it. Priorities are kept as logarithms, which
+cannot underflow.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.search.budget import make_budget
 from plyground.agents.search.heap import Heap, make_heap
 from plyground.agents.search.ordering import shuffle_moves
+from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.scratch import Scratch
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.envs.arrays import Array, Words
@@ -128,8 +131,13 @@ class Prefer(Search):
             total += math.exp((nodes[child]["value"] - best) / self.temperature)
         priority -= math.log(total)
         for child in children:
-            if not nodes[child]["is_over"] and nodes[child]["ply"] < self.budget.max_depth:
-                self.heap.push(child, priority + (nodes[child]["value"] - best) / self.temperature)
+            self._queue(child, priority + (nodes[child]["value"] - best) / self.temperature)
+
+    @kernel(inline=True)
+    def _queue(self, child: int, priority: float) -> None:
+        node = self.tree.nodes[child]
+        if not node["is_over"] and node["ply"] < self.budget.max_depth:
+            self.heap.push(child, priority)
 
     @kernel
     def _report(self) -> None:
@@ -144,6 +152,25 @@ class Prefer(Search):
         findings.depth = findings.length
 
 
+class GuidedPrefer(Prefer):
+    """The priors give the chances, and the evaluator only the values."""
+
+    priors: Priors
+
+    @kernel
+    def _queue_children(self, parent: int, priority: float) -> None:
+        tree, scores = self.tree, self.priors.log_chances
+        first = int(np.int64(tree.nodes[parent]["first_child"]))
+        count = tree.size - first
+        self.priors.weigh(self.rules.position(tree.positions[parent]), self.moves[:count])
+        best, total = max(scores[:count]), 0.0
+        for index in range(count):
+            scores[index] = (scores[index] - best) / self.temperature
+            total += math.exp(scores[index])
+        for index in range(count):
+            self._queue(first + index, priority + scores[index] - math.log(total))
+
+
 def make_prefer(
     game: BoardGame,
     *,
@@ -153,19 +180,21 @@ def make_prefer(
     eval: str | None = None,
     exact: int = 0,
     temperature: float | None = None,
+    priors: str | None = None,
     **evaluator_options: object,
 ) -> Searcher:
-    """Prefer tree search. `temperature` is in the evaluator's unit: a lower one looks deeper."""
+    """A lower `temperature` looks deeper. Without priors, it is in the evaluator's unit."""
     if nodes is not None:
         check_integer("nodes", nodes, 1, MOST_NODES)
     elif depth is None and time is None:
         nodes = DEFAULT_NODES
     budget = make_budget(depth, nodes, time)
     evaluator = make_evaluator(eval, game, evaluator_options)
+    guide = make_priors(priors, game, eval, evaluator_options)
     if temperature is None:
-        temperature = _TEMPERATURE_PER_SCALE * evaluator.scale
+        temperature = _TEMPERATURE_PER_SCALE * evaluator.scale if guide is None else 1.0
     capacity = 1 + min(budget.max_nodes, MOST_NODES) + PASS
-    search = Prefer(
+    search = (Prefer if guide is None else partial(GuidedPrefer, priors=guide))(
         **search_fields(game, budget, exact),
         evaluator=evaluator,
         temperature=check_number("temperature", temperature, 1e-9),

@@ -12,6 +12,8 @@ ROOT = 0
 LOST, DRAWN, WON, UNPROVEN = -1, 0, 1, 2
 MOST_VISITS = 2**31 - 1
 _UNTRIED = 1e30
+# With priors, an untried move is taken to be this much worse than its parent's mean.
+_FIRST_PLAY_DISCOUNT = 0.1
 
 # `mean` and `proof` are for the player who moves into the node. `doubt` is 1 / sqrt(visits):
 # one node changes at each ply of a simulation, but all of its siblings are compared.
@@ -109,5 +111,29 @@ class UctTree(Scratch):
         return draw if draw != ROOT and (best == ROOT or self.value(best) <= 0) else best
 
 
+class PuctTree(UctTree):
+    """Explores each move in proportion to its prior chance, which `chances` holds by node."""
+
+    chances: Array
+
+    @kernel(inline=True)
+    def select(self, parent: int, exploration: float) -> tuple[int, bool]:
+        weight = exploration * math.sqrt(self.nodes[parent]["visits"])
+        untried = -self.nodes[parent]["mean"] - _FIRST_PLAY_DISCOUNT
+        best, best_bound, can_draw = ROOT, -math.inf, False
+        for child in self.children(parent):
+            visits, proof = self.nodes[child]["visits"], self.nodes[child]["proof"]
+            bound = self.nodes[child]["mean"] if visits else untried
+            bound += weight * self.chances[child] / (1 + visits)
+            can_draw |= proof == DRAWN
+            if proof == UNPROVEN and bound > best_bound:
+                best, best_bound = child, bound
+        return best, can_draw and best_bound < 0
+
+
 def make_uct_tree(capacity: int) -> UctTree:
     return UctTree(nodes=np.zeros(capacity, _NODE))
+
+
+def make_puct_tree(capacity: int) -> PuctTree:
+    return PuctTree(nodes=np.zeros(capacity, _NODE), chances=np.zeros(capacity, np.float32))

@@ -9,6 +9,7 @@ TRAINERS = {
     "dice": "sweep value iteration's gamma and theta at dice",
     "tic_tac_toe_td": "learn tic-tac-toe by temporal differences",
     "othello_nn": "train Othello's pattern network by self-play",
+    "othello_imitation": "learn to predict the moves of Othello's masters",
     "sb3": "learn any game with Stable-Baselines3, by self-play",
     "tsp": "compare tour planners and their operators",
     "isolation_heuristics": "study: which Isolation heuristics really differ",

@@ -5,7 +5,11 @@ import random
 import struct
 from typing import NamedTuple
 
+import numpy as np
+
 from plyground import make_game
+from plyground.agents.othello.archive.games import games_from_moves
+from plyground.agents.othello.archive.replay import NO_MOVE
 
 GAME = make_game("othello")
 PLAYERS = ["???", "Müller Zoé", "Thor (quin)", "Ito Ken"]
@@ -43,6 +47,16 @@ def play(rng):
 def samples(count=12):
     rng = random.Random(0)
     return [play(rng) for _ in range(count)]
+
+
+def sample_games():
+    rows = [sample.squares + [NO_MOVE] * (60 - len(sample.squares)) for sample in samples()]
+    return games_from_moves(np.array(rows))
+
+
+def bitboards(state):
+    planes = state.observation().reshape(64, 2).T
+    return [int(np.packbits(plane, bitorder="little").view("<i8")[0]) for plane in planes]
 
 
 def header(games=0, names=0, year=0, size=8, puzzles=0, depth=24):

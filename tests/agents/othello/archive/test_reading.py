@@ -12,6 +12,7 @@ from tests.agents.othello.archive.samples import (
     GAME,
     PASS,
     PLAYERS,
+    bitboards,
     database,
     header,
     samples,
@@ -31,11 +32,6 @@ def zipped(files):
         for name, content in files.items():
             archive.writestr(name, content)
     return packed.getvalue()
-
-
-def bitboards(state):
-    planes = state.observation().reshape(64, 2).T
-    return [int(np.packbits(plane, bitorder="little").view("<i8")[0]) for plane in planes]
 
 
 def with_passes(sample, word="pass"):

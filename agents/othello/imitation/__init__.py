@@ -1,0 +1,1 @@
+"""A model of which moves Othello's masters choose."""

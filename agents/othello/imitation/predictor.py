@@ -1,0 +1,142 @@
+"""The compiled twin of the torch model: the chance that a master plays each move."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from plyground.agents.othello.imitation.move_inputs import MOVE_INPUTS, MoveReader, make_move_reader
+from plyground.agents.othello.imitation.outlook import after_move
+from plyground.agents.othello.imitation.value import PATTERN_WIDTH, make_value, phase_of
+from plyground.agents.othello.imitation.weights import (
+    FIRST_WIDTH,
+    SECOND_WIDTH,
+    ImitationWeights,
+    load_model,
+)
+from plyground.agents.search.priors import Priors
+from plyground.envs.arrays import Array, Words
+from plyground.envs.compiled import lanes
+from plyground.envs.compiled.bits import lowest_index, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.othello.bitboards import moves
+from plyground.envs.othello.rules import Discs
+
+_UNITS = FIRST_WIDTH + SECOND_WIDTH
+
+
+class Predictor(Priors):
+    """Holds the layers of `ImitationWeights`.
+
+    Attributes:
+        context: What the position before the move adds to the first layer.
+        units: The first layer's, and then the second's.
+    """
+
+    reader: MoveReader
+    moves: Array
+    first_layer: Array
+    second_layer: Array
+    second_biases: Array
+    output: Array
+    gains: Array
+    context: Array
+    units: Array
+    actions: Words
+
+    @kernel
+    def weigh(self, position: Discs, actions: Words) -> None:
+        scores = self.log_chances
+        if len(actions) == 1:
+            scores[0] = 0.0
+            return
+        self._enter(position.own, position.other)
+        best, total = -math.inf, 0.0
+        for index, square in enumerate(actions):
+            scores[index] = self._score(position.own, position.other, square)
+            best = max(best, scores[index])
+        for index in range(len(actions)):
+            total += math.exp(scores[index] - best)
+        for index in range(len(actions)):
+            scores[index] -= best + math.log(total)
+
+    @kernel
+    def weigh_squares(self, position: Discs, squares: int) -> int:
+        """`weigh` the squares of a bitboard, which it lists in `actions`. Returns their number."""
+        count = 0
+        while squares:
+            self.actions[count] = lowest_index(squares)
+            squares, count = without_lowest(squares), count + 1
+        self.weigh(position, self.actions[:count])
+        return count
+
+    @kernel(inline=True)
+    def _enter(self, own: int, other: int) -> None:
+        outlook = self.reader.outlook
+        outlook.survey(own, other)
+        outlook.value.judge(other, own)
+        before = outlook.value.features[:PATTERN_WIDTH]
+        zeros = lanes.repeat(np.float32(0), lanes.load(self.context, 0, FIRST_WIDTH))
+        lanes.store(self.context, 0, _layer(zeros, before, self.first_layer, 2 * PATTERN_WIDTH))
+
+    @kernel(inline=True)
+    def _score(self, own: int, other: int, square: int) -> float:
+        reader, outlook, units = self.reader, self.reader.outlook, self.units
+        reader.read(own, other, square)
+        theirs, mine = after_move(own, other, square)
+        value, gains = outlook.value.judge(theirs, mine), self.gains[phase_of(theirs, mine)]
+        first = lanes.load(self.context, 0, FIRST_WIDTH)
+        for index in range(MOVE_INPUTS):
+            first += lanes.load(self.moves, FIRST_WIDTH * reader.rows[index], FIRST_WIDTH)
+        lanes.store(units, 0, _layer(first, outlook.value.features, self.first_layer, 0))
+
+        second = lanes.load(self.second_biases, 0, SECOND_WIDTH)
+        for index in range(FIRST_WIDTH):
+            weights = lanes.load(self.second_layer, SECOND_WIDTH * index, SECOND_WIDTH)
+            second += lanes.repeat(max(units[index], np.float32(0)), second) * weights
+        lanes.store(units, FIRST_WIDTH, second)
+
+        score: float = gains[0] * value + gains[1] * outlook.values[square]
+        for index in range(_UNITS):
+            score += max(units[index], np.float32(0)) * self.output[index]
+        return score
+
+
+@kernel(inline=True)
+def _layer(total: lanes.Lanes, inputs: Array, weights: Array, first_row: int) -> lanes.Lanes:
+    for index in range(len(inputs)):
+        row = lanes.load(weights, FIRST_WIDTH * (first_row + index), FIRST_WIDTH)
+        total += lanes.repeat(inputs[index], total) * row
+    return total
+
+
+def make_predictor(weights: ImitationWeights) -> Predictor:
+    layers = weights._asdict()
+    value = make_value(*(layers.pop(name) for name in ("patterns", "value_heads", "value_biases")))
+    return Predictor(
+        **layers,
+        reader=make_move_reader(value),
+        context=np.zeros(FIRST_WIDTH, np.float32),
+        units=np.zeros(_UNITS, np.float32),
+        actions=np.zeros(64, np.int64),
+        log_chances=np.zeros(64),
+    )
+
+
+def load_predictor(location: str | Path | None = None) -> Predictor:
+    return make_predictor(load_model(location))
+
+
+def log_chances(predictor: Predictor, boards: Words) -> Array:
+    """Shape (positions, 64), with minus infinity for an illegal move."""
+    table = np.full((len(boards), 64), -np.inf, np.float32)
+    _fill_log_chances(predictor, np.ascontiguousarray(boards), table)
+    return table
+
+
+@kernel
+def _fill_log_chances(predictor: Predictor, boards: Words, table: Array) -> None:
+    for row in range(len(boards)):
+        position = Discs(boards[row, 0], boards[row, 1])
+        for index in range(predictor.weigh_squares(position, moves(*position))):
+            table[row, predictor.actions[index]] = predictor.log_chances[index]
