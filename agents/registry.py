@@ -60,6 +60,11 @@ def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) ->
     game = make_game(game)
     if isinstance(agent, str):
         name, options = parse_spec(agent)
+        if "/" in name or "." in name:
+            raise PlygroundError(
+                f"unknown agent {agent!r}; a class of yours is python:class=module.Class, and a "
+                "run goes in an option, as in alphabeta:weights=FOLDER or sb3:path=FOLDER"
+            )
         made: Agent = build(name, find_factory("agent", AGENTS, name, game), options, game)
         made.name = agent.strip()
     elif isinstance(agent, Agent):

@@ -16,7 +16,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from plyground.agents.waiting import STARTING_UP, announced_waits, current_wait
+from plyground.agents.waiting import AT_WORK, announced_waits, current_wait, waits_are_announced
 from plyground.envs.errors import PlygroundError
 
 Options = TypeVar("Options")
@@ -149,18 +149,17 @@ class Progress:
 
     def __enter__(self) -> Self:
         if self._shown and not self._is_live:
-            STARTING_UP[self] = self._label
+            AT_WORK[self] = f"{self._label}: starting"
         if self._is_live:
             self._bar.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        STARTING_UP.pop(self, None)
+        AT_WORK.pop(self, None)
         if self._is_live:
             self._bar.stop()
 
     def update(self, done: float, note: str = "") -> None:
-        STARTING_UP.pop(self, None)
         now = time.monotonic()
         parts = []
         if self._warm_up:
@@ -173,7 +172,10 @@ class Progress:
         if self._is_live:
             self._bar.note = note
             self._bar.update(self._task, completed=done, status=", ".join(parts))
-        elif self._shown and now - self._last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
-            self._last_line = now
-            status = ", ".join([*parts, note] if note else parts)
-            print(f"{self._label}: {status}", file=sys.stderr, flush=True)
+        elif self in AT_WORK:
+            status = ", ".join([*parts, note] if note else parts) or "running"
+            AT_WORK[self] = line = f"{self._label}: {status}"
+            # A command repeats the line whenever it falls silent, however seldom updates come.
+            if not waits_are_announced() and now - self._last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
+                self._last_line = now
+                print(line, file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""Says what a command is waiting for, when compiling or a slow import has kept it silent."""
+"""Says what a command is waiting for, when compiling, an import or slow work keeps it silent."""
 
 import contextlib
 import os
@@ -16,8 +16,8 @@ _SECONDS_OF_SILENCE = 1.4
 _SECONDS_BETWEEN_LOOKS = 0.1
 _ERASE_LINE = "\r\x1b[K"
 
-# Work that has reported nothing yet, by its label. It may be compiling in another process.
-STARTING_UP: dict[object, str] = {}
+# The latest report of each piece of work that has no bar to show it.
+AT_WORK: dict[object, str] = {}
 
 _LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -29,7 +29,7 @@ if hasattr(os, "register_at_fork"):
 
 def current_wait() -> str | None:
     """What some thread is held up by, read from its stack: numba and importlib need no hooks."""
-    found = next((f"{label}: starting" for label in STARTING_UP.copy().values()), None)
+    found = next(iter(AT_WORK.copy().values()), None)
     for top in sys._current_frames().values():
         for frame, _ in traceback.walk_stack(top):
             module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
@@ -81,6 +81,10 @@ def announced_waits() -> Iterator[None]:
             yield
     finally:
         notice.erase()
+
+
+def waits_are_announced() -> bool:
+    return isinstance(sys.stderr, _Watched)
 
 
 class _Notice:

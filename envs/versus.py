@@ -1,5 +1,6 @@
 """A learner against opponents: the one engine behind the Gymnasium, vector and SB3 envs."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -15,6 +16,10 @@ from plyground.envs.table import NOBODY, Start
 
 _MAX_DEALS = 200
 _UNLIMITED = np.iinfo(np.int64).max
+
+
+class _NoMoveError(PlygroundError):
+    """A start from which the learner never gets a turn."""
 
 
 class Outcome(NamedTuple):
@@ -72,9 +77,30 @@ class Versus:
         if rows is not None and len(rows) < self.num_envs:
             referee.require_ready()
         start = referee.read_start(options)
-        if seed is not None:
-            referee.seed(seed, only=rows)
-        self.begin(referee.rows if rows is None else rows, start)
+        with contextlib.nullcontext() if start is referee.start else self.trying_a_start():
+            if seed is not None:
+                referee.seed(seed, only=rows)
+            self.begin(referee.rows if rows is None else rows, start)
+
+    @contextlib.contextmanager
+    def trying_a_start(self) -> Iterator[None]:
+        """Only play shows that a start leaves the learner no move. The old games then come back.
+
+        An opponent with state has forgotten its game by then, so with one they cannot.
+        """
+        table, episodes = self.referee.table, self.episodes
+        games = table.states, table.statuses, table.turns, table.moves, table.chance, table.draws
+        tallies = episodes.earned, episodes.returns, episodes.lengths
+        arrays: tuple[Array, ...] = (*games, *tallies, episodes.seats, episodes.opponents)
+        can_return = self.referee.is_ready and not self.pool.has_state
+        kept = [array.copy() for array in arrays] if can_return else []
+        try:
+            yield
+        except _NoMoveError:
+            for array, old in zip(arrays, kept, strict=False):
+                array[:] = old
+            self.referee.is_ready = can_return
+            raise
 
     def begin(self, rows: Words, start: Start | None = None) -> None:
         """Start new games, and play them up to the learner's first turn."""
@@ -88,7 +114,7 @@ class Versus:
             if not len(rows):
                 self.referee.is_ready = True
                 return
-        raise PlygroundError(
+        raise _NoMoveError(
             "from this start the opponent ends the game before the learner moves: "
             "choose another seat or position"
         )

@@ -1,6 +1,5 @@
 """Sweep value iteration's gamma and theta at dice: `python -m train.dice`."""
 
-import io
 import itertools
 import shlex
 import time
@@ -10,11 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from plyground.agents.dice.exact import best_score, evaluate_policy
 from plyground.agents.dice.value_iteration import value_iteration
+from plyground.agents.outputs import write_figure
 from plyground.agents.terminal import Progress, friendly_exits, print_table
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
 from plyground.envs.errors import PlygroundError, check_integer, check_list, check_number
-from plyground.envs.files import write_atomically
 from plyground.envs.registry import make_game
 from plyground.train.options import RunOptions, read_options
 from plyground.train.run import Run, command, open_run
@@ -115,9 +114,7 @@ def save_plots(run: Run, game: Dice, trials: Sequence[Trial], best: float) -> No
         axes.set_title(f"Value iteration at {game.spec} (dashed: the best, {best:.4f})", wrap=True)
         axes.axhline(best, color="grey", linestyle="--", linewidth=1, zorder=0)
         draw(axes, trials)
-        image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=120)
-        write_atomically(run.folder / name, image.getvalue())
+        write_figure(run.folder / name, figure)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

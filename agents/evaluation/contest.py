@@ -10,14 +10,15 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.entrants import Entrants, name_of
+from plyground.agents.evaluation.journal import Journal
 from plyground.agents.evaluation.played import Played
-from plyground.agents.evaluation.records import Record
 from plyground.agents.evaluation.referee import Stretch
 from plyground.agents.evaluation.schedule import Schedule
 from plyground.agents.evaluation.tally import FEW_DISTINCT, Pairs, Tally
 from plyground.agents.terminal import Progress
 from plyground.agents.workers import Workers
 from plyground.envs.errors import PlygroundError
+from plyground.envs.files import user_path
 
 # A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.03
@@ -63,7 +64,8 @@ class Contest:
             log = None
             if record is not None:
                 specs = [name_of(agent) for agent in agents]
-                log = stack.enter_context(Record(Path(record), self.schedule, specs, resume))
+                path = user_path(Path(record))
+                log = stack.enter_context(Journal(path, self.schedule, specs, resume))
                 for played in log.recover():
                     if not self._is_decided:
                         self._count(played)
@@ -71,7 +73,7 @@ class Contest:
                 self._play(agents, stack.enter_context(Workers(workers, ray)), log, progress)
 
     def _play(
-        self, agents: Sequence[str | Agent], pool: Workers, log: Record | None, progress: bool
+        self, agents: Sequence[str | Agent], pool: Workers, log: Journal | None, progress: bool
     ) -> None:
         entrants = Entrants(self.schedule, agents, pool.is_inline)
         with (

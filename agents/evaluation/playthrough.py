@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from plyground.envs.errors import check_integer
+from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.game import Game
 from plyground.envs.state import State
 
@@ -29,8 +29,11 @@ class Playthrough:
         game.rules.reset(words, stream)
         self.states, self._streams = [State.from_words(game, words)], [stream]
         self.moves: list[Move] = []
-        for move in moves:
-            self.play(move)
+        for number, move in enumerate(moves, start=1):
+            try:
+                self.play(move)
+            except PlygroundError as error:
+                raise PlygroundError(f"move {number}: {error}") from None
 
     @property
     def state(self) -> State:
@@ -38,6 +41,8 @@ class Playthrough:
 
     def play(self, move: Move) -> None:
         """An illegal move raises `PlygroundError`, and changes nothing."""
+        if isinstance(move, list) and any(isinstance(part, list) for part in move):
+            raise PlygroundError("a move is a number, or a number for each seat")
         # This checks the move, which the compiled rules do not.
         self.state.play(move, 0)
         actions, rewards = np.array(move, np.int64, ndmin=1), np.zeros(self.game.players)

@@ -11,10 +11,11 @@ from typing import Any
 from plyground.agents.evaluation.played import Offence
 from plyground.agents.evaluation.playthrough import Playthrough
 from plyground.agents.evaluation.records import about, read_offence, read_record, read_returns
+from plyground.agents.outputs import write_output
 from plyground.envs.errors import PlygroundError, check_integer, check_text
-from plyground.envs.files import write_atomically
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.envs.text import printable
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,8 @@ def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:
         forfeit = read_offence(line["forfeit"], game.players) if line.get("forfeit") else None
     except (KeyError, TypeError, ValueError, OverflowError):
         raise PlygroundError("its line is damaged") from None
-    playthrough = Playthrough(game, seed)
-    for number, move in enumerate(moves, start=1):
-        try:
-            playthrough.play(move)
-        except PlygroundError as error:
-            raise PlygroundError(f"move {number}: {error}") from None
-    # A name is shown in a terminal, which would obey control characters.
-    players = ["".join(each if each.isprintable() else " " for each in str(name)) for name in names]
-    return RecordedGame(playthrough, players, returns, forfeit)
+    players = [printable(str(name)) for name in names]
+    return RecordedGame(Playthrough(game, seed, moves), players, returns, forfeit)
 
 
 def format_game(playthrough: Playthrough, players: Sequence[str]) -> str:
@@ -87,8 +81,4 @@ def format_game(playthrough: Playthrough, players: Sequence[str]) -> str:
 
 def save_game(path: Path, playthrough: Playthrough, players: Sequence[str]) -> None:
     """Write `format_game` in place of whatever is at `path`."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, format_game(playthrough, players).encode())
-    except OSError as error:
-        raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None
+    write_output(path, format_game(playthrough, players).encode())

@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol
 from plyground.agents.agent import Agent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.errors import PlygroundError
+from plyground.envs.text import printable
 
 Fault = Literal["error", "illegal", "timeout", "died", "resigned"]
 # An agent that calls `sys.exit` has failed like any other. Ctrl-C is not its fault.
@@ -29,8 +30,8 @@ class AgentError(PlygroundError):
 
     def __init__(self, fault: Fault, reason: str) -> None:
         super().__init__(fault, reason)
-        printable = "".join(each if each.isprintable() else " " for each in reason)
-        self.fault, self.reason = fault, " ".join(printable.split())[:_LONGEST_REASON].rstrip()
+        self.fault = fault
+        self.reason = " ".join(printable(reason).split())[:_LONGEST_REASON].rstrip()
 
     def __str__(self) -> str:
         return self.reason

@@ -26,6 +26,7 @@ from plyground.envs.compiled.streams import (
     random_index,
 )
 from plyground.envs.errors import check_number
+from plyground.envs.files import user_path
 from plyground.envs.tic_tac_toe.game import TicTacToe
 from plyground.envs.tic_tac_toe.rules import BOARD, SQUARES, Marks, TicTacToeRules
 
@@ -147,7 +148,7 @@ def save_table(path: Path, table: Afterstates, **notes: Any) -> None:
 
 def load_table(location: str | Path) -> Afterstates:
     """Read a table's file, or the one in a run's folder. It need not be symmetric."""
-    path = Path(location).expanduser()
+    path = user_path(location)
     path = path / "model.safetensors" if path.is_dir() else path
     values = FORMAT.check_tensor(path, FORMAT.load(path)[0], "values", np.float32, (BOARDS,))
     entries = np.arange(BOARDS, dtype=np.int64)

@@ -59,8 +59,14 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
         return observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
-        """A method's result for each env, as on Gymnasium's own vector envs."""
+        """A method's result or an attribute, for each env, as on Gymnasium's own vector envs."""
+        own = f"single_{name}" if name in ("observation_space", "action_space") else name
+        if hasattr(self, own) and not callable(value := getattr(self, own)):
+            return (value,) * self.num_envs
         return tuple(self._call_each(name, range(self.num_envs), *arguments, **keywords))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._display.render_all())

@@ -44,12 +44,13 @@ class GameVecEnv(LearnerEnv, VecEnv):
         if len(options) != self.num_envs:
             raise PlygroundError(f"{self.num_envs} envs need as many options, not {len(options)}")
         starts = [versus.referee.read_start(each) for each in options] if any(options) else []
-        versus.referee.seed(self._seeds)
+        with versus.trying_a_start():
+            versus.referee.seed(self._seeds)
+            for row, start in enumerate(starts):
+                versus.begin(np.array([row], np.int64), start)
+            if not starts:
+                versus.begin(versus.referee.rows)
         self._reset_seeds()
-        for row, start in enumerate(starts):
-            versus.begin(np.array([row], np.int64), start)
-        if not starts:
-            versus.begin(versus.referee.rows)
         self._actions = None
         return self._observe()
 

@@ -15,6 +15,7 @@ from plyground.envs.drawing.shapes import (
     Rectangle,
     Shape,
 )
+from plyground.envs.text import printable
 
 # Browsers round tiny fonts, so the longer side is always this many units.
 _SIDE = 1000
@@ -58,8 +59,7 @@ def _draw(shape: Shape, scale: float) -> Element:
             place = {"x": x, "y": y + HALF_CAPITAL_HEIGHT * size, "font_size": size}
             label = _painted("text", place, scale, fill)
             label.set("text-anchor", anchor)
-            # XML has no way to write a control character.
-            label.text = "".join(each if each.isprintable() else " " for each in text)
+            label.text = printable(text)
             return label
 
 

@@ -150,9 +150,8 @@ class Dialogue:
 
     def _undo(self) -> None:
         for step in reversed(range(len(self._played.moves))):
-            if set(self._played.seats(step)) & set(self._table.people) and not self._must_pass(
-                step
-            ):
+            was_typed = set(self._played.seats(step)) & set(self._table.people)
+            if was_typed and not self._must_pass(step):
                 self._typed_ahead.clear()
                 self._table.rewind(step)
                 print(f"\nBack before move {step + 1}")
@@ -189,4 +188,5 @@ class Dialogue:
             return f"{spec} would play {game.format_action(adviser.act(*view))}"
         found = adviser.analyse(*view)
         line = " ".join(map(game.format_action, found.line))
-        return f"{spec} would play {line.split()[0]} (value {found.value:.5g}; line {line})"
+        move = game.format_action(found.action)
+        return f"{spec} would play {move} (value {found.value:.5g}; line {line})"

@@ -29,7 +29,7 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     with friendly_exits(owns_process=arguments is None):
-        if command in ("-h", "--help"):
+        if command in ("-h", "--help", "help"):
             lines = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
             print("usage: plyground COMMAND [--help]", "", *lines, sep="\n")
         elif command == "--version":

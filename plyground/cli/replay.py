@@ -8,11 +8,12 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 from plyground.agents.evaluation.recorded import RecordedGame, load_game
+from plyground.agents.outputs import check_writable, write_output
 from plyground.agents.terminal import Progress, parse_options
 from plyground.cli import commentary
 from plyground.envs.drawing.animation import animate
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path, write_atomically
+from plyground.envs.files import user_path
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,9 @@ def _tell(recorded: RecordedGame, delay: float | None) -> None:
 
 
 def _write_gif(recorded: RecordedGame, path: Path, seconds: float) -> None:
+    check_writable(path)
     states = recorded.playthrough.states
     with Progress("drawing", len(states)) as progress:
         content = animate(states, seconds, progress.update)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None
+    write_output(path, content)
     print(f"Wrote {path}")

@@ -4,7 +4,6 @@ import contextlib
 import io
 import itertools
 import json
-import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +15,13 @@ from PIL import Image
 from tyro.conf import Positional, arg
 
 from plyground.agents.evaluation.results import plain
+from plyground.agents.outputs import check_writable, write_output
 from plyground.agents.terminal import parse_options
 from plyground.agents.tours.optimum import gap, read_optimum
 from plyground.agents.tours.solve import TourInterrupt, TourResult, solve_tour
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path, write_atomically
+from plyground.envs.files import user_path
 from plyground.envs.tsp.game import load_instance
 from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
@@ -81,9 +81,7 @@ def _choose_output(options: Options) -> Path:
         if taken.is_dir() or not options.overwrite:
             advice = "" if taken.is_dir() else "add --overwrite, or "
             raise PlygroundError(f"{taken} exists: {advice}choose another --output")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise PlygroundError(f"cannot write in {folder}: choose another --output")
+    check_writable(path)
     return path
 
 
@@ -103,12 +101,9 @@ def _report(
         fields["names"] = [instance.city_names[city] for city in result.tour]
     picture_path = path.with_suffix(".png")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         comment = f"Length {result.length:.12g}, by {result.agent} with seed {result.seed}"
-        write_atomically(
-            path, format_tour(path.name, result.tour, comment).encode(errors="replace")
-        )
-        write_atomically(picture_path, _png(instance, result))
+        write_output(path, format_tour(path.name, result.tour, comment).encode(errors="replace"))
+        write_output(picture_path, _png(instance, result))
     finally:
         if options.json:
             print(json.dumps(fields | {"tour_file": str(path), "picture": str(picture_path)}))

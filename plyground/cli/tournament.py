@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import os
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -11,10 +10,11 @@ from typing import Annotated, Any
 
 from tyro.conf import Positional, arg
 
+from plyground.agents.outputs import check_writable, write_output
 from plyground.agents.terminal import parse_options
 from plyground.cli.contest import ContestOptions, warn
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import write_atomically
+from plyground.envs.files import user_path
 
 _TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
 
@@ -49,18 +49,18 @@ def main(arguments: Sequence[str]) -> None:
     if options["game"].lower().endswith(".toml"):
         if options.pop("agents"):
             raise PlygroundError("name the agents either in the file or after the game, not both")
-        files.append(Path(options.pop("game")))
+        files.append(user_path(options.pop("game")))
         options = read_settings(files[0]) | options
     as_json = options.pop("json")
-    reports = {kind: Path(options.pop(kind)) for kind in ("csv", "html") if kind in options}
-    files += [Path(options["record"])] if "record" in options else []
+    reports = {kind: user_path(options.pop(kind)) for kind in ("csv", "html") if kind in options}
+    files += [user_path(options["record"])] if "record" in options else []
     _check_reports(list(reports.values()), files)
     result = tournament(**options, progress=True)
     try:
         print(json.dumps(result.to_dict()) if as_json else result)
     finally:
         for kind, path in reports.items():
-            write_atomically(path, getattr(result, f"to_{kind}")().encode())
+            write_output(path, getattr(result, f"to_{kind}")().encode())
     if as_json:
         warn(result.warnings)
 
@@ -72,9 +72,7 @@ def _check_reports(reports: list[Path], others: list[Path]) -> None:
         if path.resolve() in taken:
             raise PlygroundError(f"{path} is named twice, and would be overwritten")
         taken.append(path.resolve())
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if (path.exists() and not path.is_file()) or not os.access(path.parent, os.W_OK):
-            raise PlygroundError(f"cannot write a report to {path}")
+        check_writable(path)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -54,12 +54,4 @@ def _replay(shelf: Shelf, given: dict[str, Any]) -> Playthrough:
     moves = given["actions"]
     if not isinstance(moves, list) or len(moves) > MOST_MOVES:
         raise PlygroundError(f"actions must be a list of at most {MOST_MOVES:,} moves")
-    playthrough = Playthrough(shelf.game(given["game"]), given["seed"])
-    for number, move in enumerate(moves, start=1):
-        try:
-            if isinstance(move, list) and any(isinstance(part, list) for part in move):
-                raise PlygroundError("a move is a number, or a number for each seat")
-            playthrough.play(move)
-        except PlygroundError as error:
-            raise PlygroundError(f"move {number}: {error}") from None
-    return playthrough
+    return Playthrough(shelf.game(given["game"]), given["seed"], moves)

@@ -25,12 +25,20 @@ with friendly_exits(owns_process=True):
     import heavy
     print(numba.njit(lambda: later())())
 """
+SLOW_WORK = """
+import sys
+from plyground.agents.terminal import Progress, friendly_exits
+
+with friendly_exits(owns_process=True), Progress("games", 2) as progress:
+    progress.update(1, "halfway")
+    sys.stdin.readline()
+"""
 
 
-def start(folder, **streams):
+def start(folder, script=WAITS, **streams):
     (folder / "heavy.py").write_text("import sys; sys.stdin.readline()")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(folder)])}
-    command = [sys.executable, "-c", WAITS]
+    command = [sys.executable, "-c", script]
     return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, bufsize=0, **streams)
 
 
@@ -68,11 +76,19 @@ def test_a_terminal_has_the_notice_erased_before_the_result(tmp_path):
     assert seen.count("\n") == 1
 
 
-def test_work_counts_as_starting_until_it_first_reports():
+def test_work_is_a_wait_from_its_start_to_its_end():
     with Progress("games", 2) as progress:
         assert current_wait() == "games: starting"
         progress.update(1)
-        assert current_wait() is None
+        assert current_wait().startswith("games: 50%")
+    assert current_wait() is None
+
+
+def test_a_pipe_hears_of_work_between_its_updates(tmp_path):
+    with start(tmp_path, SLOW_WORK, stderr=subprocess.PIPE) as process:
+        seen = read_through(process.stderr.fileno(), "halfway")
+        process.stdin.close()
+    assert re.search(r"^\[\d+ s\] games: 50%, .* left, halfway$", seen, re.MULTILINE)
 
 
 def test_help_loads_nothing_slow():

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import plyground
+from plyground.agents.evaluation.records import read_record
 from plyground.cli.main import main
 
 SETTINGS = """
@@ -54,6 +55,14 @@ def test_a_tournament_writes_its_reports_and_resumes(run, tmp_path):
     assert "<svg" in (tmp_path / "report.html").read_text()
 
 
+def test_a_tilde_that_the_shell_left_means_the_home_folder(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run("tournament tic_tac_toe random random --games 2 --record=~/g.jsonl --csv=~/t.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert {path.name for path in (tmp_path / "home").iterdir()} == {"g.jsonl", "t.csv"}
+    assert len(list(read_record("~/g.jsonl"))) == 3
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_toml_file_describes_a_tournament(run, tmp_path, encoding):
     (tmp_path / "t.toml").write_text(SETTINGS, encoding, newline="\r\n")
@@ -71,7 +80,10 @@ def test_a_toml_file_describes_a_tournament(run, tmp_path, encoding):
         ("match tic_tac_toe random random --sprt 5", "", "sprt is"),
         ("match chess random random", "", "unknown game 'chess'"),
         ("tournament dice random random --csv a --record a", "", "named twice"),
-        ("tournament dice random random --html .", "", "cannot write a report"),
+        ("tournament dice random random --html .", "", "not a plain file"),
+        ("tournament dice random random --html t.toml/a", "", "cannot write in"),
+        ("tournament dice random nobody --html new/a", "", "unknown agent"),
+        ("match tic_tac_toe td:path=~no-such-user/a random", "", "home folder"),
         ("tournament missing.toml", "", "missing.toml"),
         ("tournament t.toml random", SETTINGS, "not both"),
         ("tournament t.toml", "game = ", "not valid TOML"),
@@ -88,3 +100,4 @@ def test_a_mistake_is_one_line(run, capsys, tmp_path, command, settings, message
     output, complaint = capsys.readouterr()
     assert (stop.value.code, output, complaint.count("\n")) == (2, "", 1)
     assert message in complaint
+    assert [path.name for path in tmp_path.iterdir()] == ["t.toml"]

@@ -147,6 +147,8 @@ def test_save_overwrites_only_its_own_files(run):
     [
         ("play chess", "unknown game"),
         ("play dice --opponent mcts", "does not suit"),
+        ("play othello --opponent runs/othello_nn-1", "alphabeta:weights=FOLDER"),
+        ("play othello --opponent my_agent.Corners", "python:class=module.Class"),
         ("play dice --seat 1", "seat must be"),
         ("play dice --seed -1", "seed must be"),
         ("play dice --delay nan", "delay must be"),
@@ -161,6 +163,7 @@ def test_save_overwrites_only_its_own_files(run):
         ("replay match --game 3", "it holds 2"),
         ("replay match --game 0", "from 1"),
         ("replay match --gif match", "ends in .gif"),
+        ("replay match --gif one/game.gif", "cannot write"),
         ("match dice human random --move-time 1", "leave out"),
         ("list chess", "unknown game"),
     ],
@@ -225,3 +228,7 @@ def test_the_list_has_every_name_and_its_defaults_build_the_game(run):
     agents = {each["name"]: each for each in json.loads(run("list isolation --json"))["agents"]}
     assert "perfect" not in agents
     assert (agents["level"]["required"], agents["best"]["options"]) == (["n"], {"time": 0.1})
+
+
+def test_help_is_also_a_word(run):
+    assert run("help") == run("--help") != ""

@@ -69,6 +69,9 @@ def test_the_smoke_preset_learns_logs_and_reports(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert f"{result['matches'][0]['score']:.1%}" in printed
     assert "match othello" in printed
+    assert "serve --runs" in printed
+    advice = shlex.split(next(line for line in printed.splitlines() if " play othello " in line))
+    assert str(tmp_path) in plyground.make_agent(advice[-1], "othello").name
     assert not list((tmp_path / "positions").iterdir())
 
 

@@ -33,10 +33,14 @@ def print_report(run: Run, result: Mapping[str, Any]) -> None:
             f"are missed by {test['error']:.2f} discs ({low:.2f} to {high:.2f})."
         )
 
-    options = {"depth": 4, "exact": 8, "eval": "nn", "weights": run.model_path}
+    options = {"depth": 4, "exact": 8, "eval": "nn", "weights": run.folder}
     agent = shlex.quote(format_spec("alphabeta", options))
+    folder = shlex.quote(str(run.folder))
     print(f"\nThe weights are in {run.model_path}. Next:")
-    print(f"  {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}")
+    print(f"  {command('tensorboard')} --logdir {folder}")
+    print(f"  {command()} play othello --opponent {agent}")
+    print(f"  {command()} serve --runs {folder}  # in a browser, under Your runs")
+    print(f"  {command()} rate othello {agent}")
     print(f"  {command()} match othello {agent} alphabeta:depth=6,eval=classic")
     print(f"  {command()} match othello {agent} {shlex.quote(_GRHINO)}  # apt install grhino")
 

@@ -1,6 +1,5 @@
 """What a study leaves in its folder: `table.md`, `figure.png` and `result.json`."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from plyground.agents.evaluation.results import plain
+from plyground.agents.outputs import write_figure, write_output
 from plyground.agents.terminal import format_table
-from plyground.envs.files import write_atomically
 from plyground.train.run import Run
 from plyground.train.studies.estimates import Estimate
 
@@ -49,10 +48,8 @@ def plot_estimates(
 def write_report(
     run: Run, result: Mapping[str, Any], tables: Sequence[Table], figure: Figure
 ) -> None:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    write_atomically(run.folder / "figure.png", image.getvalue())
-    write_atomically(run.folder / "table.md", "\n".join(map(Table.markdown, tables)).encode())
+    write_figure(run.folder / "figure.png", figure)
+    write_output(run.folder / "table.md", "\n".join(map(Table.markdown, tables)).encode())
     run.write_result({key: plain(value) for key, value in result.items()})
     for table in tables:
         print(table.title, format_table(table.header, table.rows), sep="\n\n", end="\n\n")

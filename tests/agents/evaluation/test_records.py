@@ -70,10 +70,11 @@ def test_version_1_is_still_read_and_written(tmp_path):
     assert list(replay(header["game"], games[0])[-1].rewards) == games[0]["returns"]
 
 
-def test_a_record_saved_by_an_editor_reads_the_same(tmp_path):
+@pytest.mark.parametrize("line_end", [b"\r\n\r\n", b"\r"])
+def test_a_record_saved_by_an_editor_reads_the_same(tmp_path, line_end):
     path = tmp_path / "games.jsonl"
     lines = VERSION_1.read_bytes().splitlines()
-    path.write_bytes(codecs.BOM_UTF8 + b"\r\n\r\n".join(lines[:7]))
+    path.write_bytes(codecs.BOM_UTF8 + line_end.join(lines[:7]))
     assert list(read_record(path)) == list(read_record(VERSION_1))[:7]
     contest(path, resume=True)
     assert without_timings(path) == without_timings(VERSION_1)
@@ -95,6 +96,7 @@ def test_a_record_saved_by_an_editor_reads_the_same(tmp_path):
         (b'"returns": [1.0, ', b'"returns": [', {}, "line 2 .* is damaged"),
         (b'"returns": [1.0', b'"returns": [null', {}, "line 2 .* is damaged"),
         (b'"fault": "error"', b'"fault": "Error."', {}, "is damaged"),
+        (b'"reason": ', b'"reason": [1], "was": ', {}, "is damaged"),
         (b'"seat": 0', b'"seat": 7', {}, "is damaged"),
     ],
 )

@@ -116,6 +116,37 @@ def test_with_a_position_the_learner_moves_first_unless_told_otherwise():
         env.reset()
 
 
+def test_a_start_that_leaves_the_learner_no_move_keeps_the_running_games():
+    lost = {"position": "b1 a2 c1 b2"}
+    env, twin = (gymnasium.make_vec(TIC_TAC_TOE, 8, seat=1, opponent="tactical") for _ in range(2))
+    env.reset(seed=0)
+    _, infos = twin.reset(seed=0)
+    with refused("ends the game before the learner moves"):
+        env.reset(seed=5, options=lost)
+    for _ in range(12):
+        actions = infos["action_mask"].argmax(axis=1)
+        *expected, infos = twin.step(actions)
+        np.testing.assert_equal(list(env.step(actions)[:4]), expected)
+
+    single = gymnasium.make(TIC_TAC_TOE, seat=1, opponent=First())
+    single.reset(seed=0)
+    with refused("ends the game before the learner moves"):
+        single.reset(options=lost)
+    with refused("call reset"):
+        single.step(4)
+
+
+def test_the_vector_env_gives_attributes_as_gymnasiums_own_does():
+    native = gymnasium.make_vec(TIC_TAC_TOE, 3)
+    plain = gymnasium.make_vec(TIC_TAC_TOE, 3, vectorization_mode="sync")
+    native.reset(seed=0)
+    plain.reset(seed=0)
+    for name in ("game", "action_space", "observation_space", "opponent_names", "game_state"):
+        assert native.get_attr(name) == plain.get_attr(name)
+    with refused("unknown method"):
+        native.get_attr("nothing")
+
+
 @pytest.mark.parametrize("answer", [0, 9, None, 1.5])
 def test_an_opponents_bad_action_raises_and_asks_for_a_reset(answer):
     class Stubborn(plyground.Agent):
