@@ -1,6 +1,6 @@
 """The parts of docs/games that come from the code.
 
-`python -m tests.envs.game_pages` writes each page's facts and draws its picture.
+`python -m tests.envs.game_pages` writes each page's facts, and draws its picture and the README's.
 """
 
 import functools
@@ -21,6 +21,7 @@ from plyground.registration import gymnasium_id
 from tests.envs.playthroughs import random_game
 
 FOLDER = Path(__file__).parents[2] / "docs" / "games"
+BANNER = FOLDER.parent / "banner.png"
 HEADINGS = ["Facts", "Rules", "Observation", "Actions", "Rewards", "Positions"]
 _FACTS = re.compile(r"(?<=## Facts\n\n).*?(?=\n## Rules)", re.DOTALL)
 # What each picture shows: a position, a list of actions, or a seed and a count of random steps.
@@ -74,7 +75,7 @@ def updated_page(name):
     return _FACTS.sub(lambda _: facts(name), page_path(name).read_text())
 
 
-def picture(name):
+def scene_of(name):
     game, scene = make_game(name), _SCENES[name]
     if isinstance(scene, str):
         state = game.parse_position(scene)
@@ -82,11 +83,29 @@ def picture(name):
         state = functools.reduce(State.play, scene, game.initial_state(1))
     else:
         _, state = list(random_game(game, scene[0]))[scene[1]]
-    return rasterise(game.picture(state), 400)
+    return game.picture(state)
+
+
+def picture(name):
+    return rasterise(scene_of(name), 400)
+
+
+def banner(height=240):
+    """Some games side by side, at one height."""
+    panels = []
+    for scene in map(scene_of, ["othello", "connect_four", "isolation", "coin_arena", "tsp"]):
+        longer_side = height * max(scene.frame.width / scene.frame.height, 1)
+        panels.append(rasterise(scene, round(longer_side)))
+    return np.hstack(panels)
+
+
+def save(pixels, path):
+    image = Image.fromarray(pixels).quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    image.save(path, optimize=True)
 
 
 if __name__ == "__main__":
     for name in GAMES:
         page_path(name).write_text(updated_page(name))
-        image = Image.fromarray(picture(name)).quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1)
-        image.save(FOLDER / f"{name}.png", optimize=True)
+        save(picture(name), FOLDER / f"{name}.png")
+    save(banner(), BANNER)
