@@ -1,4 +1,4 @@
-"""A tour search as an agent: it plans the rest of the tour once, and then follows the plan."""
+"""A tour search as an agent. It keeps its plan, so that an episode takes one search."""
 
 import itertools
 import math
@@ -20,8 +20,6 @@ from plyground.envs.tsp.instance import Instance
 MakeSearch = Callable[[Roads, Clock, int], TourSearch]
 Watch = Callable[[TourSearch], None]
 
-_FEWEST_TO_SEARCH = 4
-
 
 class Limits(NamedTuple):
     """Whichever is reached first ends a search. `patience` counts steady generations."""
@@ -35,15 +33,31 @@ class _Plan(NamedTuple):
     """`position` is the one in which `route` is next."""
 
     position: TourPosition
+    seed: int
     route: Words
+
+    def rest(self, position: TourPosition) -> Words | None:
+        """What is left of the route, if it leads through this position."""
+        steps = np.count_nonzero(position.visited) - np.count_nonzero(self.position.visited)
+        is_on_route = steps >= 0 and position.is_same(self.position.after(self.route[:steps]))
+        return self.route[steps:] if is_on_route else None
 
 
 class Planner(Agent):
+    """With fewer cities than `fewest_to_search`, which is at most 4, it takes the shorter way."""
+
     game: TravellingSalesman
 
-    def __init__(self, game: TravellingSalesman, make_search: MakeSearch, limits: Limits) -> None:
+    def __init__(
+        self,
+        game: TravellingSalesman,
+        make_search: MakeSearch,
+        limits: Limits,
+        fewest_to_search: int = 4,
+    ) -> None:
         super().__init__(game)
         self.make_search, self.limits = make_search, limits
+        self._fewest_to_search = fewest_to_search
         self._plans: dict[int, _Plan] = {}
         self._rows: Iterator[int] | None = None
 
@@ -52,7 +66,7 @@ class Planner(Agent):
 
         With `pinned`, for a symmetric instance, city 1 comes second.
         """
-        if instance.cities < _FEWEST_TO_SEARCH:
+        if instance.cities < self._fewest_to_search:
             forward = np.arange(instance.cities)
             ways = [forward] if instance.is_symmetric else [forward, -forward % instance.cities]
             return min(ways, key=instance.tour_length)
@@ -71,13 +85,16 @@ class Planner(Agent):
     def act(self, observation: Array, action_mask: Array) -> int:
         row = 0 if self._rows is None else next(self._rows)
         position = read_position(self.game, self.name, observation, action_mask)
+        # Without a clock, earlier calls may change no move. So the only plan that is kept is the
+        # one from the tour's first city, which a new agent can make from any later position too.
+        origin = position if self.limits.seconds < math.inf else position.at_start()
         plan = self._plans.get(row)
-        if plan is None or not position.is_same(plan.position):
-            plan = _Plan(position, self._plan_route(position))
-        is_allowed = np.asarray(action_mask)[plan.route] != 0
-        city = int(plan.route[is_allowed.argmax()])
-        self._plans[row] = _Plan(position.after(city), plan.route[plan.route != city])
-        return city
+        if plan is None or plan.seed != self.seed or plan.rest(origin) is None:
+            plan = self._plans[row] = _Plan(origin, self.seed, self._plan_route(origin))
+        route = plan.rest(position)
+        if route is None:
+            route = self._plan_route(position)
+        return int(route[(np.asarray(action_mask)[route] != 0).argmax()])
 
     def act_batch(
         self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from plyground.envs.arrays import Array
+from plyground.envs.arrays import Array, Words
 from plyground.envs.errors import PlygroundError
 from plyground.envs.tsp.distances import EXACT
 from plyground.envs.tsp.game import TravellingSalesman
@@ -22,11 +22,17 @@ class TourPosition(NamedTuple):
     start: int
     current: int
 
-    def after(self, city: int) -> Self:
+    def after(self, route: Words) -> Self:
+        if not len(route):
+            return self
         visited = self.visited.copy()
-        visited[city] = True
-        start = city if self.start == _NOWHERE else self.start
-        return self._replace(visited=visited, start=start, current=city)
+        visited[route] = True
+        start = int(route[0]) if self.start == _NOWHERE else self.start
+        return self._replace(visited=visited, start=start, current=int(route[-1]))
+
+    def at_start(self) -> Self:
+        """The same tour before it left its first city."""
+        return self._replace(visited=np.arange(len(self.visited)) == self.start, current=self.start)
 
     def is_same(self, other: Self) -> bool:
         has_same_ends = (self.start, self.current) == (other.start, other.current)

@@ -109,7 +109,7 @@ def make_aco(
 
 def make_nearest(game: TravellingSalesman) -> Planner:
     """Always goes to the nearest city that is left."""
-    return Planner(game, make_nearest_neighbour, Limits())
+    return Planner(game, make_nearest_neighbour, Limits(), fewest_to_search=3)
 
 
 def make_perfect(game: TravellingSalesman) -> Planner:

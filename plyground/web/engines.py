@@ -121,8 +121,9 @@ def _solve_dice(game: Dice) -> tuple[TransitionModel, Floats]:
 
 
 class _Tour(Engine):
-    _AGENT, _MOST_CITIES = "ga", 60
-    about = f"Values are the tour's length if {_AGENT} finishes it"
+    # It never needs this time, but with a clock it plans once a row and not once a move.
+    _AGENT, _MOST_CITIES = "ga:time=60", 60
+    about = "Values are the tour's length if ga finishes it"
     graph_title = "The tour's length; higher is shorter"
 
     def position(self) -> Value:

@@ -126,6 +126,47 @@ def test_each_row_of_a_batch_is_planned_once_an_episode(spec, monkeypatch):
     assert np.array_equal(np.vstack([np.transpose(moves[:9]), np.transpose(moves[9:])]), plans)
 
 
+def play_on(agent, state):
+    """Each state on the way to the end, with the agent's move in it."""
+    while not state.is_over:
+        move = agent.act(state.observation(), state.action_mask())
+        yield state, move
+        state = state.play(move)
+
+
+@pytest.mark.parametrize("kind", ["points", "ties", "asymmetric"])
+@pytest.mark.parametrize("spec", ["ga:classic=true,generations=2", "aco:generations=1", "nearest"])
+def test_a_move_depends_on_the_position_and_the_seed_alone(spec, kind):
+    game = make_game("tsp", instance=random_instance(kind, 12, 0))
+    agent = make_agent(spec, game, 1)
+    starts = map(game.parse_position, ["", "5", "0 7 3", "4 9"])
+    states, moves = zip(*(each for start in starts for each in play_on(agent, start)), strict=True)
+    turns = [(state.observation(), state.action_mask()) for state in states]
+    assert tuple(make_agent(spec, game, 1).act(*turn) for turn in turns) == moves
+    twin = agent.clone()
+    assert tuple(twin.act(*turn) for turn in turns[::-1]) == moves[::-1]
+    # From one call to the next, each row goes on by a move but gets another seed.
+    observations, masks = map(np.array, zip(*turns, strict=True))
+    agent.act_batch(observations[:-1], masks[:-1], [2] * len(moves[1:]))
+    assert tuple(agent.act_batch(observations[1:], masks[1:], [1] * len(moves[1:]))) == moves[1:]
+
+
+@pytest.mark.parametrize(("spec", "beginning"), [("ga", ""), ("ga", "5"), ("ga:time=60", "5 1 7")])
+def test_one_search_serves_an_episode_from_any_city_and_under_a_clock(spec, beginning, monkeypatch):
+    game = make_game("tsp", instance=random_instance("points", 9, 0))
+    agent, searches = make_agent(spec, game, 0), []
+    solve = agent.solve
+    monkeypatch.setattr(agent, "solve", lambda *a, **k: searches.append(a) or solve(*a, **k))
+    list(play_on(agent, game.parse_position(beginning)))
+    assert len(searches) == 1
+    tour = [move for _, move in play_on(agent, game.parse_position(""))]
+    assert length(game.distances, tour) == pytest.approx(shortest(game.distances))
+
+
+def test_nearest_is_greedy_to_the_last():
+    assert solve_tour([[0, 1, 2], [1, 0, 9], [9, 1, 0]], "nearest").tour == [0, 1, 2]
+
+
 def test_nearest_goes_on_from_where_it_is_put_and_keeps_to_the_mask():
     game = make_game("tsp", instance=random_instance("points", 12, 0))
     state, agent = game.parse_position("4 9 2"), make_agent("nearest", game)
