@@ -18,6 +18,7 @@ from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
+from plyground.envs.tsp.array_file import read_array
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
 from plyground.envs.tsp.picture import draw, draw_instance
 from plyground.envs.tsp.point_table import read_points
@@ -29,12 +30,14 @@ DEFAULT_CITIES = 20
 
 
 def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
-    """The instance in a TSPLIB or CSV file, or in an array of coordinates or distances."""
+    """The instance in a TSPLIB, CSV or `.npy` file, or in an array of coordinates or distances."""
     if isinstance(source, Instance):
         return source
     if isinstance(source, str) and re.fullmatch(r"<\d+ cities \w+>", source):
         raise PlygroundError(f"a spec cannot hold the array behind {source}: pass the game object")
     if isinstance(source, str | os.PathLike):
+        if Path(source).suffix.lower() == ".npy":
+            return read_array(Path(source))
         file = TextFile(Path(source))
         return read_tsplib(file) if is_tsplib(file) else read_points(file)
     return instance_from_array(source)

@@ -26,6 +26,7 @@ _NAME_TITLES = ("name", "city", "label", "place", "id")
 _TOTALS = ("total", "totals", "grand total")
 _UNIT = re.compile(r"[(\[]?(-+|°|[kcm]?m|mi|ft|in|px|deg|degrees)[)\]]?", re.I)
 _NUMBER = re.compile(r"[+-]?([.,]?[0-9]+([.,][0-9]+)*\.?(e[+-]?[0-9]+)?|nan|inf|infinity)", re.I)
+_ZERO = re.compile(r"0([.,]0+)?(e[+-]?0+)?", re.I)
 # By mark: a number in which it could set off the thousands.
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
@@ -35,8 +36,11 @@ _SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}(?![0-9]))")
 
 
 class _Row(NamedTuple):
+    """`width` counts the empty cells at the end too, which `cells` lacks."""
+
     line: int
     cells: list[str]
+    width: int
 
     @property
     def is_comment(self) -> bool:
@@ -66,11 +70,12 @@ class _Layout(NamedTuple):
 def read_points(file: TextFile) -> Instance:
     """Distances are Euclidean, and not rounded."""
     sample = file.lines[:_SAMPLED_LINES]
-    delimiter = max(_DELIMITERS, key=lambda each: _fitness(_split(file, sample, each)))
+    delimiter = max(_DELIMITERS, key=lambda each: _fitness(_split(file, sample, each), each))
     rows = _split(file, file.lines, delimiter)
     if not rows:
         raise file.error("the file is empty")
-    layout = _layout_by_header(rows) or _layout_by_content(file, rows)
+    _check_quotes(file, rows, delimiter)
+    layout = _layout_by_header(rows, delimiter) or _layout_by_content(file, rows)
     header = rows[layout.first_row - 1] if layout.first_row else None
     rows = [row for row in rows[layout.first_row :] if not _is_remark(row, header, layout)]
     if not rows:
@@ -98,26 +103,40 @@ def _split(file: TextFile, lines: Sequence[str], delimiter: str) -> list[_Row]:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            rows += [_Row(line, cells)] if cells else []
+            rows += [_Row(line, cells, len(record))] if cells else []
             line = reader.line_num + 1
     except csv.Error as error:
         raise file.error(f"cannot be read as CSV: {error}", line) from None
     return rows
 
 
-def _fitness(rows: list[_Row]) -> tuple[bool, int, int, bool]:
+def _check_quotes(file: TextFile, rows: list[_Row], delimiter: str) -> None:
+    """A quote that is left open would take the cities below it into one cell."""
+    for row in rows:
+        if any("\n" in cell for cell in row.cells):
+            lines = (f"{file.lines[index]}\n" for index in range(row.line - 1, len(file.lines)))
+            try:
+                next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise file.error("a quote that opens here is not closed", row.line) from None
+
+
+def _fitness(rows: list[_Row], delimiter: str) -> tuple[bool, int, int, bool]:
     """The right delimiter shows a header, gives rows of two numbers, and leaves the least text."""
     counts = [(len(row.numeric_columns()), len(row.cells)) for row in rows]
     points = [(numbers, cells) for numbers, cells in counts if numbers >= 2]
-    has_header = _layout_by_header(rows) is not None
+    has_header = _layout_by_header(rows, delimiter) is not None
     text = sum(cells - numbers for numbers, cells in points)
     return has_header and bool(points), len(points), -text, has_header
 
 
-def _layout_by_header(rows: list[_Row]) -> _Layout | None:
+def _layout_by_header(rows: list[_Row], delimiter: str) -> _Layout | None:
     for index, row in enumerate(rows[:_SAMPLED_LINES]):
-        # With spaces for a delimiter, the mark of a comment is a cell that no other row has.
-        is_marked = row.cells[0] == "#" and len(row.cells) > len(rows[-1].cells)
+        # A first "#" is the title of the rows' numbers, unless it is a cell that they lack.
+        is_marked = row.cells[0] == "#" and delimiter.isspace()
+        if is_marked:
+            below = (each for each in rows[index:][:_SAMPLED_LINES] if not each.is_comment)
+            is_marked = all(each.width < len(row.cells) for each in below if each.numeric_columns())
         titles = [_DECORATION.sub("", cell.lower()) for cell in row.cells[is_marked:]]
         x, y, z = (
             [column for column, title in enumerate(titles) if axis.fullmatch(title)][:1]
@@ -126,7 +145,8 @@ def _layout_by_header(rows: list[_Row]) -> _Layout | None:
         if x and y:
             axes = x + y + z
             named = [titles.index(title) for title in _NAME_TITLES if title in titles]
-            name = next(iter(named), _first_text_column(rows[-1], axes))
+            last = next((each for each in reversed(rows) if all(map(each.number, axes))), row)
+            name = next(iter(named), _first_text_column(last, axes))
             return _Layout(index + 1, axes, name, len(titles))
     return None
 
@@ -140,7 +160,14 @@ def _layout_by_content(file: TextFile, rows: list[_Row]) -> _Layout:
     axes = numeric[-2:]
     # A row with one of the two is a city with a mistake in it, and no title.
     cities = [row for row in rows if any(map(row.number, axes)) and not row.is_comment]
+    if cities[0].cells == [str(len(cities) - 1)]:
+        # A first line that only counts the cities.
+        del cities[0]
     first = rows.index(cities[0])
+    diagonal = (row.number(column) for row, column in zip(cities, numeric, strict=False))
+    if len(cities) == len(numeric) > 2 and all(map(_ZERO.fullmatch, diagonal)):
+        cause = "this is a matrix, but CSV is for points: save it with numpy.save, or as TSPLIB"
+        raise file.error(cause, rows[first].line)
     if len(numeric) > 2:
         ids = [row.cell(numeric[0]) for row in cities]
         is_counting = all(map(str.isdecimal, ids)) and np.ptp(np.array(ids, float)) == len(ids) - 1
@@ -164,10 +191,12 @@ def _is_remark(row: _Row, header: _Row | None, layout: _Layout) -> bool:
     has_number = any(map(row.number, layout.axes))
     if row.is_comment or (row.cells[0].startswith("#") and not has_number):
         return True
-    if header is not None and not has_number:
-        is_units = all(_UNIT.fullmatch(row.cell(axis)) for axis in layout.axes)
-        return row.cells == header.cells or (is_units and row.line == header.line + 1)
-    return row.cells[0].lower().rstrip(":") in _TOTALS
+    if row.cells[0].lower().rstrip(":") in _TOTALS:
+        return True
+    if header is None or has_number:
+        return False
+    is_units = all(_UNIT.fullmatch(row.cell(axis)) for axis in layout.axes)
+    return row.cells == header.cells or (is_units and row.line == header.line + 1)
 
 
 def _decimal_marks(numbers: Iterable[str], delimiter: str) -> set[str]:

@@ -36,7 +36,7 @@ class Options:
     """Find a short tour, and write it and its picture. Ctrl-C gives the best tour so far."""
 
     file: Annotated[Positional[Path], arg(metavar="FILE")]
-    """A TSPLIB .tsp or .atsp file, or a CSV file of points. It may be gzipped."""
+    """A TSPLIB .tsp or .atsp file or a CSV file of points, gzipped or not, or a .npy array."""
     agent: str = "ga"
     """A spec, such as ga:time=60, aco, nearest or perfect."""
     seed: int = 0
