@@ -8,7 +8,7 @@ from torch import nn
 
 from plyground.agents.othello.fragments import fragment_rows
 from plyground.agents.othello.patterns import layout, table_rows
-from plyground.agents.othello.row_sums import add_gradients, sum_rows
+from plyground.agents.othello.row_sums import gather, scatter
 from plyground.agents.othello.weights import EMPTIES_PER_PHASE, PHASES, Weights
 from plyground.envs.arrays import Array, Words
 
@@ -81,12 +81,12 @@ class _RowSums(torch.autograd.Function):
     def forward(context: Any, table: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         context.save_for_backward(table, rows)
         totals = table.new_empty(len(rows), table.shape[1])
-        sum_rows(table.detach().numpy(), rows.numpy(), totals.numpy())
+        gather(table.detach().numpy(), rows.numpy(), totals.numpy())
         return totals
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
         table, rows = context.saved_tensors
         of_table = torch.zeros_like(table)
-        add_gradients(gradients[0].contiguous().numpy(), rows.numpy(), of_table.numpy())
+        scatter(of_table.numpy(), rows.numpy(), gradients[0].contiguous().numpy())
         return of_table, None

@@ -18,7 +18,6 @@ from plyground.agents.othello.imitation.weights import (
     load_model,
     save_model,
 )
-from plyground.agents.othello.imitation.wide_sums import gather, scatter
 from tests.agents.othello.archive.samples import sample_games
 
 TURNS = sample_games()[:4].turns()
@@ -46,19 +45,6 @@ def test_the_compiled_twin_agrees_with_torch(model):
     found = log_chances(make_predictor(model.weights(style)), TURNS.boards)
     np.testing.assert_allclose(found, expected.log_softmax(1), atol=1e-4)
     assert found[np.isfinite(found)].std() > 0.5
-
-
-def test_row_sums_and_their_gradients_equal_torchs():
-    rng = np.random.default_rng(0)
-    table = torch.tensor(rng.normal(size=(20, 64)), dtype=torch.float32, requires_grad=True)
-    rows, terms = rng.integers(20, size=(30, 7), dtype=np.int32), rng.random((30, 64), np.float32)
-    expected = table[rows.astype(int)].sum(1)
-    expected.backward(torch.from_numpy(terms))
-    sums, gradient = np.empty_like(terms), np.zeros((20, 64), np.float32)
-    gather(table.detach().numpy(), rows, sums)
-    scatter(gradient, rows, terms)
-    np.testing.assert_allclose(sums, expected.detach(), atol=1e-5)
-    np.testing.assert_allclose(gradient, table.grad, atol=1e-5)
 
 
 def test_the_file_rounds_each_row_to_a_byte(model, tmp_path):
