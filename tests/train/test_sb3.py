@@ -12,8 +12,10 @@ import plyground
 from plyground.agents.sb3.models import ALGORITHMS
 from plyground.cli.main import main
 from plyground.envs.registry import GAMES
+from plyground.train.options import read_options
 from plyground.train.self_play import training
 from plyground.train.self_play.checkpoint import FORMAT
+from plyground.train.self_play.options import Options
 from tests.agents.sb3.test_network import positions
 from tests.conftest import ROOT
 
@@ -149,8 +151,32 @@ def test_a_mistake_is_one_line_and_nothing_is_written(tmp_path, capsys, flags, c
     assert not (tmp_path / "run").exists()
 
 
+def test_flags_override_a_games_tuned_settings():
+    def chosen(*flags):
+        options = read_options(Options, ["--game=coin_arena:ticks=50", *flags]).tuned()
+        return options.opponents, options.self_play, options.steps
+
+    assert chosen() == (("greedy", "partition"), 0.5, 2_000_000)
+    assert chosen("--opponents", "--preset=long") == ((), 1, 20_000_000)
+    assert chosen("--preset=smoke", "--steps=5", "--self-play=0")[1:] == (0, 5)
+
+
 def test_a_run_that_diverges_says_so_and_saves_nothing(tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         train(tmp_path, *TINY, "--learning-rate=1e6", "--reward-scale=1e6")
     assert "diverged" in capsys.readouterr().err
     assert not (tmp_path / "model.safetensors").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["ppo", "a2c", "dqn"])
+def test_the_other_algorithms_learn_dice(tmp_path, algorithm):
+    """Always stopping has a regret of 2.85."""
+    flags = ["--game=dice", "--algorithm", algorithm, "--steps=300000", "--stages=6"]
+    assert train(tmp_path, *flags, "--match-games=2")["grade"]["value"] < 1
+
+
+@pytest.mark.slow
+def test_a_default_run_makes_a_tic_tac_toe_policy_that_perfect_play_does_not_beat(tmp_path):
+    train(tmp_path, "--game=tic_tac_toe", "--match-games=0")
+    assert plyground.match("tic_tac_toe", f"sb3:path={tmp_path}", "perfect").losses == 0

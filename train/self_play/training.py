@@ -37,6 +37,7 @@ from plyground.train.self_play.yardsticks import has_grade, yardsticks
 ZIP_FILE = "model.zip"
 _WEIGHTS, _STAGE, _CURVES, _CLOSING = range(4)
 _CLOSING_FACTOR = 10
+_DIVERGED = "training diverged: its numbers are not finite; lower --learning-rate or --reward-scale"
 _REPLAY_STEPS, _UPDATES_A_TARGET = 50_000, 50
 
 
@@ -109,9 +110,12 @@ class Training:
         callbacks = [self.callback, watch]
         try:
             model.learn(end - before.steps, callbacks, log_interval=None, reset_num_timesteps=False)
-        finally:
-            # Scores that are not finite also make torch raise, with a page of numbers.
-            _check_finite(model)
+        except ValueError as error:
+            # This is how torch refuses scores that are not finite, with a page of numbers.
+            if "to satisfy the constraint" in str(error):
+                raise PlygroundError(_DIVERGED) from None
+            raise
+        _check_finite(model)
         seconds = time.perf_counter() - started
 
         scalars = dict(model.logger.name_to_value)
@@ -207,9 +211,7 @@ def _make_env(game: Game, options: Any) -> GameVecEnv:
 
 def _check_finite(model: Any) -> None:
     if not torch.nn.utils.parameters_to_vector(model.policy.parameters()).isfinite().all():
-        raise PlygroundError(
-            "training diverged: the weights are not finite; lower --learning-rate or --reward-scale"
-        )
+        raise PlygroundError(_DIVERGED)
 
 
 def _small_seed(seed: int, *purpose: int) -> int:
