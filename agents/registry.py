@@ -44,7 +44,7 @@ AGENTS: Catalogue = {
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",
     },
 }
-_STRONGEST_FIRST = ("best", "value_iteration", "ga", "mcts", "random")
+_STRONGEST_FIRST = ("best", "ga", "mcts", "random")
 
 
 def strongest(game: Game) -> str:

@@ -110,38 +110,47 @@ def _weight(name: str, value: float) -> float:
 
 
 def make_open(game: Isolation) -> Heuristic:
+    """Own moves."""
     return make_weighted(game, k=0)
 
 
 def make_improved(game: Isolation) -> Heuristic:
+    """The lead in moves: own less the other's."""
     return make_weighted(game, k=1)
 
 
 def make_weighted(game: Isolation, *, k: float = 2.0) -> Heuristic:
+    """Own moves less `k` times the other's."""
     return _staged(game, {0: Terms(lead=1, other_moves=1 - _weight("k", k))})
 
 
 def make_center(game: Isolation) -> Heuristic:
+    """The squared distance from the centre."""
     return _staged(game, {0: Terms(off_centre=1)})
 
 
 def make_diff_dist_sum(game: Isolation, *, w: float = 0.3) -> Heuristic:
+    """The lead in moves, plus `w` times the distance from the centre."""
     return _staged(game, {0: Terms(lead=1, distance=_weight("w", w))})
 
 
 def make_diff_sqdist(game: Isolation, *, w: float = 0.2) -> Heuristic:
+    """The lead in moves, plus `w` times the squared distance from the centre."""
     return _staged(game, {0: Terms(lead=1, squared=_weight("w", w))})
 
 
 def make_diff_dist(game: Isolation) -> Heuristic:
+    """The lead in moves early on, and then the distance from the centre."""
     return _staged(game, {30: Terms(lead=1), 0: Terms(distance=1)})
 
 
 def make_dist_diff(game: Isolation) -> Heuristic:
+    """The distance from the centre early on, and then the lead in moves."""
     return _staged(game, {30: Terms(distance=1), 0: Terms(lead=1)})
 
 
 def make_custom(game: Isolation) -> Heuristic:
+    """By stage: the distance from the centre, the lead in moves, and longest paths."""
     stages = {
         40: Terms(distance=1, lead=1 / 8),
         24: Terms(lead=1, distance=1 / 8),
@@ -152,15 +161,18 @@ def make_custom(game: Isolation) -> Heuristic:
 
 
 def make_custom_2(game: Isolation) -> Heuristic:
+    """By stage: the squared distance, the lead in moves, and its own longest path."""
     return _staged(game, {34: Terms(squared=1), 16: Terms(lead=1), 0: Terms(own_run=6, lead=1 / 4)})
 
 
 def make_next_step(game: Isolation) -> Heuristic:
+    """Its longest path and the edges early on; then the lead in paths, and the centre."""
     stages = {20: Terms(own_run=5, distance=1 / 5), 1: Terms(run_lead=5, distance=-1 / 5)}
     return _staged(game, stages)
 
 
 def make_stage(game: Isolation) -> Heuristic:
+    """Five stages, which shift from the distance to the lead in moves and on to paths."""
     stages = {
         40: Terms(distance=1, lead=1 / 2),
         30: Terms(lead=1, distance=1 / 4),
@@ -172,6 +184,7 @@ def make_stage(game: Isolation) -> Heuristic:
 
 
 def make_mod_stages(game: Isolation) -> Heuristic:
+    """As `stage`, with other bounds and longer paths."""
     stages = {
         40: Terms(distance=1),
         30: Terms(lead=1, distance=1 / 2),
@@ -183,6 +196,7 @@ def make_mod_stages(game: Isolation) -> Heuristic:
 
 
 def make_adv_stages(game: Isolation) -> Heuristic:
+    """The lead in moves near the centre, and from 16 blank squares on, longest paths."""
     stages = {
         44: Terms(constant=1),
         16: Terms(lead=1, distance=-1 / 2),
@@ -193,6 +207,7 @@ def make_adv_stages(game: Isolation) -> Heuristic:
 
 
 def make_diff_late_game(game: Isolation) -> Heuristic:
+    """The lead in moves near the centre, then in longest paths, and at last in moves."""
     stages = {
         44: Terms(constant=1),
         24: Terms(lead=1, distance=-1 / 2),

@@ -221,6 +221,7 @@ def test_the_list_has_every_name_and_its_defaults_build_the_game(run):
     for key, registry in {"games": GAMES, "agents": AGENTS, "evaluators": EVALUATORS}.items():
         assert {entry["name"] for entry in listing[key]} == set(registry)
         assert all(f"\n  {name}" in text for name in registry)
+    assert all(entry["summary"] for entry in listing["agents"] + listing["evaluators"])
     for entry in listing["games"]:
         given = {key: value for key, value in entry["options"].items() if value is not None}
         assert plyground.make_game(format_spec(entry["name"], given)).spec == entry["name"]

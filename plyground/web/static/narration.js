@@ -14,7 +14,7 @@ export function holderName(session, seat) {
 export function who(session, view, seat) {
   const names = session.seats.map((_, each) => holderName(session, each));
   if (names[0] === names[1]) return view.seats[seat].name;
-  return names[seat].replace(/^level:n=(\d+)$/, "Level $1");
+  return names[seat].replace(/^level:n=(\d+)$/, "Level $1").replace(/^run:/, "");
 }
 
 export function lastMove(session, view) {

@@ -4,7 +4,7 @@
 export const HUMAN = "you";
 export const RECORDED = "recorded";
 
-export const newSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
+const newSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
 export function makeSession(game, seats, more = {}) {
   const fresh = { seed: newSeed(), actions: [], step: 0, names: [], rival: "", forfeit: null };
