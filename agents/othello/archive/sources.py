@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -56,9 +57,16 @@ def _unzip(source: Source, screen: Screen) -> Iterator[Source]:
             members = [each for each in archive.infolist() if _is_wanted(PurePath(each.filename))]
             _check_size(source.label, sum(member.file_size for member in members))
             for member in sorted(members, key=lambda each: each.filename):
+                label = f"{source.label}/{member.filename}"
                 suffix = PurePath(member.filename).suffix.lower()
-                yield Source(f"{source.label}/{member.filename}", suffix, archive.read(member))
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+                if suffix == ".zip":
+                    screen.reject(f"{label} is a zip file inside another; unpack the outer one")
+                else:
+                    yield Source(label, suffix, archive.read(member))
+    except PlygroundError:
+        raise
+    # A damaged name or offset is a ValueError, and damaged bzip2 an OSError.
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError):
         screen.reject(f"{source.label} is cut off, or is not a zip file")
     except (RuntimeError, NotImplementedError):
         screen.reject(f"{source.label} has a password or an unusual compression; unpack it first")

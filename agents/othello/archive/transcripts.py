@@ -1,5 +1,7 @@
 """Plain transcripts, such as `f5d6c3`: a game on each line, or spread over several."""
 
+import copy
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -30,19 +32,35 @@ def read_transcripts(label: str, text: str, screen: Screen) -> Games:
 def _games(text: str) -> Iterator[tuple[int, Line]]:
     """Each game, with the number of its last line or of the line with its fault."""
     game, last_line = Line(), 0
-    for line_number, line in enumerate(text.splitlines(), 1):
-        written = line.partition("#")[0]
-        words = split_moves(written)
-        if not words or (not _SQUARE.search(written) and _LONG_WORD.search(written)):
-            continue
+    # A copy of a tee reads ahead without moving the original.
+    [lines] = itertools.tee(_lines_of_moves(text), 1)
+    for line_number, words in lines:
         fresh, longer = Line().extended(words), game.extended(words)
-        if last_line and _starts_game(fresh, game, longer):
+        is_new = last_line and _starts_game(fresh, game, longer)
+        if is_new and not _goes_on(longer, fresh, copy.copy(lines)):
             yield last_line, game
             game, last_line = fresh, line_number
         else:
             game, last_line = longer, last_line if game.fault else line_number
     if last_line:
         yield last_line, game
+
+
+def _lines_of_moves(text: str) -> Iterator[tuple[int, list[str]]]:
+    for line_number, line in enumerate(text.splitlines(), 1):
+        written = line.partition("#")[0]
+        words = split_moves(written)
+        if words and (_SQUARE.search(written) or not _LONG_WORD.search(written)):
+            yield line_number, words
+
+
+def _goes_on(longer: Line, fresh: Line, later: Iterator[tuple[int, list[str]]]) -> bool:
+    """Whether a line that could be an opening is followed by moves that only `longer` allows."""
+    for _, words in () if longer.fault else later:
+        longer, fresh = longer.extended(words), fresh.extended(words)
+        if longer.fault or fresh.fault:
+            return not longer.fault and bool(Line().extended(words).fault)
+    return False
 
 
 def _starts_game(fresh: Line, game: Line, longer: Line) -> bool:

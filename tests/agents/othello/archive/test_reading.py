@@ -155,6 +155,38 @@ def test_a_transcript_reads_the_same_however_it_is_written(tmp_path, writing, en
     assert squares_of(read_games(write(tmp_path, {"a.txt": text.encode(encoding)}))) == SQUARES
 
 
+@pytest.mark.parametrize(
+    "game",
+    ["e6f4f3d6 c4c5f6f5 b6e3d3b5", "f5d6c4d3 e6f4e3f6 c5c3d2e2", "f5d6c5f4 d3e3f6e6 g4c4b5f3"],
+)
+def test_a_game_is_not_split_at_a_line_that_could_also_open_one(tmp_path, game):
+    lines = game.split()
+    assert read_games(write(tmp_path, {"a.txt": lines[1]})).lengths.tolist() == [4]
+    assert read_games(write(tmp_path, {"a.txt": "\n".join(2 * lines)})).lengths.tolist() == [12, 12]
+    openings = "\n".join(2 * lines[:2])
+    assert read_games(write(tmp_path, {"a.txt": openings})).lengths.tolist() == [4, 4, 4, 4]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_zip_file_with_any_byte_damaged_is_read_or_skipped(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("plyground.agents.othello.archive.sources.MAX_BYTES", 1 << 32)
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        archive.writestr("é.txt", LINES[0])
+    write(tmp_path, {"good.txt": LINES[1]})
+    for index in range(packed.tell()):
+        damaged = bytearray(packed.getvalue())
+        damaged[index] ^= 0xFF
+        games = read_games(write(tmp_path, {"a.zip": damaged}), skip_bad=True)
+        assert squares_of(games) in (SQUARES[:2], SQUARES[1:2])
+
+
+def test_a_zip_file_inside_another_is_named_as_such(tmp_path):
+    write(tmp_path, {"all.zip": zipped({"2000.zip": zipped(database())})})
+    with pytest.raises(PlygroundError, match=r"all\.zip/2000\.zip is a zip file inside another"):
+        read_games(tmp_path)
+
+
 def test_openings_one_a_line_stay_apart(tmp_path):
     write(tmp_path, {"a.txt": "\n".join(line[:12] for line in LINES)})
     assert squares_of(read_games(tmp_path)) == [squares[:6] for squares in SQUARES]
