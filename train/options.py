@@ -41,6 +41,13 @@ class RunOptions:
         """Raise `PlygroundError` for a value that makes no sense."""
         check_integer("--seed", self.seed, 0)
 
+    def check_not_overwritten(self, flag: str, path: str | None) -> None:
+        """Refuse to replace a run whose folder holds what the new one reads."""
+        if self.overwrite and path and self.run_dir:
+            source, folder = (user_path(each).resolve() for each in (path, self.run_dir))
+            if source.is_relative_to(folder):
+                raise PlygroundError(f"--overwrite would delete {flag}; choose another --run-dir")
+
     def stored(self) -> dict[str, Any]:
         """The options that define the run, as JSON values."""
         values = dataclasses.asdict(self)

@@ -13,7 +13,7 @@ from plyground.envs.errors import PlygroundError
 from plyground.envs.files import user_path
 from plyground.envs.workers import core_count
 from plyground.train.options import read_options
-from plyground.train.othello.masters import NO_MASTERS, make_masters
+from plyground.train.othello.masters import NO_MASTERS, Masters, make_masters
 from plyground.train.othello.options import Options
 from plyground.train.othello.report import print_report
 from plyground.train.run import CHECKPOINT_FILE, open_run
@@ -28,8 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         find_device(options.device)
     initial = _initial_weights(options)
     if initial is not None:
-        options = dataclasses.replace(options, width=initial.table.shape[1])
-    masters = make_masters(*options.read_archive()) if options.games else NO_MASTERS
+        options = _with_width(options, initial.table.shape[1])
+    masters = _masters(options)
     outside = join([_saved_positions(options), masters.solved])
 
     cluster = contextlib.nullcontext() if options.ray is None else Workers(ray=options.ray)
@@ -52,6 +52,34 @@ def _initial_weights(options: Options) -> Weights | None:
     if options.init is None or (options.resume and (options.run_dir / CHECKPOINT_FILE).exists()):
         return None
     return load_weights(SHIPPED_WEIGHTS if options.init == "shipped" else options.init)
+
+
+def _with_width(options: Options, width: int) -> Options:
+    by_preset = options.presets.get(options.preset, {}).get("width", Options.width)
+    if options.width not in (width, by_preset):
+        raise PlygroundError(
+            f"--init {options.init} has width {width}, and cannot start a --width {options.width}"
+        )
+    return dataclasses.replace(options, width=width)
+
+
+def _masters(options: Options) -> Masters:
+    if options.games is None:
+        return NO_MASTERS
+    masters = make_masters(*options.read_archive())
+    lack = "have no theoretical scores, which only WTHOR files give"
+    if options.test_years and not len(masters.test):
+        raise PlygroundError(f"the games of --test-years {lack}; leave years out with --years")
+    if not len(masters.solved):
+        if not (len(masters.starts) and options.master_starts and options.self_play_games):
+            raise PlygroundError(f"the games {lack}, and no self-play would start from them")
+        print(f"The games {lack}, so they serve only to start self-play from.", file=sys.stderr)
+    if options.test_years and (options.init or options.positions):
+        print(
+            "The test is fair only if --init and --positions never learnt from --test-years.",
+            file=sys.stderr,
+        )
+    return masters
 
 
 def _saved_positions(options: Options) -> Positions:

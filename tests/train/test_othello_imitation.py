@@ -71,6 +71,25 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(games, tmp_path, monkeypat
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
 
 
+def test_a_run_resumes_though_its_engine_would_play_other_games(tmp_path, monkeypatch):
+    options = ("--engine", ENGINE, "--engine-games", 70, "--batch-size", 100, "--most-steps", 2)
+    train(tmp_path / "whole", *options)
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "_publish", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path / "parts", *options, "--checkpoint-every", 1)
+    monkeypatch.setattr(
+        "plyground.train.imitation.splits.play_engine_games", lambda *_: sample_games()
+    )
+    train(tmp_path / "parts", "--resume")
+    assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1
+
+
+def test_overwriting_a_run_spares_the_games_in_its_folder(games, tmp_path):
+    with pytest.raises(PlygroundError, match="would delete --games"):
+        train(tmp_path, "--games", games, "--overwrite")
+
+
 def test_a_bad_game_stops_the_run_before_it_starts_or_is_counted(games, tmp_path, capsys):
     write(games, {"more.txt": "f5d6\nf5a1"})
     with pytest.raises(PlygroundError, match=r"more\.txt, line 2, game 2, move 2: a1 is illegal"):

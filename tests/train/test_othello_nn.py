@@ -18,6 +18,7 @@ from plyground.agents.othello.positions import load_positions
 from plyground.agents.othello.weights import SHIPPED_WEIGHTS, load_weights
 from plyground.cli.main import main
 from plyground.train.othello.masters import make_masters
+from tests.agents.othello.archive.samples import database, samples, write
 from tests.conftest import ROOT
 
 TINY = shlex.split("--preset smoke --generations 8 --window 2 --self-play-games 128 --steps 10")
@@ -130,6 +131,31 @@ def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, refe
     assert len(scalars(tmp_path)["masters/test_error"]) == 8
 
 
+def test_games_without_theoretical_scores_only_start_self_play(tmp_path, capsys):
+    pgn = (f'[Date "{2000 + n}"]\n{" ".join(each.words)}\n' for n, each in enumerate(samples()))
+    flags = [*TINY, "--games", str(write(tmp_path / "games", {"a.pgn": "".join(pgn)}))]
+    run = tmp_path / "run"
+    assert "--test-years have no theoretical" in refusal(
+        capsys, run, *flags, "--test-years", "2001"
+    )
+    assert "no self-play would start" in refusal(capsys, run, *flags, "--master-starts", "0")
+    assert "would delete --games" in refusal(capsys, tmp_path, *flags, "--overwrite")
+    assert not run.exists()
+    train(run, *flags, "--generations", "2")
+    assert "serve only to start self-play" in capsys.readouterr().err
+
+
+def test_a_run_says_what_could_spoil_its_test_or_its_repeating(tmp_path, tiny_run, capsys):
+    games, run = write(tmp_path / "games", database()), tmp_path / "run"
+    flags = ["--games", str(games), "--test-years", "2001", "--init", str(tiny_run)]
+    train(run, *TINY, *flags, "--generations", "2")
+    assert "never learnt from --test-years" in capsys.readouterr().err
+    train(run, "--resume", "--games", str(games.rename(tmp_path / "moved")))
+    assert "other data" not in capsys.readouterr().err
+    train(run, "--resume", "--games", str(write(games, database((2000, 2001, 2002)))))
+    assert "now hold other data" in capsys.readouterr().err
+
+
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
     tmp_path, tiny_run, capsys, monkeypatch
 ):
@@ -175,6 +201,7 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
         ("--games nowhere.wtb", "nowhere.wtb"),
         ("--test-years 2020", "need --games"),
         ("--init nowhere", "does not exist"),
+        ("--init shipped --width 240", "cannot start a --width 240"),
         ("--seed -1", "--seed must be"),
         ("--device abacus", "abacus"),
         ("--preset huge", "huge"),

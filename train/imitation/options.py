@@ -44,6 +44,7 @@ class Options(ArchiveOptions, RunOptions):
     def check(self) -> None:
         super().check()
         self.check_archive()
+        self.check_not_overwritten("--games", self.games)
         if self.validation_years is not None:
             years = parse_years("--validation-years", self.validation_years)
             if self.games is None:

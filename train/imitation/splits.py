@@ -7,10 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from plyground.agents.othello.archive import Games, Turns
+from plyground.agents.othello.archive.games import games_from_moves
 from plyground.agents.othello.archive.options import split_by_years
+from plyground.agents.othello.archive.replay import MOST_MOVES, outcomes
 from plyground.agents.othello.imitation.engine_games import OPENING_PLIES, play_engine_games
+from plyground.agents.storage import TensorFormat
 from plyground.envs.errors import PlygroundError
 from plyground.train.imitation.options import Options
+from plyground.train.run import CHECKPOINT_FILE
+
+CHECKPOINT = TensorFormat("othello_imitation checkpoint", 1)
+ENGINE_MOVES = "engine_moves"
 
 _ONE_GAME_IN = 32
 
@@ -38,7 +45,9 @@ def make_splits(options: Options) -> Splits:
             "`plyground download wthor` fetches master games.",
             file=sys.stderr,
         )
-        games = play_engine_games(options.engine, options.engine_games, options.seed)
+        games = _stored_games(options) or play_engine_games(
+            options.engine, options.engine_games, options.seed
+        )
         test = None
     else:
         games, test = options.read_archive()
@@ -50,6 +59,21 @@ def make_splits(options: Options) -> Splits:
     if not validation:
         games, validation = _set_aside(games)
     return Splits(games, validation, test, OPENING_PLIES if options.games is None else 0)
+
+
+def _stored_games(options: Options) -> Games | None:
+    """An engine on a clock, or with newer weights, would not play a run's games again."""
+    if not (options.resume and options.run_dir and (options.run_dir / CHECKPOINT_FILE).exists()):
+        return None
+    path = options.run_dir / CHECKPOINT_FILE
+    tensors, _ = CHECKPOINT.load(path)
+    if ENGINE_MOVES not in tensors:
+        return None
+    moves = CHECKPOINT.check_tensor(path, tensors, ENGINE_MOVES, np.uint8, (-1, MOST_MOVES))
+    games = games_from_moves(moves)
+    if (outcomes(moves)[0] != games.lengths).any():
+        raise PlygroundError(f"{path} is damaged: one of its games has an illegal move")
+    return games
 
 
 def _set_aside(games: Games) -> tuple[Games, Games]:

@@ -12,15 +12,12 @@ from plyground.agents.othello.imitation.examples import Examples
 from plyground.agents.othello.imitation.learner import ImitationLearner
 from plyground.agents.othello.imitation.predictor import load_predictor, make_predictor
 from plyground.agents.othello.imitation.weights import save_model
-from plyground.agents.storage import TensorFormat
 from plyground.agents.terminal import Progress
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.errors import PlygroundError
 from plyground.train.imitation.options import Options
-from plyground.train.imitation.splits import Splits
+from plyground.train.imitation.splits import CHECKPOINT, ENGINE_MOVES, Splits
 from plyground.train.run import Run
-
-CHECKPOINT = TensorFormat("othello_imitation checkpoint", 1)
 
 # What each seed is derived for.
 _MODEL, _BATCHES = range(2)
@@ -104,6 +101,8 @@ class Training:
         seconds += self.curve[-1]["cpu_seconds"] if self.curve else 0
         shown = step * self.options.batch_size
         self.curve.append({"step": step, "positions": shown, "cpu_seconds": seconds} | scalars)
+        if self.options.games is None:
+            state[ENGINE_MOVES] = np.concatenate([games.moves for games in self.splits[:3]])
         CHECKPOINT.save(
             self.run.checkpoint_path, state, curve=self.curve, games=self.splits.fingerprint()
         )

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 from plyground.agents.othello.archive import ArchiveOptions
 from plyground.agents.search.alphabeta import MOST_PROBCUT
 from plyground.envs.errors import PlygroundError, check_integer, check_number
-from plyground.envs.files import user_path
 from plyground.train.options import RunOptions
 
 _MOST_GAMES_IN_MEMORY = 5_000_000
@@ -112,13 +111,9 @@ class Options(ArchiveOptions, RunOptions):
             )
         if check_integer("--width", self.width, 16, 256) % 16:
             raise PlygroundError(f"--width must be a multiple of 16, not {self.width}")
-        for flag, given in (("--positions", self.positions), ("--init", self.init)):
-            if self.overwrite and given and self.run_dir:
-                source, folder = (user_path(each).resolve() for each in (given, self.run_dir))
-                if source.is_relative_to(folder):
-                    raise PlygroundError(
-                        f"--overwrite would delete {flag}; choose another --run-dir"
-                    )
+        self.check_not_overwritten("--positions", self.positions)
+        self.check_not_overwritten("--init", self.init)
+        self.check_not_overwritten("--games", self.games)
         if self.workers is not None:
             check_integer("--workers", self.workers, 1, 1024)
         if self.self_play_games * min(self.window, self.generations) > _MOST_GAMES_IN_MEMORY:

@@ -2,8 +2,10 @@
 
 import functools
 import math
+import sys
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
@@ -72,6 +74,7 @@ class Training:
         self.masters = masters
         self.replay = Replay(run.folder / "positions", options.window, outside)
         self.tally = Tally()
+        self._data = [zlib.crc32(each.tobytes()) for each in (outside.boards, masters.starts)]
         self._pool = ThreadPoolExecutor(workers)
         self._cluster = cluster
         self._stopping = threading.Event()
@@ -172,7 +175,8 @@ class Training:
         return [self._pool.submit(play_baseline, network, each, games, seed) for each in BASELINES]
 
     def _checkpoint(self) -> None:
-        CHECKPOINT.save(self.run.checkpoint_path, self.learner.tensors(), tally=asdict(self.tally))
+        path, tensors = self.run.checkpoint_path, self.learner.tensors()
+        CHECKPOINT.save(path, tensors, tally=asdict(self.tally), data=self._data)
         self._publish()
 
     def _publish(self) -> None:
@@ -192,6 +196,13 @@ class Training:
             CHECKPOINT.check_tensor(path, tensors, name, np.float32, like.shape)
         self.learner.restore(tensors)
         self.tally = Tally(**header["tally"])
+        # No refusal: the database grows, and so do another run's positions.
+        if header.get("data", self._data) != self._data:
+            print(
+                "--games or --positions now hold other data, so the result will differ from "
+                "that of an unbroken run.",
+                file=sys.stderr,
+            )
         if self.tally.generation < self.options.generations:
             self.replay.reload(self.tally.generation)
 
