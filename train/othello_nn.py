@@ -38,10 +38,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             f"Training in {run.folder}. The first time, compiling takes half a minute.",
             file=sys.stderr,
         )
+        from plyground.train.othello.precompile import matches_compiled_aside
         from plyground.train.othello.training import Training
 
         workers = options.workers or core_count()
-        result = Training(options, run, outside, masters, initial, workers, remote).train()
+        with matches_compiled_aside() if workers > 1 else contextlib.nullcontext():
+            result = Training(options, run, outside, masters, initial, workers, remote).train()
         run.write_result(result)
     print_report(run, result)
 

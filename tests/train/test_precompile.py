@@ -1,0 +1,32 @@
+import subprocess
+import sys
+import threading
+import time
+
+from plyground.agents.waiting import COMPILING
+from plyground.train.othello import precompile
+
+
+def test_the_helper_plays_its_matches_without_error():
+    command = [sys.executable, "-m", precompile.__name__]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_one_helper_starts_once_something_compiles_and_ends_with_the_run(monkeypatch):
+    waits, started = [None, COMPILING, COMPILING], []
+    has_started, popen = threading.Event(), subprocess.Popen
+
+    def start_sleeper(command, **streams):
+        started.append(popen([sys.executable, "-c", "import time; time.sleep(60)"], **streams))
+        has_started.set()
+        return started[-1]
+
+    monkeypatch.setattr(precompile, "_SECONDS_BETWEEN_LOOKS", 0.001)
+    monkeypatch.setattr(precompile, "current_wait", lambda: waits.pop(0))
+    monkeypatch.setattr(subprocess, "Popen", start_sleeper)
+    with precompile.matches_compiled_aside():
+        assert has_started.wait(30)
+        time.sleep(0.05)
+    assert waits == [COMPILING]
+    assert [helper.returncode < 0 for helper in started] == [True]
