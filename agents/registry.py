@@ -22,6 +22,7 @@ AGENTS: Catalogue = {
         "connect_four": "plyground.agents.best:make_best",
         "tic_tac_toe": "plyground.agents.best:make_best",
         "dice": "plyground.agents.dice.best:make_best",
+        "tsp": "plyground.agents.tours.specs:make_best",
     },
     "level": {BOARD_GAMES: "plyground.agents.ladder.level:make_level"},
     "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
@@ -44,7 +45,7 @@ AGENTS: Catalogue = {
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",
     },
 }
-_STRONGEST_FIRST = ("best", "ga", "mcts", "random")
+_STRONGEST_FIRST = ("best", "mcts", "random")
 
 
 def strongest(game: Game) -> str:

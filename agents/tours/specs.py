@@ -79,6 +79,11 @@ def make_ga(
     return Planner(game, genetics, limits)
 
 
+def make_best(game: TravellingSalesman, *, time: float = 0.1) -> Planner:
+    """The default genetic algorithm, with `time` seconds for a tour."""
+    return make_ga(game, time=time)
+
+
 def make_aco(
     game: TravellingSalesman,
     *,

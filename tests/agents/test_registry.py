@@ -5,6 +5,7 @@ import pytest
 from plyground import Agent, PlygroundError, make_agent, make_game
 from plyground.agents.evaluators.registry import EVALUATORS
 from plyground.agents.registry import AGENTS
+from plyground.envs.registry import GAMES
 from plyground.envs.spec import format_spec, parse_spec
 from tests.conftest import ROOT
 from tests.positions import view
@@ -35,6 +36,7 @@ SEARCHES = ["minimax", "alphabeta", "mtdf", "prefer", "mcts"]
         ("prefer:nodes=100000000", "othello", "nodes must be a whole number from 1 to 8388608"),
         ("best:time=0", "isolation", "time must be"),
         ("best:time=-1", "othello", "time must be"),
+        ("best:time=0", "tsp", "time must be"),
         (Agent, "othello", "a spec or an instance"),
         *(
             (f"{search}:{budget}=0", "othello", f"{budget} must be")
@@ -47,6 +49,10 @@ def test_a_bad_spec_gets_one_line(spec, game, cause):
     with pytest.raises(PlygroundError, match=cause) as raised:
         make_agent(spec, game)
     assert "\n" not in str(raised.value)
+
+
+def test_every_game_has_a_best():
+    assert set(AGENTS["best"]) == set(GAMES)
 
 
 @pytest.mark.parametrize(
