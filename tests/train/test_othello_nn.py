@@ -131,6 +131,16 @@ def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, refe
     assert len(scalars(tmp_path)["masters/test_error"]) == 8
 
 
+@pytest.mark.reference_data
+def test_the_shipped_network_is_within_four_discs_on_its_test_years(reference_data):
+    games = read_games(reference_data / "othello" / "wthor", years="2019-2021")
+    error = make_masters(games[:0], games).test_error(
+        compile_network(load_weights(SHIPPED_WEIGHTS)), 4
+    )
+    assert error["positions"] > 3000
+    assert error["interval"][1] < 4
+
+
 def test_games_without_theoretical_scores_only_start_self_play(tmp_path, capsys):
     pgn = (f'[Date "{2000 + n}"]\n{" ".join(each.words)}\n' for n, each in enumerate(samples()))
     flags = [*TINY, "--games", str(write(tmp_path / "games", {"a.pgn": "".join(pgn)}))]
