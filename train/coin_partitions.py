@@ -15,6 +15,7 @@ from plyground.train.run import open_run
 from plyground.train.studies.options import StudyOptions, check_games
 
 _PARTITIONS = tuple(f"partition:version={version}" for version in range(1, 6))
+_HAND_MADE = ("random", "greedy", *_PARTITIONS, "planner")
 # The tracks of a pairing are held in memory, at about 300 bytes a tick.
 _MOST_TICKS = 12_000_000
 
@@ -25,8 +26,8 @@ class Options(StudyOptions):
 
     game: str = "coin_arena"
     """The arena, with any options."""
-    agents: tuple[str, ...] = ("random", "greedy", *_PARTITIONS, "planner")
-    """The specs of the agents to study."""
+    agents: tuple[str, ...] = (*_HAND_MADE, "sb3")
+    """The specs of the agents to study. In an arena with options, the default leaves out sb3."""
     opponents: tuple[str, ...] = ("random", "greedy", "itself")
     """The specs that each agent meets; itself is the agent's own."""
     games: int = 1000
@@ -59,7 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from plyground.train.studies.report import write_report
 
     game = options.arena()
-    for spec in (*options.agents, *(each for each in options.opponents if each != coins.ITSELF)):
+    # The shipped policy refuses any arena but the one that it learnt.
+    agents = _HAND_MADE if game.options and options.agents == Options.agents else options.agents
+    for spec in (*agents, *(each for each in options.opponents if each != coins.ITSELF)):
         make_agent(spec, game).close()
     # It starts when the players have had time to settle, and lasts a quarter of the game.
     start = game.ticks // 3
@@ -68,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with open_run(options) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
         study = coins.Study(run, game, options.games, options.seed, options.workers, incursion)
-        met = study.meet_all(options.agents, options.opponents)
+        met = study.meet_all(agents, options.opponents)
         meetings = [meeting for meeting, _ in met]
         result = {
             "game": game.spec,

@@ -40,6 +40,14 @@ def small(tmp_path_factory):
     return folder, study(folder, "--game", GAME, "--games", "8", *flags)
 
 
+@pytest.mark.parametrize(("game", "has_policy"), [("coin_arena", True), (GAME, False)])
+def test_the_shipped_policy_is_studied_in_its_own_arena_alone(tmp_path, game, has_policy):
+    study(tmp_path, "--game", game, "--games", "4", "--opponents", "greedy")
+    table = (tmp_path / "table.md").read_text()
+    assert "planner" in table
+    assert ("sb3" in table) == has_policy
+
+
 def ticks_of(folder, stage):
     """For each game and tick: the agent's view before it and after it, and its reward."""
     _, *games = read_record(folder / "games" / f"{stage}.jsonl")
