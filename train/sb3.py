@@ -49,5 +49,5 @@ def _report(result: Mapping[str, Any], run: Run) -> None:
 
 
 if __name__ == "__main__":
-    with friendly_exits():
+    with friendly_exits(owns_process=True):
         main()
