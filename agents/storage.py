@@ -12,8 +12,9 @@ import safetensors.numpy
 
 from plyground.envs.arrays import Array
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import write_atomically
+from plyground.envs.files import user_path, write_atomically
 
+MODEL_FILE = "model.safetensors"
 # One key holds everything: safetensors orders several at random, and equal runs would differ.
 _HEADER_KEY = "plyground"
 
@@ -80,6 +81,12 @@ class TensorFormat:
                 f"{self.version}: upgrade Plyground"
             )
         return header
+
+
+def model_file(location: str | Path) -> Path:
+    """The file that a user named, or the model in the run's folder that they named."""
+    path = user_path(location)
+    return path / MODEL_FILE if path.is_dir() else path
 
 
 def _diagnose(path: Path) -> str:

@@ -1,5 +1,6 @@
-"""Paths as users type them, and writing files so that a crash never leaves half of one."""
+"""Users' files: their paths, their encodings, and writing so that a crash leaves no half file."""
 
+import codecs
 import os
 import uuid
 from pathlib import Path
@@ -15,6 +16,25 @@ def user_path(location: str | Path) -> Path:
         return Path(location).expanduser()
     except RuntimeError:
         raise PlygroundError(f"cannot find the home folder that {location} starts with") from None
+
+
+def cache_home() -> Path:
+    """Raises `RuntimeError` for a user with no home folder, as in some containers."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "plyground"
+
+
+def decode_text(content: bytes) -> str:
+    """UTF-8, or UTF-16 by its mark, without the mark. Anything else is a `UnicodeDecodeError`."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16", "replace") if is_wide else content.decode("utf-8-sig")
+
+
+def guess_text(content: bytes) -> str:
+    """For files where only names and comments hold more than ASCII: a wrong guess costs little."""
+    try:
+        return decode_text(content)
+    except UnicodeDecodeError:
+        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

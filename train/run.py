@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 import plyground
+from plyground.agents.storage import MODEL_FILE
 from plyground.envs.errors import PlygroundError
 from plyground.envs.files import PARTIAL_SUFFIX, write_atomically
 from plyground.train.options import (
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _LOCK_FILE = ".lock"
 # All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
-_OUTPUTS = ("result.json", CHECKPOINT_FILE, "model.safetensors", "positions", "events")
+_OUTPUTS = ("result.json", CHECKPOINT_FILE, MODEL_FILE, "positions", "events")
 _SB3_OUTPUTS = ("model.zip",)
 _STUDY_OUTPUTS = ("table.md", "figure.png", "games", "trials.json")
 
@@ -43,7 +44,7 @@ class Run:
     def __init__(self, folder: Path, trainer: str) -> None:
         self.folder = folder
         self.trainer = trainer
-        self.model_path = folder / "model.safetensors"
+        self.model_path = folder / MODEL_FILE
         self.checkpoint_path = folder / CHECKPOINT_FILE
         self._events: SummaryWriter | None = None
 

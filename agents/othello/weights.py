@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.agents.othello.patterns import layout
-from plyground.agents.storage import TensorFormat
+from plyground.agents.storage import TensorFormat, model_file
 from plyground.envs.arrays import Array
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
 
 FORMAT = TensorFormat("othello_nn weights", 1)
-MODEL_FILE = "model.safetensors"
 # Othello's ladder pins this file, so better weights must go beside it under a new name.
 SHIPPED_WEIGHTS = Path(__file__).with_name("nn-v1.safetensors")
 
@@ -42,8 +40,7 @@ def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
 
 def load_weights(location: str | Path) -> Weights:
     """Read a weights file, or the one in a run's folder."""
-    path = user_path(location)
-    path = path / MODEL_FILE if path.is_dir() else path
+    path = model_file(location)
     tensors, _ = FORMAT.load(path)
     table = FORMAT.check_tensor(path, tensors, "table", np.float16, (layout().row_count, -1))
     width = table.shape[1]

@@ -5,8 +5,8 @@ from pathlib import Path
 from plyground.agents.agent import Agent
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.weights import load_weights
+from plyground.agents.storage import model_file
 from plyground.envs.errors import PlygroundError, check_number
-from plyground.envs.files import user_path
 from plyground.envs.game import Game
 
 SHIPPED = Path(__file__).parent
@@ -33,7 +33,7 @@ def make_sb3_agent(
                 "make one with `plyground train sb3 --game`, and give its folder as path="
             )
         return MoveAgent(game, load_weights(file, game), temperature)
-    file = _find(user_path(path))
+    file = _with_zip_suffix(model_file(path))
     if _is_zip(file):
         from plyground.agents.sb3.archive import load_zip
 
@@ -41,10 +41,8 @@ def make_sb3_agent(
     return MoveAgent(game, load_weights(file, game), temperature)
 
 
-def _find(path: Path) -> Path:
-    if path.is_dir():
-        return path / "model.safetensors"
-    # SB3's `save("name")` writes name.zip.
+def _with_zip_suffix(path: Path) -> Path:
+    """SB3's `save("name")` writes name.zip."""
     with_suffix = Path(f"{path}.zip")
     return with_suffix if with_suffix.is_file() and not path.exists() else path
 

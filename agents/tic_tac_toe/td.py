@@ -13,7 +13,7 @@ from plyground.agents.policy import (
     Policy,
     PolicyAgent,
 )
-from plyground.agents.storage import TensorFormat
+from plyground.agents.storage import TensorFormat, model_file
 from plyground.agents.tic_tac_toe.tree import PLACES
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.bits import lowest_index, without_lowest
@@ -26,7 +26,6 @@ from plyground.envs.compiled.streams import (
     random_index,
 )
 from plyground.envs.errors import check_number
-from plyground.envs.files import user_path
 from plyground.envs.tic_tac_toe.game import TicTacToe
 from plyground.envs.tic_tac_toe.rules import BOARD, SQUARES, Marks, TicTacToeRules
 
@@ -148,8 +147,7 @@ def save_table(path: Path, table: Afterstates, **notes: Any) -> None:
 
 def load_table(location: str | Path) -> Afterstates:
     """Read a table's file, or the one in a run's folder. It need not be symmetric."""
-    path = user_path(location)
-    path = path / "model.safetensors" if path.is_dir() else path
+    path = model_file(location)
     values = FORMAT.check_tensor(path, FORMAT.load(path)[0], "values", np.float32, (BOARDS,))
     entries = np.arange(BOARDS, dtype=np.int64)
     return Afterstates(rules=TicTacToeRules(), entries=entries, values=values.astype(float))

@@ -21,7 +21,7 @@ import numpy as np
 from numba.core import caching, compiler, serialize, types
 
 from plyground.envs.compiled.sources import fingerprint
-from plyground.envs.files import write_atomically
+from plyground.envs.files import cache_home, write_atomically
 
 _SUFFIX = ".kernel"
 _SECONDS_KEPT_UNUSED = 30 * 24 * 3600
@@ -33,10 +33,9 @@ def cache_folder() -> Path | None:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(chosen) / "plyground"
     try:
-        home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    except RuntimeError:  # A container's user may have no home.
+        return cache_home() / "kernels"
+    except RuntimeError:
         return None
-    return Path(home) / "plyground" / "kernels"
 
 
 class KernelCache(caching.NullCache):

@@ -3,12 +3,11 @@
 import gzip
 import re
 import zlib
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 from typing import NamedTuple
 
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
+from plyground.envs.files import guess_text, user_path
 
 MAX_BYTES = 1 << 29
 
@@ -23,7 +22,7 @@ class TextFile:
 
     def __init__(self, path: str | Path) -> None:
         self.path = user_path(path)
-        self.lines = re.split(r"\r*\n|\r", _decode(self._read()).rstrip("\x1a"))
+        self.lines = re.split(r"\r*\n|\r", guess_text(self._read()).rstrip("\x1a"))
 
     @property
     def suffix(self) -> str:
@@ -49,14 +48,3 @@ class TextFile:
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise self.error("this is a workbook or an archive, not text; save it as CSV")
         return content
-
-
-def _decode(content: bytes) -> str:
-    """Only names and comments can hold more than ASCII, so a wrong guess changes no number."""
-    if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    content = content.removeprefix(BOM_UTF8)
-    try:
-        return content.decode()
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")

@@ -1,6 +1,5 @@
 """`plyground tournament GAME AGENT...`, or `plyground tournament FILE.toml`."""
 
-import codecs
 import json
 import tomllib
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from plyground.agents.outputs import check_writable, write_output
 from plyground.agents.terminal import parse_options
 from plyground.cli.contest import ContestOptions, warn
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
+from plyground.envs.files import decode_text, user_path
 
 _TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
 
@@ -77,10 +76,8 @@ def _check_reports(reports: list[Path], others: list[Path]) -> None:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The keys are the command's options, with `agents` as a list or a table, and `pairings`."""
-    content = path.read_bytes()
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        text = decode_text(path.read_bytes())
         written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeDecodeError:
         raise PlygroundError(f"{path} is not UTF-8 text") from None

@@ -11,6 +11,7 @@ from plyground.agents.catalogue import find_factory, names_for
 from plyground.agents.evaluators.registry import EVALUATORS
 from plyground.agents.ladder.ladders import load_ladder
 from plyground.agents.registry import AGENTS, make_agent, strongest
+from plyground.agents.storage import MODEL_FILE
 from plyground.envs.board_game import BoardGame
 from plyground.envs.errors import PlygroundError, check_text
 from plyground.envs.game import Game
@@ -116,7 +117,7 @@ def _ships(spec: str, game: Game) -> bool:
 
 
 def _runs(game: Game, runs: Path) -> Iterator[Offer]:
-    for model in files_under(runs, "model.safetensors"):
+    for model in files_under(runs, MODEL_FILE):
         try:
             stored = json.loads(model.with_name(OPTIONS_FILE).read_bytes())
             player = _RUN_PLAYERS[stored["trainer"]]

@@ -2,7 +2,6 @@
 
 import datetime
 import http.client
-import os
 import time
 import urllib.error
 import urllib.request
@@ -14,7 +13,7 @@ from plyground.agents.othello.archive.screening import Years, parse_years
 from plyground.agents.othello.archive.wthor import is_whole
 from plyground.agents.terminal import Progress
 from plyground.envs.errors import PlygroundError
-from plyground.envs.files import write_atomically
+from plyground.envs.files import cache_home, write_atomically
 
 FFO_ADDRESS = "https://www.ffothello.org/wthor/base"
 FIRST_YEAR = 1977
@@ -40,7 +39,7 @@ class _FetchError(Exception):
 
 
 def default_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "plyground" / "wthor"
+    return cache_home() / "wthor"
 
 
 def download_wthor(

@@ -1,6 +1,5 @@
 """The files behind a path: itself, those in a folder, or those in a zip file."""
 
-import codecs
 import io
 import lzma
 import zipfile
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from plyground.agents.othello.archive.screening import Screen
 from plyground.agents.othello.archive.wthor import NAME_SIZES
 from plyground.envs.errors import PlygroundError
+from plyground.envs.files import guess_text
 
 GAME_SUFFIXES = (".wtb", ".pgn", ".txt", ".zip")
 MAX_BYTES = 1 << 29
@@ -25,12 +25,7 @@ class Source(NamedTuple):
     content: bytes
 
     def text(self) -> str:
-        if self.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return self.content.decode("utf-16", "replace")
-        try:
-            return self.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            return self.content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+        return guess_text(self.content)
 
 
 def find_sources(path: Path, screen: Screen) -> Iterator[Source]:

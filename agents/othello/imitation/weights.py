@@ -9,9 +9,8 @@ import numpy as np
 from plyground.agents.othello.imitation.move_inputs import move_row_count
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, PHASES
 from plyground.agents.othello.patterns import layout
-from plyground.agents.storage import TensorFormat
+from plyground.agents.storage import TensorFormat, model_file
 from plyground.envs.arrays import Array
-from plyground.envs.files import user_path
 
 FORMAT = TensorFormat("othello_imitation weights", 1)
 SHIPPED_MODEL = Path(__file__).with_name("masters.safetensors")
@@ -63,8 +62,7 @@ def load_model(location: str | Path | None = None) -> ImitationWeights:
     """Read a model's file, or the one in a run's folder; by default the shipped one."""
     if location is None:
         return _shipped_model()
-    path = user_path(location)
-    path = path / "model.safetensors" if path.is_dir() else path
+    path = model_file(location)
     check = functools.partial(FORMAT.check_tensor, path, FORMAT.load(path)[0])
     tensors = {}
     for name, shape in shapes().items():
