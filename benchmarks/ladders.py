@@ -73,7 +73,7 @@ def format_markdown(ladder):
 
 def format_json(ladder):
     """One line a rung."""
-    fields = FORMAT | dataclasses.asdict(ladder)
+    fields = FORMAT | {k: v for k, v in dataclasses.asdict(ladder).items() if v is not None}
     rungs = ",\n".join(f"  {json.dumps(rung)}" for rung in fields.pop("rungs"))
     return f'{json.dumps(fields)[:-1]}, "rungs": [\n{rungs}\n]}}\n'
 

@@ -10,7 +10,7 @@ from plyground.envs.game import Game
 
 FOLDER = Path(__file__).parent
 FORMAT = {"format": "plyground ladder", "format_version": 1}
-# Version 0 is provisional. Version 1 is the default for good, once it exists.
+# A later ladder has to be asked for by number.
 _DEFAULT_VERSION = 1
 
 
@@ -35,15 +35,21 @@ class Rung:
 
 @dataclass(frozen=True)
 class Ladder:
+    """
+    Attributes:
+        weights: The evaluator's file, from the agents' folder, if it has one.
+    """
+
     game: str
     version: int
     evaluator: str
     opening_plies: int
     rungs: tuple[Rung, ...]
+    weights: str | None = None
 
     @property
-    def is_provisional(self) -> bool:
-        return self.version == 0
+    def evaluator_options(self) -> dict[str, str]:
+        return {"weights": str(FOLDER.parent / self.weights)} if self.weights else {}
 
     def spec(self, rung: int) -> str:
         return f"level:n={rung},version={self.version}"
@@ -67,11 +73,12 @@ def load_ladder(game: Game, version: int | None = None) -> Ladder:
             "use alphabeta:nodes=N there"
         )
     if version is None:
-        version = min(max(versions), _DEFAULT_VERSION)
+        version = _DEFAULT_VERSION
     check_choice(f"version of {game.name}'s ladder", check_integer("version", version, 0), versions)
     stored = json.loads(paths[game.name, version].read_bytes(), object_hook=_with_tuples)
     rungs = tuple(Rung(**rung) for rung in stored["rungs"])
-    return Ladder(game.name, version, stored["evaluator"], stored["opening_plies"], rungs)
+    evaluator, plies = stored["evaluator"], stored["opening_plies"]
+    return Ladder(game.name, version, evaluator, plies, rungs, stored.get("weights"))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from plyground.agents.board_policy import BoardPolicy
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.ladder.ladders import Rung, load_ladder
+from plyground.agents.ladder.ladders import Ladder, Rung, load_ladder
 from plyground.agents.policy import PolicyAgent
 from plyground.agents.search.alphabeta import AlphaBeta, make_search
 from plyground.agents.search.budget import make_budget
@@ -32,9 +32,10 @@ class Level(BoardPolicy):
         return self.search.nodes_spent()
 
 
-def make_rung(game: BoardGame, evaluator: str, rung: Rung) -> PolicyAgent:
+def make_rung(game: BoardGame, ladder: Ladder, rung: Rung) -> PolicyAgent:
     budget = make_budget(None, max(rung.nodes, 1), None)
-    search = make_search(game, budget, make_evaluator(evaluator, game, {}))
+    evaluator = make_evaluator(ladder.evaluator, game, ladder.evaluator_options)
+    search = make_search(game, budget, evaluator)
     policy = Level(
         rules=game.rules, search=search, random_percent=rung.random_percent, stream=new_stream(0)
     )
@@ -45,4 +46,4 @@ def make_level(game: BoardGame, *, n: int, version: int | None = None) -> Policy
     """Rung `n` of the game's frozen, rated ladder, from 0 (random) up."""
     ladder = load_ladder(game, version)
     rung = ladder.rungs[check_integer("n", n, 0, len(ladder.rungs) - 1)]
-    return make_rung(game, ladder.evaluator, rung)
+    return make_rung(game, ladder, rung)

@@ -110,8 +110,6 @@ def rate(
     warnings = [each for each in result.warnings if not each.startswith("not connected")]
     if lowest > ladder.rungs[-1].elo:
         warnings.append("it is above the top rung, so its rating is an extrapolation")
-    if ladder.is_provisional:
-        warnings.append(f"this ladder is provisional: a later release replaces it for {game.name}")
     return Rating(
         game=game.spec,
         agent=standing.name,

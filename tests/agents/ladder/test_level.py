@@ -1,5 +1,7 @@
+import hashlib
 import itertools
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,13 +20,18 @@ def test_every_pinned_ladder_is_still_there_and_the_default_stays():
     pinned = {path.stem for path in golden_path("any", 0).parent.iterdir()}
     assert pinned == {path.stem for path in stored_ladders().values()}
     defaults = {name: load_ladder(make_game(name)).version for name, _ in stored_ladders()}
-    assert defaults == {"othello": 0, "connect_four": 1, "tic_tac_toe": 1, "isolation": 1}
+    assert defaults == {"othello": 1, "connect_four": 1, "tic_tac_toe": 1, "isolation": 1}
 
 
 @each_ladder
 def test_rungs_play_their_golden_moves(name, version):
     golden = golden_path(name, version).read_text().splitlines()
     assert describe_ladder(name, version) == golden, "a frozen ladder changed: see docs/ladders.md"
+
+
+def test_othello_s_weights_are_the_ones_that_were_rated():
+    weights = Path(load_ladder(make_game("othello")).evaluator_options["weights"])
+    assert hashlib.sha256(weights.read_bytes()).hexdigest()[:16] == "2ded545700e1c0ba"
 
 
 @each_ladder

@@ -46,7 +46,6 @@ def test_an_agent_that_loses_everything_has_only_an_upper_bound():
     assert (rating.rungs, rating.elo, rating.to_dict()["elo"]) == ((0, 1), -math.inf, None)
     assert -1000 < rating.interval[1] < 0
     assert "FORFEIT" in str(rating)
-    assert "provisional" in str(rating)
 
 
 def test_the_command_gives_the_function_s_rating_with_any_workers(capsys):
