@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from plyground.agents.evaluators.othello import OthelloEvaluator
-from plyground.agents.othello.patterns import INPUTS, PatternReader, layout, make_reader
+from plyground.agents.othello.patterns import INPUTS, ROW_LENGTH, PatternReader, layout, make_reader
 from plyground.agents.othello.weights import (
     EMPTIES_PER_PHASE,
     PHASES,
@@ -27,16 +27,14 @@ from plyground.envs.othello.rules import Discs
 # Rounding adds up to half a unit for each input.
 _LARGEST_SUM = np.iinfo(np.int16).max - INPUTS
 _CACHE_LINE = 64
-# A search waits on memory, and a row of this many costs it one cache line.
-_LANES = 32
 
 
 class PatternNetwork(OthelloEvaluator):
     """Predicts the final difference in discs.
 
     Attributes:
-        table: (block, code, _LANES), with a row for every code so that mirrors need no look-up.
-        heads: (block, phase, 2, _LANES)
+        table: (block, code, ROW_LENGTH), with a row for every code so that mirrors need no look-up.
+        heads: (block, phase, 2, ROW_LENGTH)
     """
 
     grain: ClassVar[float] = 0.25
@@ -65,7 +63,7 @@ class PatternNetwork(OthelloEvaluator):
 
     @kernel(inline=True)
     def _judge(self, own: int, other: int) -> float:
-        if self.reader.mover_is_stuck():
+        if self.reader.mover_moves == 0:
             return self._after_pass(own, other)
         return self._predict(64 - count_bits(own | other))
 
@@ -73,43 +71,51 @@ class PatternNetwork(OthelloEvaluator):
     def _after_pass(self, own: int, other: int) -> float:
         """The model learns only from positions with a move to make."""
         self.reader.read(other, own)
-        if self.reader.mover_is_stuck():
+        if self.reader.mover_moves == 0:
             return float(final_score(own, other))
         return -self._predict(64 - count_bits(own | other))
 
     @kernel
     def _predict(self, empties: int) -> float:
-        reader, phase = self.reader, min(empties // EMPTIES_PER_PHASE, PHASES - 1)
+        phase = min(empties // EMPTIES_PER_PHASE, PHASES - 1)
         value = np.float64(self.biases[phase])
-        for block in range(len(self.table)):
-            table, head = self.table[block], self.heads[block, phase]
-            total = lanes.load(table, _LANES * reader.code(0), _LANES)
-            for index in range(1, INPUTS):
-                total += lanes.load(table, _LANES * reader.code(index), _LANES)
-            positive = lanes.to_float32(lanes.positive_part(total))
-            linear = lanes.to_float32(total) * lanes.load(head, 0, _LANES)
-            bent = positive * positive * lanes.load(head, _LANES, _LANES)
-            value += lanes.float_sum(linear + bent)
+        # Ahead of a loop, even of one turn, LLVM copies all the starts to the stack.
+        if len(self.table) == 1:
+            value += self._block_value(0, phase)
+        else:
+            for block in range(len(self.table)):
+                value += self._block_value(block, phase)
         return min(max(value, -64.0), 64.0)
+
+    @kernel(inline=True)
+    def _block_value(self, block: int, phase: int) -> np.float64:
+        reader, table, head = self.reader, self.table[block], self.heads[block, phase]
+        total = lanes.load(table, reader.start(0), ROW_LENGTH)
+        for index in range(1, INPUTS):
+            total += lanes.load(table, reader.start(index), ROW_LENGTH)
+        positive = lanes.to_float32(lanes.positive_part(total))
+        linear = lanes.to_float32(total) * lanes.load(head, 0, ROW_LENGTH)
+        bent = positive * positive * lanes.load(head, ROW_LENGTH, ROW_LENGTH)
+        return np.float64(lanes.float_sum(linear + bent))
 
 
 def compile_network(weights: Weights) -> PatternNetwork:
     """Scale each column of the table so that no sum of rows can overflow, and round it."""
     _, offsets, rows = layout()
-    padding = (0, -weights.table.shape[1] % _LANES)
+    padding = (0, -weights.table.shape[1] % ROW_LENGTH)
     exact = np.pad(weights.table, ((0, 0), padding))
     starts, input_group = np.unique(rows[offsets], return_inverse=True)
     extremes = np.maximum.reduceat(np.abs(exact), starts)
     # `sum` adds them in order, so that every machine rounds alike.
     unit = np.maximum(sum(extremes[input_group]), 1e-12) / _LARGEST_SUM
     rounded = np.rint(exact / unit).astype(np.int16)
-    blocks = len(unit) // _LANES
-    table = _aligned((blocks, len(rows), _LANES))
+    blocks = len(unit) // ROW_LENGTH
+    table = _aligned((blocks, len(rows), ROW_LENGTH))
     for block, columns in zip(table, np.split(rounded, blocks, axis=1), strict=True):
         np.take(columns, rows, axis=0, out=block, mode="clip")
     table.flags.writeable = False
     heads = np.pad(weights.heads, ((0, 0), (0, 0), padding)) * np.stack([unit, unit * unit])
-    heads = heads.reshape(PHASES, 2, blocks, _LANES).transpose(2, 0, 1, 3)
+    heads = heads.reshape(PHASES, 2, blocks, ROW_LENGTH).transpose(2, 0, 1, 3)
     return PatternNetwork(
         reader=make_reader(),
         table=table,

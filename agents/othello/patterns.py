@@ -36,6 +36,8 @@ PATTERNS = 46
 INPUTS = 48
 _MOBILITY_INPUT, _EMPTIES_INPUT = PATTERNS, PATTERNS + 1
 MOBILITY_LEVELS = 32
+# A search waits on memory, and a row of this many 16-bit numbers costs it one cache line.
+ROW_LENGTH = 32
 
 
 class Layout(NamedTuple):
@@ -92,21 +94,23 @@ def _least_mirror_codes(squares: list[int], images: list[list[int]]) -> Array:
 
 
 class PatternReader(Compiled):
-    """Reads a position's inputs into `codes`. A digit is 1 for the mover, and 2 for the other.
+    """Reads a position's inputs into `starts`. A digit is 1 for the mover, and 2 for the other.
 
     Attributes:
+        starts: Each input's place among all codes, times `ROW_LENGTH`. Working these out in
+            one vector leaves a sum of rows two instructions a row.
         parent_codes: The patterns of the position last entered, as its waiting player sees them.
     """
 
     contributions: Array
-    offsets: Words
-    codes: Array
+    offsets: Array
+    starts: Array
     parent_codes: Array
+    mover_moves: int = 0
 
     @kernel(inline=True)
     def read(self, own: int, other: int) -> None:
-        lanes.store(self.codes, 0, self._patterns(own, other))
-        self._count(own, other)
+        self._place(self._patterns(own, other), own, other)
 
     @kernel(inline=True)
     def enter(self, own: int, other: int) -> None:
@@ -118,24 +122,29 @@ class PatternReader(Compiled):
         """`read` in half the sums: a flip raises a digit from 1 to 2, and the move from 0 to 2."""
         placed = self._rank(1 << square, square >> 3)
         codes = lanes.load(self.parent_codes, 0, INPUTS) + self._digits(flipped) + placed + placed
-        lanes.store(self.codes, 0, codes)
-        self._count(own, other)
+        self._place(codes, own, other)
+
+    @kernel(inline=True)
+    def start(self, index: int) -> int:
+        return int(np.int64(self.starts[index]))
 
     @kernel(inline=True)
     def code(self, index: int) -> int:
         """An input's place among all codes, after `read`."""
-        return int(self.offsets[index] + np.int64(self.codes[index]))
+        return self.start(index) // ROW_LENGTH
 
     @kernel(inline=True)
-    def mover_is_stuck(self) -> bool:
-        return bool(self.codes[_MOBILITY_INPUT] < MOBILITY_LEVELS)
-
-    @kernel(inline=True)
-    def _count(self, own: int, other: int) -> None:
-        own_moves = min(count_bits(moves(own, other)), MOBILITY_LEVELS - 1)
+    def _place(self, codes: lanes.Lanes, own: int, other: int) -> None:
+        places = lanes.to_uint32(codes) + lanes.load(self.offsets, 0, INPUTS)
+        lanes.store(self.starts, 0, places * lanes.repeat(ROW_LENGTH, places))
+        self.mover_moves = own_moves = min(count_bits(moves(own, other)), MOBILITY_LEVELS - 1)
         other_moves = min(count_bits(moves(other, own)), MOBILITY_LEVELS - 1)
-        self.codes[_MOBILITY_INPUT] = MOBILITY_LEVELS * own_moves + other_moves
-        self.codes[_EMPTIES_INPUT] = 64 - count_bits(own | other)
+        self._set(_MOBILITY_INPUT, MOBILITY_LEVELS * own_moves + other_moves)
+        self._set(_EMPTIES_INPUT, 64 - count_bits(own | other))
+
+    @kernel(inline=True)
+    def _set(self, index: int, code: int) -> None:
+        self.starts[index] = ROW_LENGTH * (np.int64(self.offsets[index]) + code)
 
     @kernel(inline=True)
     def _patterns(self, own: int, other: int) -> lanes.Lanes:
@@ -160,8 +169,8 @@ def make_reader() -> PatternReader:
     contributions, offsets, _ = layout()
     return PatternReader(
         contributions=contributions,
-        offsets=offsets,
-        codes=np.zeros(INPUTS, np.uint16),
+        offsets=offsets.astype(np.uint32),
+        starts=np.zeros(INPUTS, np.uint32),
         parent_codes=np.zeros(INPUTS, np.uint16),
     )
 

@@ -184,6 +184,17 @@ def to_float32(typing_context: Any, lanes: Any) -> Any:
 
 
 @_intrinsic
+def to_uint32(typing_context: Any, lanes: Any) -> Any:
+    """Narrower unsigned lanes, widened."""
+    wide = LanesType(types.uint32, lanes.count)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(args[0], context.get_value_type(wide))
+
+    return wide(lanes), emit
+
+
+@_intrinsic
 def spread_bits(typing_context: Any, bits: Any) -> Any:
     """A word as 64 `int8` lanes of 0 or 1, lowest bit first."""
     lanes = LanesType(types.int8, 64)
