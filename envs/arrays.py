@@ -1,5 +1,6 @@
-"""Short names for the array types that cross into kernels."""
+"""The arrays that cross into kernels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,13 @@ Array = NDArray[Any]
 Bytes = NDArray[np.int8]
 Floats = NDArray[np.float64]
 Words = NDArray[np.int64]
+
+_CACHE_LINE = 64
+
+
+def aligned_array(shape: tuple[int, ...], dtype: type) -> Array:
+    """`np.empty` that starts on a cache line, so that a row touches no more lines than it fills."""
+    size = np.dtype(dtype).itemsize * math.prod(shape)
+    spare = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % _CACHE_LINE
+    return spare[start : start + size].view(dtype).reshape(shape)

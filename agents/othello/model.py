@@ -10,7 +10,7 @@ from plyground.agents.othello.fragments import fragment_rows
 from plyground.agents.othello.patterns import layout, table_rows
 from plyground.agents.othello.row_sums import gather, scatter
 from plyground.agents.othello.weights import EMPTIES_PER_PHASE, PHASES, Weights
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Array, Words, aligned_array
 
 # The parameters work in this many discs, which keeps them near 1.
 _DISCS_PER_UNIT = 16.0
@@ -33,7 +33,7 @@ class PatternModel(nn.Module):
         self.biases = nn.Parameter(torch.zeros(PHASES))
 
     def table(self) -> torch.Tensor:
-        return _sum_rows(self.fragments, self.get_buffer("fragment_rows")).add_(self.own_rows)
+        return _sum_rows(self.fragments, self.get_buffer("fragment_rows"), self.own_rows)
 
     def forward(self, boards: Words) -> torch.Tensor:
         device = self.own_rows.device
@@ -67,26 +67,38 @@ def count_empties(boards: Words) -> Array:
     return 64 - np.bitwise_count(occupied).astype(np.int64)
 
 
-def _sum_rows(table: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+def _sum_rows(
+    table: torch.Tensor, rows: torch.Tensor, plus: torch.Tensor | None = None
+) -> torch.Tensor:
     if table.device.type != "cpu":
-        return nn.functional.embedding_bag(rows, table, mode="sum")
-    totals: torch.Tensor = _RowSums.apply(table, rows)  # type: ignore[no-untyped-call]
+        sums = nn.functional.embedding_bag(rows, table, mode="sum")
+        return sums if plus is None else sums + plus
+    totals: torch.Tensor = _RowSums.apply(table, rows, plus)  # type: ignore[no-untyped-call]
     return totals
 
 
 class _RowSums(torch.autograd.Function):
-    """`embedding_bag`, whose backward pass on the CPU spends most of its time sorting indices."""
+    """`embedding_bag`, whose backward pass on the CPU spends most of its time sorting indices.
+
+    numpy allocates, since it asks for huge pages. Adding `plus` here spares autograd a copy of
+    its gradient.
+    """
 
     @staticmethod
-    def forward(context: Any, table: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        context.save_for_backward(table, rows)
-        totals = table.new_empty(len(rows), table.shape[1])
-        gather(table.detach().numpy(), rows.numpy(), totals.numpy())
-        return totals
+    def forward(
+        context: Any, table: torch.Tensor, rows: torch.Tensor, plus: torch.Tensor | None
+    ) -> torch.Tensor:
+        context.rows, context.shape = rows.numpy(), tuple(table.shape)
+        totals = aligned_array((len(rows), table.shape[1]), np.float32)
+        gather(table.detach().numpy(), context.rows, totals)
+        if plus is not None:
+            totals += plus.detach().numpy()
+        return torch.from_numpy(totals)
 
     @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
-        table, rows = context.saved_tensors
-        of_table = torch.zeros_like(table)
-        scatter(of_table.numpy(), rows.numpy(), gradients[0].contiguous().numpy())
-        return of_table, None
+    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        of_table = aligned_array(context.shape, np.float32)
+        of_table.fill(0)
+        scatter(of_table, context.rows, gradients[0].contiguous().numpy())
+        of_plus = gradients[0] if context.needs_input_grad[2] else None
+        return torch.from_numpy(of_table), None, of_plus

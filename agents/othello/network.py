@@ -16,7 +16,7 @@ from plyground.agents.othello.weights import (
     Weights,
     load_weights,
 )
-from plyground.envs.arrays import Array
+from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
@@ -26,7 +26,6 @@ from plyground.envs.othello.rules import Discs
 
 # Rounding adds up to half a unit for each input.
 _LARGEST_SUM = np.iinfo(np.int16).max - INPUTS
-_CACHE_LINE = 64
 
 
 class PatternNetwork(OthelloEvaluator):
@@ -110,7 +109,7 @@ def compile_network(weights: Weights) -> PatternNetwork:
     unit = np.maximum(sum(extremes[input_group]), 1e-12) / _LARGEST_SUM
     rounded = np.rint(exact / unit).astype(np.int16)
     blocks = len(unit) // ROW_LENGTH
-    table = _aligned((blocks, len(rows), ROW_LENGTH))
+    table = aligned_array((blocks, len(rows), ROW_LENGTH), np.int16)
     for block, columns in zip(table, np.split(rounded, blocks, axis=1), strict=True):
         np.take(columns, rows, axis=0, out=block, mode="clip")
     table.flags.writeable = False
@@ -122,14 +121,6 @@ def compile_network(weights: Weights) -> PatternNetwork:
         heads=np.ascontiguousarray(heads, np.float32),
         biases=weights.biases.astype(np.float32),
     )
-
-
-def _aligned(shape: tuple[int, ...]) -> Array:
-    """An int16 array that starts on a cache line, so that no row straddles two."""
-    size = 2 * int(np.prod(shape))
-    spare = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -spare.ctypes.data % _CACHE_LINE
-    return spare[start : start + size].view(np.int16).reshape(shape)
 
 
 def make_network(game: Game, *, weights: str | None = None) -> PatternNetwork:
