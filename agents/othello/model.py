@@ -91,9 +91,8 @@ class _RowSums(torch.autograd.Function):
         context.rows, context.shape = rows.numpy(), tuple(table.shape)
         totals = aligned_array((len(rows), table.shape[1]), np.float32)
         gather(table.detach().numpy(), context.rows, totals)
-        if plus is not None:
-            totals += plus.detach().numpy()
-        return torch.from_numpy(totals)
+        sums = torch.from_numpy(totals)
+        return sums if plus is None else sums.add_(plus)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
