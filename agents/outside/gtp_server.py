@@ -55,6 +55,7 @@ class GtpServer:
         # The moves that the agent has observed, or None if it must be reset.
         self._told: list[Move] | None = None
         self._time_settings: Clock | None = None
+        self._is_unlimited = False
         self._clocks: dict[int, Clock] = {}
 
     def answer(self, line: str) -> str:
@@ -151,15 +152,16 @@ class GtpServer:
 
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
         clock = Clock(_number(main), _number(period), int(_number(stones)))
-        is_unlimited = not clock.period_stones if clock.period_seconds else not clock.seconds
-        self._time_settings = None if is_unlimited else clock
+        self._is_unlimited = not clock.period_stones if clock.period_seconds else not clock.seconds
+        self._time_settings = None if self._is_unlimited else clock
         self._wind_clocks()
 
     def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
         # Some controllers report a clock that has run below zero.
         seat, left, count = _seat(colour), _number(seconds, low=-math.inf), int(_number(stones))
-        clock = self._clocks.setdefault(seat, Clock(left))
-        clock.seconds, clock.stones = max(left, 0), count
+        if not self._is_unlimited:
+            clock = self._clocks.setdefault(seat, Clock(left))
+            clock.seconds, clock.stones = max(left, 0), count
 
     def _wind_clocks(self) -> None:
         settings = self._time_settings

@@ -174,6 +174,7 @@ def test_an_agent_that_fails_leaves_the_board_as_it_was(act, reason):
         ("time=5", ["time_left b -2 0"], 0.001),
         ("time=5", ["time_settings 300 0 0", "reg_genmove b", "time_settings 0 1 0"], 5),
         ("time=5", ["time_settings 0 0 0"], 5),
+        ("time=5", ["time_settings 0 1 0", "time_left b 0 0"], 5),
         ("depth=2", ["time_settings 300 0 0"], gtp_server.UNLIMITED / 1e9),
     ],
 )
