@@ -94,15 +94,18 @@ def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: floa
     shape = data["observation_space"].get("_shape")
     check_spaces(path, shape, int(actions[0]) if actions else 0, game)
     name = _class_name(data["policy_class"][":serialized:"])
+    if name.startswith("sb3_contrib.common.recurrent."):
+        raise PlygroundError(f"{path} has a recurrent policy, and an sb3 agent has no memory")
+    if name not in _OURS | _STANDARD:
+        raise _NeedsCodeError("has a policy class that is not one of SB3's MlpPolicy")
+    settings = data["policy_kwargs"]
+    extractor = str(network.MoveExtractor) if name in _OURS else _FLATTEN
+    if settings.get("features_extractor_class", _FLATTEN) != extractor:
+        raise _NeedsCodeError("has a feature extractor of its own")
     if name in _OURS:
         weights = check_weights(path, under(_OURS[name], _tensors(stored)), game)
         return MoveAgent(game, weights, temperature)
-    if name not in _STANDARD:
-        raise _NeedsCodeError("has a policy class that is not one of SB3's MlpPolicy")
     prefix, last, usual = _STANDARD[name]
-    settings = data["policy_kwargs"]
-    if settings.get("features_extractor_class", _FLATTEN) != _FLATTEN:
-        raise _NeedsCodeError("has a feature extractor of its own")
     activation = _ACTIVATIONS.get(settings.get("activation_fn", str(usual)))
     if activation is None:
         raise _NeedsCodeError("has an unusual activation function")

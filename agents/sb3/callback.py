@@ -51,8 +51,13 @@ class SelfPlayCallback(BaseCallback):
         self._opening_plies = check_integer("opening_plies", opening_plies, 0, MAX_OPENING_PLIES)
         self._matches = matches
         self._endings: list[tuple[float, ...]] = []
+        self._earlier_steps = self._step = 0
 
     def _init_callback(self) -> None:
+        # Each `learn` may count from 0 again, but snapshots and matches need one rising count.
+        reached = max([self._step, *(each.step for each in self.pool.snapshots)])
+        self._earlier_steps = max(self._earlier_steps, reached - self.model.num_timesteps)
+        self._step = self._earlier_steps + self.model.num_timesteps
         self._game = game_of(self.training_env)
         # SB3 saves this with the model, so a `.zip` can be refused for another game.
         setattr(self.model, GAME_ATTRIBUTE, self._game.spec)
@@ -73,6 +78,7 @@ class SelfPlayCallback(BaseCallback):
         self._play_matches()
 
     def _on_step(self) -> bool:
+        self._step = self._earlier_steps + self.model.num_timesteps
         self._vary_openings()
         infos = self.locals["infos"]
         for row in np.flatnonzero(self.locals["dones"]).tolist():
@@ -88,11 +94,7 @@ class SelfPlayCallback(BaseCallback):
             self._endings.clear()
 
     def _take_snapshot(self) -> bool:
-        step, snapshots = self.model.num_timesteps, self.pool.snapshots
-        if snapshots and step < snapshots[-1].step:
-            # `learn` has started counting again, so the snapshots so far lie before its step 0.
-            shift = snapshots[-1].step + 1 - step
-            snapshots[:] = [each._replace(step=each.step - shift) for each in snapshots]
+        step, snapshots = self._step, self.pool.snapshots
         is_due = not snapshots or step // self._every > snapshots[-1].step // self._every
         if is_due and self.pool.self_play:
             agent = as_agent(self.model, self._game, temperature=self._temperature or 0)
@@ -110,9 +112,8 @@ class SelfPlayCallback(BaseCallback):
             self.training_env.env_method("set_opening_plies", turn % (self._opening_plies + 1))
 
     def _play_matches(self) -> None:
-        step = self.model.num_timesteps
-        if self._matches is not None and self._matches.is_due(step):
-            self._matches(as_agent(self.model, self._game), step)
+        if self._matches is not None and self._matches.is_due(self._step):
+            self._matches(as_agent(self.model, self._game), self._step)
 
     def _log_games(self) -> None:
         totals, lengths, illegal, seats, opponents = np.array(self._endings, float).T

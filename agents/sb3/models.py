@@ -49,7 +49,7 @@ def make_model(
         "features_extractor_class": MoveExtractor,
         "features_extractor_kwargs": {"game": spec, "width": width},
         "net_arch": [],
-        **settings.pop("policy_kwargs", {}),
+        **(settings.pop("policy_kwargs", None) or {}),
     }
     kind, policy = ALGORITHMS[algorithm]
     model: BaseAlgorithm = kind(policy, env, policy_kwargs=network, **{"device": "cpu"} | settings)

@@ -107,8 +107,8 @@ class MoveQPolicy(DQNPolicy):
 
 
 def move_extractor(policy: object) -> MoveExtractor | None:
-    """The network of one of the three policies above. None for any other policy."""
+    """The network of one of the three policies above. None for any other policy or network."""
     if type(policy) not in (MaskableMovePolicy, MovePolicy, MoveQPolicy):
         return None
-    extractor: MoveExtractor = getattr(policy, "q_net", policy).features_extractor  # type: ignore[attr-defined]
-    return extractor
+    extractor = getattr(policy, "q_net", policy).features_extractor  # type: ignore[attr-defined]
+    return extractor if type(extractor) is MoveExtractor else None

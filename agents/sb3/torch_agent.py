@@ -97,11 +97,15 @@ def as_agent(
     """An agent with a copy of the model's policy as it is now.
 
     Args:
-        game: By default that of the model's env.
+        game: By default that of the model's env, or else the one that it was saved with.
         temperature: 0 plays the best allowed action. 1 samples as an actor does in training.
     """
     if not isinstance(model, BaseAlgorithm):
         raise PlygroundError(f"as_agent needs an SB3 model, such as a MaskablePPO, not {model!r}")
+    if game is None and model.get_env() is None:
+        game = getattr(model, GAME_ATTRIBUTE, None)
+        if game is None:
+            raise PlygroundError("the model has no env and names no game: give as_agent a game")
     played = game_of(model.get_env()) if game is None else make_game(game)
     if getattr(model, GAME_ATTRIBUTE, played.spec) != played.spec:
         check_same_game("the model", getattr(model, GAME_ATTRIBUTE), played)

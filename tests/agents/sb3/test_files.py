@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import QRDQN, MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 
 import plyground
 from plyground import PlygroundError, make_agent
+from plyground.agents.sb3.network import MoveExtractor
 from plyground.agents.sb3.weights import FORMAT, save_weights
 from plyground.sb3 import SelfPlayCallback, as_agent, make_model
 from tests.agents.sb3.test_network import positions
@@ -24,6 +25,12 @@ GAME = "tic_tac_toe"
 class Doubled(FlattenExtractor):
     def forward(self, observations):
         return 2 * super().forward(observations)
+
+
+class Contrary(MoveExtractor):
+    def forward(self, observations):
+        features = super().forward(observations)
+        return torch.where(features > -1e6, -features, features)
 
 
 class Marker:
@@ -106,6 +113,38 @@ def test_any_other_zip_needs_trust(tmp_path, kind, network, reason):
     with pytest.raises(PlygroundError, match=f"{reason}.*add trust=true"):
         make_agent(f"sb3:path={path}", GAME)
     assert_plays_as(make_agent(f"sb3:path={path},trust=true", GAME).clone(), model)
+
+
+def test_a_subclass_of_the_move_network_plays_as_itself(tmp_path):
+    env, path = plyground.make_sb3(GAME), tmp_path / "model.zip"
+    model = make_model(env, policy_kwargs={"features_extractor_class": Contrary}, seed=0)
+    for parameter in model.policy.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    model.save(path)
+    with pytest.raises(PlygroundError, match="feature extractor of its own"):
+        make_agent(f"sb3:path={path}", GAME)
+    observations, masks = positions(GAME)
+    with torch.no_grad():
+        played = model.policy.get_distribution(torch.tensor(observations).float(), masks)
+    for agent in (
+        as_agent(model, temperature=1),
+        make_agent(f"sb3:path={path},trust=true,temperature=1", GAME),
+    ):
+        chances = agent.action_probabilities(observations, masks)
+        np.testing.assert_allclose(chances, played.distribution.probs, atol=1e-4)
+
+
+def test_a_recurrent_zip_is_refused_without_asking_for_trust(tmp_path):
+    RecurrentPPO("MlpLstmPolicy", plyground.make_sb3(GAME)).save(tmp_path / "model.zip")
+    with pytest.raises(PlygroundError, match="has a recurrent policy"):
+        make_agent(f"sb3:path={tmp_path / 'model.zip'}", GAME)
+
+
+def test_a_model_that_sb3_loaded_without_an_env_knows_its_game(tmp_path):
+    make_model(plyground.make_sb3(GAME), policy_kwargs=None).save(tmp_path / "ours.zip")
+    assert as_agent(MaskablePPO.load(tmp_path / "ours.zip")).game.spec == GAME
+    with pytest.raises(PlygroundError, match="give as_agent a game"):
+        as_agent(MaskablePPO.load(saved(tmp_path)[1]))
 
 
 def test_objects_among_the_weights_are_not_unpickled(tmp_path):

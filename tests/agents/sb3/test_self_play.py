@@ -90,8 +90,16 @@ def test_sb3s_own_policy_plays_its_frozen_past_and_fixed_agents(tmp_path):
     latest = pool.snapshots[-1].agent.action_probabilities(observations, masks)
     assert np.abs(latest - chances).max() > 0.05
 
-    model.learn(256, callback)
-    assert [each.step for each in pool.snapshots][-2:] == [0, 128]
+
+def test_steps_count_on_over_short_calls_of_learn(tmp_path):
+    env = plyground.make_sb3("tic_tac_toe", 16)
+    model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=128, n_epochs=1, seed=0)
+    with plyground.MatchCallback(env.game, "random", tmp_path, every=256, games=2) as matches:
+        callback = SelfPlayCallback(every=300, matches=matches)
+        for _ in range(6):
+            model.learn(128, callback)
+        assert not matches.is_due(1023)
+    assert [each.step for each in callback.pool.snapshots] == [0, 384, 640]
 
 
 def test_openings_take_every_length_up_to_the_most():
