@@ -137,6 +137,7 @@ def test_a_run_that_version_1_stored_still_resumes(tmp_path):
         (["--match-games=3"], "must be even"),
         (["--envs=3", "--rollout=1", "--batch-size=2"], "a batch of one"),
         (["--opponents", "greedy"], "'greedy' does not suit connect_four"),
+        (["--opponents", "human"], "cannot be human"),
         (["--self-play=0.5"], "needs fixed opponents"),
         (["--game=dice", "--opponents", "random"], "one player"),
         (["--game=tic_tac_toe", "--opening-plies=9"], "opening"),
@@ -149,6 +150,28 @@ def test_a_mistake_is_one_line_and_nothing_is_written(tmp_path, capsys, flags, c
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "run").exists()
+
+
+def test_overwrite_spares_an_opponent_in_the_run_s_folder(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        train(tmp_path, "--overwrite", "--opponents", f"sb3:path={tmp_path}")
+    assert "--overwrite would delete --opponents" in capsys.readouterr().err
+
+
+def test_a_tour_beyond_the_solver_trains_ungraded_and_short_stages_warn(tmp_path, capsys):
+    flags = ["--game=tsp:cities=51", "--envs=2", "--steps=80", "--stages=2", "--match-games=2"]
+    assert train(tmp_path, *flags)["grade"] is None
+    assert capsys.readouterr().err.count("no game ended in the first stage") == 1
+
+
+def test_by_default_a_stage_holds_a_whole_game():
+    def stages(*flags):
+        return read_options(Options, flags).tuned().stages
+
+    assert {stages(f"--game={name}") for name in GAMES} == {20}
+    assert stages("--game=tsp:cities=120") == 1_000_000 // 512 // 120
+    assert stages("--game=coin_arena:ticks=300") == 2_000_000 // 512 // 300
+    assert stages("--steps=1") == 1
 
 
 def test_flags_override_a_games_tuned_settings():

@@ -1,12 +1,17 @@
 """The options of the `sb3` trainer, and what they are for each game unless a flag says so."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from plyground.agents.sb3.pool import MAX_SNAPSHOTS
+from plyground.envs.board_game import BoardGame
+from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.envs.spec import parse_spec
 from plyground.train.options import RunOptions
 
 MAX_ROLLOUT = 1 << 20
@@ -77,6 +82,13 @@ class Options(RunOptions):
             raise PlygroundError(f"--batch-size leaves a batch of one of a rollout's {size} steps")
         if make_game(self.game).players == 1 and (self.opponents or tuned.self_play < 1):
             raise PlygroundError(f"{self.game} has one player, so it takes no opponents")
+        for opponent in map(parse_spec, tuned.opponents):
+            if opponent.name.lower() == "human":
+                raise PlygroundError(
+                    "--opponents cannot be human: training plays thousands of games"
+                )
+            for option in ("path", "weights"):
+                self.check_not_overwritten("--opponents", opponent.options.get(option))
 
     def tuned(self) -> Any:
         """These options with no None left."""
@@ -91,7 +103,22 @@ class Options(RunOptions):
         opponents = usual["opponents"] if self.opponents is None else self.opponents
         usual["self_play"] = 0.5 if opponents else 1.0
         missing = {name: value for name, value in usual.items() if getattr(self, name) is None}
-        return dataclasses.replace(self, **missing)
+        tuned: Any = dataclasses.replace(self, **missing)
+        if self.stages is None and self.preset != "smoke" and min(tuned.envs, tuned.rollout) > 0:
+            # Each stage starts new games, so it must be long enough to finish them.
+            rollouts = math.ceil(tuned.steps / (tuned.envs * tuned.rollout))
+            most = rollouts // math.ceil(_moves_in_a_game(game) / tuned.rollout)
+            return dataclasses.replace(tuned, stages=max(min(tuned.stages, most), 1))
+        return tuned
+
+
+def _moves_in_a_game(game: Game) -> int:
+    """About the most that one player makes."""
+    if isinstance(game, BoardGame):
+        return math.ceil(math.prod(game.observation_shape[:2]) / 2)
+    if isinstance(game, CoinArena):
+        return game.ticks
+    return game.action_count if game.name == "tsp" else 1
 
 
 def _flag(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 import time
 from typing import Any
 
@@ -38,6 +39,10 @@ ZIP_FILE = "model.zip"
 _WEIGHTS, _STAGE, _CURVES, _CLOSING = range(4)
 _CLOSING_FACTOR = 10
 _DIVERGED = "training diverged: its numbers are not finite; lower --learning-rate or --reward-scale"
+_NO_GAME_ENDED = (
+    "warning: no game ended in the first stage, and each stage starts new ones, so the learner "
+    "may never see an end; raise --steps, or lower --stages or --envs"
+)
 _REPLAY_STEPS, _UPDATES_A_TARGET = 50_000, 50
 
 
@@ -120,6 +125,8 @@ class Training:
 
         scalars = dict(model.logger.name_to_value)
         model.logger.dump()
+        if before.stage == 0 and "games/length" not in scalars:
+            print(_NO_GAME_ENDED, file=sys.stderr)
         scalars["speed/steps_per_second"] = (end - before.steps) / seconds
         scalars["speed/env_share"] = self.env.seconds / seconds
         scalars.pop("train/n_updates", None)

@@ -2,6 +2,7 @@
 
 from plyground.agents.evaluation.grading.grade import GRADERS
 from plyground.agents.ladder.ladders import load_ladder
+from plyground.agents.tours.one_trees import MAX_CITIES
 from plyground.envs.board_game import BoardGame
 from plyground.envs.dice.game import Dice
 from plyground.envs.errors import PlygroundError
@@ -27,4 +28,6 @@ def has_grade(game: Game) -> bool:
             game.transition_model()
         except PlygroundError:
             return False
+    if game.name == "tsp":
+        return game.action_count <= MAX_CITIES
     return game.name in GRADERS
