@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     cluster = contextlib.nullcontext() if options.ray is None else Workers(ray=options.ray)
     with cluster as remote, open_run(options) as run:
         print(
-            f"Training in {run.folder}. The first time, compiling takes half a minute.",
+            f"Training in {run.folder}. The first time, compiling takes up to a minute.",
             file=sys.stderr,
         )
         from plyground.train.othello.precompile import matches_compiled_aside
