@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from plyground.envs.arrays import Array, Words
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game

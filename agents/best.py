@@ -5,7 +5,7 @@ import math
 from plyground.agents.search.alphabeta import make_alphabeta
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.board_game import BoardGame
-from plyground.envs.errors import check_number
+from plyground.support.errors import check_number
 
 DEFAULT_SECONDS = 0.1
 

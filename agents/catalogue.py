@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from plyground.envs.board_game import BoardGame
-from plyground.envs.errors import PlygroundError, unknown
 from plyground.envs.game import Game
-from plyground.envs.spec import load_object
+from plyground.support.errors import PlygroundError, unknown
+from plyground.support.spec import load_object
 
 ANY_GAME, BOARD_GAMES = "any game", "board games"
 

@@ -2,14 +2,14 @@
 
 from plyground.agents.agent import Agent
 from plyground.agents.catalogue import ANY_GAME, BOARD_GAMES, Catalogue, find_factory, names_for
-from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
-from plyground.envs.spec import build, parse_spec
+from plyground.support.errors import PlygroundError
+from plyground.support.spec import build, parse_spec
 
 AGENTS: Catalogue = {
-    "random": {ANY_GAME: "plyground.agents.uniform:make_random"},
-    "tactical": {BOARD_GAMES: "plyground.agents.tactical:make_tactical"},
+    "random": {ANY_GAME: "plyground.agents.baselines:make_random"},
+    "tactical": {BOARD_GAMES: "plyground.agents.baselines:make_tactical"},
     "minimax": {BOARD_GAMES: "plyground.agents.search.minimax:make_minimax"},
     "alphabeta": {BOARD_GAMES: "plyground.agents.search.alphabeta:make_alphabeta"},
     "mtdf": {BOARD_GAMES: "plyground.agents.search.mtdf:make_mtdf"},
@@ -17,17 +17,17 @@ AGENTS: Catalogue = {
     "mcts": {BOARD_GAMES: "plyground.agents.search.mcts:make_mcts"},
     "best": {
         "coin_arena": "plyground.agents.coin_arena.planner:make_best",
-        "isolation": "plyground.agents.isolation.champion:make_best",
+        "isolation": "plyground.agents.isolation.best:make_best",
         "othello": "plyground.agents.best:make_best",
         "connect_four": "plyground.agents.best:make_best",
         "tic_tac_toe": "plyground.agents.best:make_best",
-        "dice": "plyground.agents.dice.best:make_best",
-        "tsp": "plyground.agents.tours.specs:make_best",
+        "dice": "plyground.agents.dice.value_iteration:make_best",
+        "tsp": "plyground.agents.tsp.specs:make_best",
     },
     "level": {BOARD_GAMES: "plyground.agents.ladder.level:make_level"},
-    "gtp": {BOARD_GAMES: "plyground.agents.outside.gtp:GtpAgent"},
-    "human": {ANY_GAME: "plyground.agents.outside.human:Human"},
-    "python": {ANY_GAME: "plyground.agents.outside.python_class:make_python_agent"},
+    "gtp": {BOARD_GAMES: "plyground.agents.gtp.client:GtpAgent"},
+    "human": {ANY_GAME: "plyground.agents.human:Human"},
+    "python": {ANY_GAME: "plyground.agents.external.python_class:make_python_agent"},
     "imitation": {"othello": "plyground.agents.othello.imitation.player:make_imitation"},
     "td": {"tic_tac_toe": "plyground.agents.tic_tac_toe.td:make_td"},
     "sb3": {ANY_GAME: "plyground.agents.sb3.agent:make_sb3_agent"},
@@ -35,11 +35,11 @@ AGENTS: Catalogue = {
     "greedy": {"coin_arena": "plyground.agents.coin_arena.greedy:make_greedy"},
     "partition": {"coin_arena": "plyground.agents.coin_arena.partition:make_partition"},
     "planner": {"coin_arena": "plyground.agents.coin_arena.planner:make_planner"},
-    "ga": {"tsp": "plyground.agents.tours.specs:make_ga"},
-    "aco": {"tsp": "plyground.agents.tours.specs:make_aco"},
-    "nearest": {"tsp": "plyground.agents.tours.specs:make_nearest"},
+    "ga": {"tsp": "plyground.agents.tsp.specs:make_ga"},
+    "aco": {"tsp": "plyground.agents.tsp.specs:make_aco"},
+    "nearest": {"tsp": "plyground.agents.tsp.specs:make_nearest"},
     "perfect": {
-        "tsp": "plyground.agents.tours.specs:make_perfect",
+        "tsp": "plyground.agents.tsp.specs:make_perfect",
         "othello": "plyground.agents.search.perfect:make_perfect",
         "connect_four": "plyground.agents.search.perfect:make_perfect",
         "tic_tac_toe": "plyground.agents.search.perfect:make_perfect",

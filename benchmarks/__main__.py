@@ -8,8 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from plyground.agents.terminal import friendly_exits
-from plyground.envs.errors import check_choice
+from plyground.support.console import friendly_exits
+from plyground.support.errors import check_choice
 
 FOLDER = Path(__file__).parent
 SIDE_BY_SIDE = ("environments", "search", "solvers", "tours")

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import plyground
-from plyground.envs.workers import count_workers
+from plyground.support.threads import count_workers
 
 SIZES = (1 << 10, 1 << 13, 1 << 15, 1 << 16, 1 << 18, 1 << 20)
 STEPS = 70  # a whole game, and the start of the next

@@ -9,7 +9,7 @@ import numpy as np
 import plyground
 from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances
-from plyground.agents.terminal import friendly_exits, parse_options, print_table
+from plyground.support.console import friendly_exits, parse_options, print_table
 
 MATCHES = [
     ("imitation", "alphabeta:depth=4,eval=classic"),
@@ -49,7 +49,9 @@ def speed_rows(folder):
 
     latest = games[games.years >= 2019]
     solved = latest.theoretical_turns()
-    values = [predictor.reader.outlook.value.advantage(*board) for board in solved.boards.tolist()]
+    values = [
+        predictor.reader.lookahead.value.advantage(*board) for board in solved.boards.tolist()
+    ]
     error = np.abs(values - solved.for_mover(latest.theoretical_scores)).mean()
     yield f"eval=imitation at 24 empties, {len(solved):,} positions", f"{error:.1f} discs off"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from plyground import make_game, match
 from plyground.agents.ladder.ladders import FORMAT, Rung, load_ladder, stored_ladders
-from plyground.envs.files import write_atomically
+from plyground.support.files import write_atomically
 
 # Rungs are chosen on smaller seeds.
 FIRST_SEED = 1000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from plyground.agents.evaluation.statistics import Sprt
-from plyground.agents.terminal import print_table
+from plyground.agents.evaluation.stats.intervals import Sprt
+from plyground.support.console import print_table
 from tests.simulation import pair_distribution, rating_coverage, score_coverage, sprt_outcomes
 
 # Share of draws, an opening's bias towards a seat, and its bias towards an agent.

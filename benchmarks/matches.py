@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import plyground
-from plyground.agents.terminal import print_table
+from plyground.support.console import print_table
 
 TACTICAL = ("connect_four", "tactical", "tactical")
 SEARCHERS = [

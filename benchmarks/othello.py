@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import plyground
-from plyground.agents.othello.network import make_network
-from plyground.agents.othello.self_play import NO_STARTS, SelfPlaySettings, play_games
-from plyground.agents.terminal import friendly_exits, parse_options, print_table
+from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.nn.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from plyground.support.console import friendly_exits, parse_options, print_table
 from plyground.train.othello.options import Options as TrainerOptions
 
 GAME = plyground.make_game("othello")

@@ -3,12 +3,12 @@
 import numpy as np
 
 import plyground
-from plyground.agents.othello.judging import judge
-from plyground.agents.othello.margins import PROBE, STATIC, deviation, probe_depth
-from plyground.agents.othello.model import count_empties
-from plyground.agents.othello.network import make_network
-from plyground.agents.othello.self_play import NO_STARTS, SelfPlaySettings, play_games
-from plyground.agents.terminal import print_table
+from plyground.agents.othello.nn.batch_values import batch_values
+from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.nn.training.model import count_empties
+from plyground.agents.othello.nn.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from plyground.agents.othello.probcut.margins import PROBE, STATIC, deviation, probe_depth
+from plyground.support.console import print_table
 
 GAMES = 300
 EMPTIES = (16, 26, 36, 46)
@@ -22,7 +22,7 @@ def predictor(depth, kind):
 def row(network, boards, empties):
     """Each cell is the root mean square difference in discs, and what the margins assume."""
     depths = {each for depth, kind in COLUMNS for each in (depth, predictor(depth, kind))}
-    values = {depth: judge(network, boards, depth) for depth in depths}
+    values = {depth: batch_values(network, boards, depth) for depth in depths}
     cells = [empties]
     for depth, kind in COLUMNS:
         measured = np.sqrt(np.mean((values[depth] - values[predictor(depth, kind)]) ** 2))

@@ -6,9 +6,9 @@ import time
 from sb3_contrib import MaskablePPO
 
 import plyground
-from plyground.train.self_play.metered_env import MeteredEnv
-from plyground.train.self_play.options import Options
-from plyground.train.self_play.training import Training
+from plyground.train.sb3_parts.metered_env import MeteredEnv
+from plyground.train.sb3_parts.options import Options
+from plyground.train.sb3_parts.training import Training
 
 OPPONENTS = {
     "connect_four": "tactical",

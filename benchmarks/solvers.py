@@ -10,7 +10,7 @@ import numpy as np
 import plyground
 from benchmarks.othello import timed
 from plyground.agents.dice.value_iteration import value_iteration
-from plyground.agents.terminal import friendly_exits, parse_options, print_table
+from plyground.support.console import friendly_exits, parse_options, print_table
 
 GAME = plyground.make_game("connect_four")
 

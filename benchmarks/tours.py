@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 import plyground
-from plyground.agents.terminal import friendly_exits, parse_options, print_table
 from plyground.envs.tsp.game import load_instance
+from plyground.support.console import friendly_exits, parse_options, print_table
 
 SYMMETRIC = ("berlin52", "kroA100", "ch150", "a280", "pcb442", "rat783", "pr1002")
 ASYMMETRIC = ("br17", "ftv33", "p43", "ft53", "kro124p", "ftv170", "rbg323")

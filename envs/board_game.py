@@ -8,9 +8,9 @@ from plyground.envs.arrays import Array, Words
 from plyground.envs.board_rules import PASS, BoardRules, Position
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
+from plyground.support.errors import PlygroundError, check_integer, check_text
 
 
 class BoardGame(Game):

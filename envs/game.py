@@ -9,10 +9,10 @@ import numpy as np
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.drawing.shapes import Picture, text_picture
-from plyground.envs.errors import PlygroundError, check_text
 from plyground.envs.rules import Rules
-from plyground.envs.spec import format_spec, option_parameters
 from plyground.envs.state import State
+from plyground.support.errors import PlygroundError, check_text
+from plyground.support.spec import format_spec, option_parameters
 
 
 class Game:

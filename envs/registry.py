@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from plyground.envs.errors import PlygroundError, unknown
-from plyground.envs.spec import build, load_object, parse_spec
+from plyground.support.errors import PlygroundError, unknown
+from plyground.support.spec import build, load_object, parse_spec
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game

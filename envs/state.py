@@ -8,8 +8,8 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.compiled.streams import new_stream
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.rules import RUNNING, TRUNCATED
+from plyground.support.errors import PlygroundError, check_integer
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game

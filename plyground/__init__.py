@@ -2,26 +2,26 @@
 
 from typing import TYPE_CHECKING, Any
 
-from plyground.envs.spec import load_object as _load_object
 from plyground.registration import register_game as register_game
 from plyground.registration import register_shipped_games as _register_shipped_games
+from plyground.support.spec import load_object as _load_object
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
     from plyground.agents.evaluation.callback import MatchCallback as MatchCallback
     from plyground.agents.evaluation.grading.grade import grade as grade
     from plyground.agents.evaluation.match import match as match
+    from plyground.agents.evaluation.rate import rate as rate
     from plyground.agents.evaluation.tournament import tournament as tournament
-    from plyground.agents.ladder.rate import rate as rate
     from plyground.agents.registry import make_agent as make_agent
-    from plyground.agents.tours.solve import solve_tour as solve_tour
+    from plyground.agents.tsp.solve import solve_tour as solve_tour
     from plyground.conformance.suite import check_game as check_game
     from plyground.environments import make as make
     from plyground.environments import make_batch as make_batch
     from plyground.environments import make_parallel as make_parallel
     from plyground.environments import make_sb3 as make_sb3
-    from plyground.envs.errors import PlygroundError as PlygroundError
     from plyground.envs.registry import make_game as make_game
+    from plyground.support.errors import PlygroundError as PlygroundError
 
 __version__ = "0.1.0"
 
@@ -29,7 +29,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "Agent": "plyground.agents.agent",
     "MatchCallback": "plyground.agents.evaluation.callback",
-    "PlygroundError": "plyground.envs.errors",
+    "PlygroundError": "plyground.support.errors",
     "check_game": "plyground.conformance.suite",
     "grade": "plyground.agents.evaluation.grading.grade",
     "make": "plyground.environments",
@@ -39,9 +39,9 @@ _MODULES = {
     "make_parallel": "plyground.environments",
     "make_sb3": "plyground.environments",
     "match": "plyground.agents.evaluation.match",
-    "rate": "plyground.agents.ladder.rate",
+    "rate": "plyground.agents.evaluation.rate",
     "register_game": "plyground.registration",
-    "solve_tour": "plyground.agents.tours.solve",
+    "solve_tour": "plyground.agents.tsp.solve",
     "tournament": "plyground.agents.evaluation.tournament",
 }
 __all__ = list(_MODULES)

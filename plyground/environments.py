@@ -8,14 +8,14 @@ from plyground.envs.adapters.aec import GameAECEnv
 from plyground.envs.adapters.gymnasium_env import GameEnv
 from plyground.envs.adapters.gymnasium_vector import GameVectorEnv
 from plyground.envs.adapters.parallel import GameParallelEnv
-from plyground.envs.batch import Batch, build_batch
-from plyground.envs.errors import PlygroundError
+from plyground.envs.engine.batch import Batch, build_batch
+from plyground.envs.engine.inputs import Seeds
+from plyground.envs.engine.runner import Runner
+from plyground.envs.engine.versus import Versus
 from plyground.envs.game import Game
-from plyground.envs.inputs import Seeds
-from plyground.envs.referee import Referee
 from plyground.envs.registry import make_game
-from plyground.envs.spec import UnknownOptionError
-from plyground.envs.versus import Versus
+from plyground.support.errors import PlygroundError
+from plyground.support.spec import UnknownOptionError
 
 if TYPE_CHECKING:
     from plyground.envs.adapters.sb3 import GameVecEnv
@@ -35,15 +35,15 @@ def make(game: AnyGame, render_mode: str | None = None, **options: Any) -> GameA
             (`"forfeit"` or `"raise"`), `position` (where games start), `opening_plies` (random
             plies from there) and `workers` (threads for a large batch; by default, every core).
     """
-    return GameAECEnv(_referee(game, 1, options), render_mode)
+    return GameAECEnv(_runner(game, 1, options), render_mode)
 
 
 def make_parallel(game: AnyGame, render_mode: str | None = None, **options: Any) -> GameParallelEnv:
     """A PettingZoo Parallel env, for a game whose players move at once. See `make`."""
-    referee = _referee(game, 1, options)
-    if not referee.game.simultaneous:
-        raise PlygroundError(f"players do not move at once in {referee.game.name}: use make()")
-    return GameParallelEnv(referee, render_mode)
+    runner = _runner(game, 1, options)
+    if not runner.game.simultaneous:
+        raise PlygroundError(f"players do not move at once in {runner.game.name}: use make()")
+    return GameParallelEnv(runner, render_mode)
 
 
 def make_batch(
@@ -55,7 +55,7 @@ def make_batch(
     **options: Any,
 ) -> Batch:
     """Games that step in one compiled call, with every seat played by the caller. See `make`."""
-    return build_batch(_referee(game, num_envs, options), seed, final_observation)
+    return build_batch(_runner(game, num_envs, options), seed, final_observation)
 
 
 def make_sb3(
@@ -110,16 +110,16 @@ def _versus(
     max_episode_steps: int | None = None,
     **options: Any,
 ) -> Versus:
-    from plyground.agents.recruiter import AgentRecruiter
+    from plyground.agents.opponents import AgentFactory
 
-    referee = _referee(game, count, options, has_opponents=True)
-    recruiter = AgentRecruiter(referee.game, referee.workers if referee.num_envs > 1 else 1)
-    return Versus(referee, recruiter, opponent, seat, max_episode_steps)
+    runner = _runner(game, count, options, has_opponents=True)
+    factory = AgentFactory(runner.game, runner.workers if runner.num_envs > 1 else 1)
+    return Versus(runner, factory, opponent, seat, max_episode_steps)
 
 
-def _referee(
+def _runner(
     game: AnyGame, count: int, options: dict[str, Any], has_opponents: bool = False
-) -> Referee:
+) -> Runner:
     own = {key: options.pop(key) for key in _ENV_OPTIONS if key in options}
     try:
         built = make_game(game, **options)
@@ -130,4 +130,4 @@ def _referee(
         if has_opponents:
             known += ["opponent", "seat"]
         raise UnknownOptionError(f"this env of {error.owner}", error.key, known) from None
-    return Referee(built, count, records_openings=has_opponents, **own)
+    return Runner(built, count, records_openings=has_opponents, **own)

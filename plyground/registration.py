@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 import gymnasium
 import pettingzoo
 
-from plyground.envs.errors import PlygroundError
 from plyground.envs.registry import ADDED_GAMES, GAMES
+from plyground.support.errors import PlygroundError
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from plyground.agents.evaluation.ratings import Ratings, RoundTotals, incidence
-from plyground.agents.evaluation.statistics import PAIR_SCORES, score_from_elo, score_interval
+from plyground.agents.evaluation.stats.intervals import PAIR_SCORES, score_from_elo, score_interval
+from plyground.agents.evaluation.stats.ratings import Ratings, RoundTotals, incidence
 
 
 def pair_distribution(score, draw_share, opening_bias, affinity):

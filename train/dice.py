@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from plyground.agents.dice.exact import best_score, evaluate_policy
 from plyground.agents.dice.value_iteration import value_iteration
-from plyground.agents.outputs import write_figure
-from plyground.agents.terminal import Progress, friendly_exits, print_table
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
-from plyground.envs.errors import PlygroundError, check_integer, check_list, check_number
 from plyground.envs.registry import make_game
+from plyground.support.console import Progress, friendly_exits, print_table
+from plyground.support.errors import PlygroundError, check_integer, check_list, check_number
+from plyground.support.files import write_figure
 from plyground.train.options import RunOptions, read_options
 from plyground.train.run import Run, command, open_run
 

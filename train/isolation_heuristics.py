@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from plyground.agents.terminal import friendly_exits
-from plyground.envs.errors import check_integer
+from plyground.support.console import friendly_exits
+from plyground.support.errors import check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run
 from plyground.train.studies.options import StudyOptions, check_games

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from plyground.agents.terminal import parse_options
-from plyground.envs.errors import PlygroundError, check_integer
-from plyground.envs.files import user_path
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.files import user_path
 
 OPTIONS_FILE = "options.json"
 RUN_VERSION = 1

@@ -5,13 +5,18 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
-from plyground.agents.othello.positions import Positions, blank_positions, join, load_positions
-from plyground.agents.othello.weights import SHIPPED_WEIGHTS, Weights, load_weights
-from plyground.agents.terminal import friendly_exits
-from plyground.agents.workers import Workers
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
-from plyground.envs.workers import core_count
+from plyground.agents.othello.nn.training.positions import (
+    Positions,
+    blank_positions,
+    join,
+    load_positions,
+)
+from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
+from plyground.support.console import friendly_exits
+from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
+from plyground.support.task_pool import Workers
+from plyground.support.threads import core_count
 from plyground.train.options import read_options
 from plyground.train.othello.masters import NO_MASTERS, Masters, make_masters
 from plyground.train.othello.options import Options
@@ -23,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # torch loads late, so that help and mistakes come at once, and so does the run's folder.
     options = read_options(Options, arguments)
     if options.device != "cpu":
-        from plyground.agents.othello.learner import find_device
+        from plyground.agents.othello.nn.training.learner import find_device
 
         find_device(options.device)
     initial = _initial_weights(options)

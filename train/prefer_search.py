@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from plyground.agents.terminal import friendly_exits
-from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.support.console import friendly_exits
+from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import read_options
 from plyground.train.run import open_run
 from plyground.train.studies.options import StudyOptions, check_games
@@ -73,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
     evaluator = {"eval": "classic"}
     if options.weights is not None:
-        from plyground.agents.othello.weights import load_weights
+        from plyground.agents.othello.nn.weights import load_weights
 
         load_weights(options.weights)
         evaluator = {"eval": "nn", "weights": options.weights}

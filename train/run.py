@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 import filelock
 
 import plyground
-from plyground.agents.storage import MODEL_FILE
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import PARTIAL_SUFFIX, write_atomically
+from plyground.support.errors import PlygroundError
+from plyground.support.files import PARTIAL_SUFFIX, write_atomically
+from plyground.support.tensor_files import MODEL_FILE
 from plyground.train.options import (
     OPTIONS_FILE,
     RUN_VERSION,

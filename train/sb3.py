@@ -5,18 +5,18 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.agents.evaluation.results import format_estimate
-from plyground.agents.terminal import format_duration, friendly_exits, print_table
-from plyground.envs.spec import format_spec
+from plyground.agents.evaluation.report.match import format_estimate
+from plyground.support.console import format_duration, friendly_exits, print_table
+from plyground.support.spec import format_spec
 from plyground.train.options import read_options
 from plyground.train.run import Run, command, open_run
-from plyground.train.self_play.options import Options
+from plyground.train.sb3_parts.options import Options
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments).tuned()
     # torch takes seconds to load, which neither --help nor a mistyped flag should wait for.
-    from plyground.train.self_play.training import Training
+    from plyground.train.sb3_parts.training import Training
 
     with contextlib.closing(Training(options)) as training, open_run(options) as run:
         result = training.train(run)

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from plyground.agents.storage import TensorFormat
-from plyground.agents.terminal import Progress, friendly_exits, print_table
 from plyground.agents.tic_tac_toe import td
 from plyground.agents.tic_tac_toe.tree import Rates, certain, whole_tree
 from plyground.envs.compiled.streams import derive_seed, new_stream
-from plyground.envs.errors import check_integer, check_number
-from plyground.envs.spec import format_spec
 from plyground.envs.tic_tac_toe.game import TicTacToe
+from plyground.support.console import Progress, friendly_exits, print_table
+from plyground.support.errors import check_integer, check_number
+from plyground.support.spec import format_spec
+from plyground.support.tensor_files import TensorFormat
 from plyground.train.options import RunOptions, read_options
 from plyground.train.run import Run, command, open_run
 

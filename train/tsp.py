@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plyground.agents.terminal import friendly_exits
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.tsp.instance import MAX_CITIES
+from plyground.support.console import friendly_exits
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions, read_options
 from plyground.train.run import command, open_run
 
@@ -60,7 +60,7 @@ class Options(RunOptions):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
-    from plyground.agents.tours.optimum import read_optimum
+    from plyground.agents.tsp.solve import read_optimum
     from plyground.envs.tsp.game import load_instance
     from plyground.train.studies import tours, tours_report
     from plyground.train.studies.report import write_report

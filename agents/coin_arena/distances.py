@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.sight import Sight
+from plyground.agents.coin_arena.observation import ArenaObservation
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.lanes import Lanes, load, nonzero_bits, positive_part, repeat, store
@@ -19,7 +19,7 @@ def least(first: Lanes, second: Lanes) -> Lanes:
 
 
 class Distances(Compiled):
-    sight: Sight
+    sight: ArenaObservation
     steps: Array  # (cells, sources). Set each source's own entry to 0 between `clear` and `spread`
 
     @kernel(inline=True)
@@ -55,5 +55,5 @@ class Distances(Compiled):
         return bool(nonzero_bits(changes))
 
 
-def make_distances(sight: Sight) -> Distances:
+def make_distances(sight: ArenaObservation) -> Distances:
     return Distances(sight=sight, steps=np.zeros((len(sight.walls), SOURCES), np.int16))

@@ -1,8 +1,8 @@
 """`greedy`: always to the nearest coin, whatever the other player does."""
 
+from plyground.agents.coin_arena.observation import NOWHERE, make_observation
 from plyground.agents.coin_arena.paths import UNREACHED, Paths, make_paths
 from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
-from plyground.agents.coin_arena.sight import NOWHERE, make_sight
 from plyground.envs.arrays import Bytes
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.rules import STAY
@@ -41,5 +41,5 @@ class Greedy(CoinPolicy):
 
 def make_greedy(game: CoinArena) -> CoinAgent:
     """Heads for the nearest coin, and ignores the other player."""
-    sight = make_sight(game)
+    sight = make_observation(game)
     return CoinAgent(game, Greedy(sight=sight, stream=new_stream(0), paths=make_paths(sight)))

@@ -3,15 +3,15 @@
 import numpy as np
 
 from plyground.agents.coin_arena.greedy import Greedy
+from plyground.agents.coin_arena.observation import NOWHERE, make_observation
 from plyground.agents.coin_arena.paths import make_paths
 from plyground.agents.coin_arena.player import CoinAgent
-from plyground.agents.coin_arena.sight import NOWHERE, make_sight
 from plyground.envs.arrays import Bytes, Words
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.rules import STAY
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_allowed
-from plyground.envs.errors import check_integer
+from plyground.support.errors import check_integer
 
 NEARER, FAR_SIDE, QUADRANTS, NINTHS, NINTHS_BY_PATH = range(1, 6)
 
@@ -78,7 +78,7 @@ def _is_on_far_side(coordinate: int, own: int, other: int, side: int) -> bool:
 def make_partition(game: CoinArena, *, version: int = NINTHS_BY_PATH) -> CoinAgent:
     """Heads for the nearest coin in its own part of the board. `version` says how that is drawn."""
     version = check_integer("version", version, NEARER, NINTHS_BY_PATH)
-    sight, count = make_sight(game), 2 if version == QUADRANTS else 3
+    sight, count = make_observation(game), 2 if version == QUADRANTS else 3
     policy = Partition(
         sight=sight,
         stream=new_stream(0),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.sight import ACTIONS, Sight
+from plyground.agents.coin_arena.observation import ACTIONS, ArenaObservation
 from plyground.envs.arrays import Bytes, Words
 from plyground.envs.coin_arena.rules import STAY, UP
 from plyground.envs.compiled.kernel import kernel
@@ -14,7 +14,7 @@ UNREACHED = -1
 class Paths(Compiled):
     """Of several shortest paths it takes the first in the order up, down, left, right."""
 
-    sight: Sight
+    sight: ArenaObservation
     first_moves: Bytes  # by cell: the action that sets out for it
     queue: Words
     ring_start: int = 0
@@ -51,6 +51,6 @@ class Paths(Compiled):
         return int(self.first_moves[cell])
 
 
-def make_paths(sight: Sight) -> Paths:
+def make_paths(sight: ArenaObservation) -> Paths:
     cells = len(sight.walls)
     return Paths(sight=sight, first_moves=np.zeros(cells, np.int8), queue=np.zeros(cells + 1, int))

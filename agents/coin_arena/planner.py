@@ -5,23 +5,23 @@ import statistics
 import numpy as np
 
 from plyground.agents.coin_arena.distances import NO_WAY
-from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
-from plyground.agents.coin_arena.routes import NO_COIN, Routes, make_routes
-from plyground.agents.coin_arena.sight import ACTIONS, NOWHERE, make_sight
-from plyground.agents.coin_arena.survey import (
+from plyground.agents.coin_arena.observation import ACTIONS, NOWHERE, make_observation
+from plyground.agents.coin_arena.plan_inputs import (
     AFTER_ACTION,
     MOST_COINS,
     OTHER,
     OWN,
-    Survey,
-    make_survey,
+    PlanInputs,
+    make_plan_inputs,
 )
+from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
+from plyground.agents.coin_arena.routes import NO_COIN, Routes, make_routes
 from plyground.envs.arrays import Bytes
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.rules import STAY
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_gumbel
-from plyground.envs.errors import check_number
+from plyground.support.errors import check_number
 
 # Tuned against `greedy` in the default arena. Lengths are in spans: the width plus the height.
 _LOSS_OVER_A_SPAN, _REACH_IN_SPANS = 2.9, 0.36
@@ -39,7 +39,7 @@ _NOISE_ON_A_SHARED_CELL = 0.1
 
 
 class Planner(CoinPolicy):
-    survey: Survey
+    survey: PlanInputs
     routes: Routes
     discount: float
     mean_value: float
@@ -118,11 +118,11 @@ class Planner(CoinPolicy):
 
 def make_planner(game: CoinArena) -> CoinAgent:
     """Plans a route through the coins that it can reach first, and keeps clear of the other."""
-    sight, span = make_sight(game), game.width + game.height
+    sight, span = make_observation(game), game.width + game.height
     policy = Planner(
         sight=sight,
         stream=new_stream(0),
-        survey=make_survey(sight, round(_REACH_IN_SPANS * span)),
+        survey=make_plan_inputs(sight, round(_REACH_IN_SPANS * span)),
         routes=make_routes(MOST_COINS, game.width * game.height + span),
         discount=1 - _LOSS_OVER_A_SPAN / span,
         mean_value=statistics.fmean(game.coin_values),

@@ -2,22 +2,27 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.sight import NOWHERE, Sight
-from plyground.agents.policy import GAME_OVER, IMPOSSIBLE_POSITION, Policy, PolicyAgent
+from plyground.agents.coin_arena.observation import NOWHERE, ArenaObservation
+from plyground.agents.compiled_agent import (
+    GAME_OVER,
+    IMPOSSIBLE_POSITION,
+    CompiledAgent,
+    KernelPolicy,
+)
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.picture import Intent
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_allowed
 from plyground.envs.drawing.renderer import Renderer
-from plyground.envs.errors import check_integer
 from plyground.envs.state import State, check_state
+from plyground.support.errors import check_integer
 
 
-class CoinPolicy(Policy):
+class CoinPolicy(KernelPolicy):
     """A subclass defines `think`, and `claims` unless it wants the whole board."""
 
-    sight: Sight
+    sight: ArenaObservation
     stream: Words
     target: int = NOWHERE
 
@@ -47,7 +52,7 @@ class CoinPolicy(Policy):
             region[cell] = self.claims(cell) and not self.sight.walls[cell]
 
 
-class CoinAgent(PolicyAgent):
+class CoinAgent(CompiledAgent):
     game: CoinArena
     policy: CoinPolicy
     _window: Renderer | None = None

@@ -1,8 +1,8 @@
 """An opponent that runs at the other player, to see how that one gives way."""
 
+from plyground.agents.coin_arena.observation import make_observation
 from plyground.agents.coin_arena.paths import UNREACHED, Paths, make_paths
 from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
-from plyground.agents.coin_arena.sight import make_sight
 from plyground.envs.arrays import Bytes
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.rules import STAY
@@ -23,5 +23,5 @@ class Pursuer(CoinPolicy):
 
 def make_pursuer(game: CoinArena) -> CoinAgent:
     """Takes a shortest path to the cell where the other player now stands."""
-    sight = make_sight(game)
+    sight = make_observation(game)
     return CoinAgent(game, Pursuer(sight=sight, stream=new_stream(0), paths=make_paths(sight)))

@@ -20,8 +20,8 @@ from plyground.agents.connect_four.threats import (
     safe_replies,
 )
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.findings import Findings
 from plyground.agents.search.ordering import ranked, take_best
+from plyground.agents.search.result import SearchResult
 from plyground.agents.search.solver import Solver
 from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
@@ -68,14 +68,14 @@ class ConnectFourSolver(Solver):
         return CELLS - count_bits(position.filled) <= self.max_empties
 
     @kernel
-    def solve(self, position: Stones, allowed: int, findings: Findings) -> None:
+    def solve(self, position: Stones, allowed: int, result: SearchResult) -> None:
         empties = CELLS - count_bits(position.filled)
         self.table.begin(_table_bits(empties))
         score = self._score(position, allowed)
         if self.budget.exhausted:
             return
-        findings.choose(self.action, score)
-        findings.depth = empties
+        result.choose(self.action, score)
+        result.depth = empties
         # The proof is still in the table, so following the best line costs little.
         position = self.rules.play(position, self.action)
         while not self.rules.is_over(position):
@@ -83,7 +83,7 @@ class ConnectFourSolver(Solver):
             self._test_root(position, self.rules.legal(position), score - 1)
             if self.budget.exhausted:
                 return
-            findings.extend(self.action)
+            result.extend(self.action)
             position = self.rules.play(position, self.action)
 
     @kernel(inline=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Floats
 from plyground.envs.dice.model import TransitionModel
-from plyground.envs.errors import PlygroundError
+from plyground.support.errors import PlygroundError
 
 _ROUNDING = 1e-14
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plyground.agents.policy import IMPOSSIBLE_POSITION, Policy, PolicyAgent
+from plyground.agents.compiled_agent import IMPOSSIBLE_POSITION, CompiledAgent, KernelPolicy
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel, find_state
-from plyground.envs.errors import PlygroundError, check_number
+from plyground.support.errors import PlygroundError, check_number
 
 DEFAULT_THETA = 1e-10
 MAX_SWEEPS = 200_000
@@ -88,7 +88,7 @@ def _sweep(
     return largest
 
 
-class Greedy(Policy):
+class Greedy(KernelPolicy):
     faces: Words
     sides: int
     action_values: Floats
@@ -107,11 +107,17 @@ class Greedy(Policy):
 
 def make_value_iteration(
     game: Dice, *, gamma: float = 1.0, theta: float = DEFAULT_THETA
-) -> PolicyAgent:
+) -> CompiledAgent:
     """Solves the game when it is made, and then plays the action of the highest value."""
     model = game.transition_model()
     action_values = value_iteration(model, gamma, theta).action_values
     action_values.flags.writeable = False
-    return PolicyAgent(
+    return CompiledAgent(
         game, Greedy(faces=model.faces, sides=model.sides, action_values=action_values)
     )
+
+
+def make_best(game: Dice, *, time: float = 0.1) -> CompiledAgent:
+    """The optimal policy, which needs none of its time."""
+    check_number("time", time, 0, above=True)
+    return make_value_iteration(game)

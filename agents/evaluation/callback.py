@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, Self
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.entrants import name_agents
 from plyground.agents.evaluation.grading.grade import check_gradable, grade
-from plyground.agents.evaluation.grading.result import Grade
+from plyground.agents.evaluation.grading.probe import Grade
 from plyground.agents.evaluation.match import match
-from plyground.agents.evaluation.results import MatchResult
+from plyground.agents.evaluation.play.entrants import name_agents
+from plyground.agents.evaluation.report.match import MatchResult
 from plyground.agents.registry import make_agent
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError, check_integer
 
 
 class ScalarWriter(Protocol):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from os import PathLike
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.contest import Contest
-from plyground.agents.evaluation.entrants import distinct_names
-from plyground.agents.evaluation.results import MatchResult
-from plyground.agents.evaluation.schedule import Schedule
-from plyground.agents.evaluation.statistics import Sprt
-from plyground.envs.errors import PlygroundError
+from plyground.agents.evaluation.play.contest import Contest
+from plyground.agents.evaluation.play.entrants import distinct_names
+from plyground.agents.evaluation.play.schedule import Schedule
+from plyground.agents.evaluation.report.match import MatchResult
+from plyground.agents.evaluation.stats.intervals import Sprt
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError
 
 DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 200, 100_000
 

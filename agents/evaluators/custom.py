@@ -11,7 +11,6 @@ import numba
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import MOVER, WAITER, Evaluator
-from plyground.agents.user_code import load_user_object
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import BoardRules, Position
@@ -19,7 +18,8 @@ from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.tuples import write_tuple
-from plyground.envs.errors import PlygroundError, check_number
+from plyground.support.errors import PlygroundError, check_number
+from plyground.support.spec import load_user_object
 
 # A guess must never look like a proven win.
 _LARGEST_GUESS = BoardRules.win_bonus - 1

@@ -8,6 +8,7 @@ import numpy as np
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
+from plyground.envs.game import Game
 
 # Positions carry no colours, so a player is named by whose turn it is.
 MOVER, WAITER = 0, 1
@@ -49,3 +50,16 @@ class Evaluator(Compiled):
     def expected_result(self, position: Position, ply: int) -> float:
         """`leaf_value` from -1, a sure loss, to 1, a sure win."""
         return math.tanh(self.leaf_value(position, ply) / self.scale)
+
+
+class Neutral(Evaluator):
+    orders_moves: ClassVar[bool] = False
+
+    @kernel(inline=True)
+    def evaluate(self, position: Position, player: int) -> float:
+        return 0.0
+
+
+def make_neutral(game: Game) -> Evaluator:
+    """Calls every unfinished position even."""
+    return Neutral()

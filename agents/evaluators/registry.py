@@ -6,7 +6,7 @@ from functools import partial
 from plyground.agents.catalogue import BOARD_GAMES, Catalogue, find_factory
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.envs.board_game import BoardGame
-from plyground.envs.spec import build, load_object
+from plyground.support.spec import build, load_object
 
 ISOLATION_HEURISTICS = (
     "open",
@@ -26,18 +26,18 @@ ISOLATION_HEURISTICS = (
     "diff_late_game",
 )
 EVALUATORS: Catalogue = {
-    "none": {BOARD_GAMES: "plyground.agents.evaluators.neutral:make_neutral"},
+    "none": {BOARD_GAMES: "plyground.agents.evaluators.evaluator:make_neutral"},
     "rollout": {BOARD_GAMES: "plyground.agents.evaluators.rollout:make_rollout"},
-    "threats": {"connect_four": "plyground.agents.evaluators.connect_four:make_threats"},
+    "threats": {"connect_four": "plyground.agents.connect_four.evaluator:make_threats"},
     **{
-        name: {"isolation": f"plyground.agents.evaluators.isolation:make_{name}"}
+        name: {"isolation": f"plyground.agents.isolation.evaluators:make_{name}"}
         for name in ISOLATION_HEURISTICS
     },
-    "reach": {"isolation": "plyground.agents.isolation.reach:make_reach"},
-    "discs": {"othello": "plyground.agents.evaluators.othello:make_discs"},
-    "mobility": {"othello": "plyground.agents.evaluators.othello:make_mobility"},
-    "classic": {"othello": "plyground.agents.evaluators.othello:make_classic"},
-    "nn": {"othello": "plyground.agents.othello.network:make_network"},
+    "reach": {"isolation": "plyground.agents.isolation.evaluators:make_reach"},
+    "discs": {"othello": "plyground.agents.othello.evaluators:make_discs"},
+    "mobility": {"othello": "plyground.agents.othello.evaluators:make_mobility"},
+    "classic": {"othello": "plyground.agents.othello.evaluators:make_classic"},
+    "nn": {"othello": "plyground.agents.othello.nn.evaluator:make_network"},
     "imitation": {"othello": "plyground.agents.othello.imitation.player:make_imitation_value"},
 }
 DEFAULT_EVALUATORS = {"connect_four": "threats", "isolation": "improved", "othello": "classic"}

@@ -10,7 +10,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import BoardRules, Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import combine, new_stream
-from plyground.envs.errors import check_integer
+from plyground.support.errors import check_integer
 
 # The clock is read between evaluations, so one of them must stay short.
 MOST_SAMPLES = 100_000

@@ -1,10 +1,10 @@
-"""Sets of squares that a knight can reach, a whole bitboard at a time."""
+"""Where a knight can still go: the squares within its reach, and its longest path."""
 
 import numpy as np
 
 from plyground.envs.arrays import Words
 from plyground.envs.compiled import lanes
-from plyground.envs.compiled.bits import word
+from plyground.envs.compiled.bits import lowest_bit, lowest_index, without_lowest, word
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.isolation.rules import IsolationRules
@@ -54,3 +54,15 @@ def make_jumps(rules: IsolationRules) -> Jumps:
         starts.append(word(sum(1 << square for square in squares)))
         steps.append(width * down + across if starts[-1] else 0)
     return Jumps(steps=np.array(steps, np.int64), starts=np.array(starts, np.int64))
+
+
+@kernel
+def longest_path(rules: IsolationRules, square: int, blocked: int, enough: int) -> int:
+    """The most moves in a row from `square`, counting no further than `enough`."""
+    moves = rules.moves(square, blocked)
+    longest = 0
+    while moves and longest < enough:
+        onward = longest_path(rules, lowest_index(moves), blocked | lowest_bit(moves), enough - 1)
+        longest = max(longest, 1 + onward)
+        moves = without_lowest(moves)
+    return longest

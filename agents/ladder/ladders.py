@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plyground.envs.errors import PlygroundError, check_choice, check_integer
 from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError, check_choice, check_integer
 
 FOLDER = Path(__file__).parent
 FORMAT = {"format": "plyground ladder", "format_version": 1}

@@ -1,9 +1,8 @@
 """`level`: one rung of a game's ladder."""
 
-from plyground.agents.board_policy import BoardPolicy
+from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.ladder.ladders import Ladder, Rung, load_ladder
-from plyground.agents.policy import PolicyAgent
 from plyground.agents.search.alphabeta import AlphaBeta, make_search
 from plyground.agents.search.budget import make_budget
 from plyground.envs.arrays import Words
@@ -11,7 +10,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_below
-from plyground.envs.errors import check_integer
+from plyground.support.errors import check_integer
 
 
 class Level(BoardPolicy):
@@ -32,17 +31,17 @@ class Level(BoardPolicy):
         return self.search.nodes_spent()
 
 
-def make_rung(game: BoardGame, ladder: Ladder, rung: Rung) -> PolicyAgent:
+def make_rung(game: BoardGame, ladder: Ladder, rung: Rung) -> CompiledAgent:
     budget = make_budget(None, max(rung.nodes, 1), None)
     evaluator = make_evaluator(ladder.evaluator, game, ladder.evaluator_options)
     search = make_search(game, budget, evaluator)
     policy = Level(
         rules=game.rules, search=search, random_percent=rung.random_percent, stream=new_stream(0)
     )
-    return PolicyAgent(game, policy)
+    return CompiledAgent(game, policy)
 
 
-def make_level(game: BoardGame, *, n: int, version: int | None = None) -> PolicyAgent:
+def make_level(game: BoardGame, *, n: int, version: int | None = None) -> CompiledAgent:
     """Rung `n` of the game's frozen, rated ladder, from 0 (random) up."""
     ladder = load_ladder(game, version)
     rung = ladder.rungs[check_integer("n", n, 0, len(ladder.rungs) - 1)]

@@ -5,9 +5,9 @@ from pathlib import Path
 from plyground.agents.agent import Agent
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.weights import load_weights
-from plyground.agents.storage import model_file
-from plyground.envs.errors import PlygroundError, check_number
 from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError, check_number
+from plyground.support.tensor_files import model_file
 
 SHIPPED = Path(__file__).parent
 

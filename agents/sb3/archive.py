@@ -31,8 +31,8 @@ from plyground.agents.sb3.weights import (
     check_weights,
     under,
 )
-from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError
 
 MAX_BYTES = 1 << 30
 

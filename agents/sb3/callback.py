@@ -10,8 +10,8 @@ from plyground.agents.sb3.pool import SnapshotPool
 from plyground.agents.sb3.torch_agent import as_agent, game_of
 from plyground.agents.sb3.weights import GAME_ATTRIBUTE
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError, check_integer, check_number
-from plyground.envs.referee import MAX_OPENING_PLIES
+from plyground.envs.engine.runner import MAX_OPENING_PLIES
+from plyground.support.errors import PlygroundError, check_integer, check_number
 
 SNAPSHOT_NAME = "snapshots"
 _OUTCOMES = (("win", 1), ("draw", 0), ("loss", -1))

@@ -7,11 +7,11 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
+from plyground.agents.sb3.features import make_encoder
 from plyground.agents.sb3.network import MaskableMovePolicy, MoveExtractor, MovePolicy, MoveQPolicy
 from plyground.agents.sb3.torch_agent import game_of
-from plyground.agents.sb3.views.registry import make_view
 from plyground.agents.sb3.weights import BLOCK, GAME_ATTRIBUTE
-from plyground.envs.errors import PlygroundError, check_choice, check_integer
+from plyground.support.errors import PlygroundError, check_choice, check_integer
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {
     "maskable_ppo": (MaskablePPO, MaskableMovePolicy),
@@ -35,7 +35,7 @@ def make_model(
     """
     check_choice("algorithm", algorithm, ALGORITHMS)
     game = game_of(env)
-    make_view(game)
+    make_encoder(game)
     if algorithm == "dqn" and game.name not in _DQN_GAMES:
         raise PlygroundError(
             f"dqn explores with illegal actions, so it suits only {' and '.join(_DQN_GAMES)}; "

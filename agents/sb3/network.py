@@ -12,8 +12,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
-from plyground.agents.sb3.views.registry import make_view
-from plyground.agents.sb3.views.view import describe_batch
+from plyground.agents.sb3.features import describe_batch, make_encoder
 from plyground.agents.sb3.weights import Weights, layer_shapes
 from plyground.envs.registry import make_game
 
@@ -31,8 +30,8 @@ class MoveExtractor(BaseFeaturesExtractor):
     def __init__(self, observation_space: spaces.Box, game: str, width: int) -> None:
         built = make_game(game)
         super().__init__(observation_space, built.action_count + 1)
-        self._view, self._dtype = make_view(built), built.observation_dtype
-        shapes = layer_shapes(self._view, width)
+        self._encoder, self._dtype = make_encoder(built), built.observation_dtype
+        shapes = layer_shapes(self._encoder, width)
         linear = {name: nn.Linear(inputs, outputs) for name, (outputs, inputs) in shapes.items()}
         for name, layer in linear.items():
             nn.init.orthogonal_(layer.weight, _FIRST_SCORES if name == "score" else 1.0)
@@ -44,7 +43,7 @@ class MoveExtractor(BaseFeaturesExtractor):
         flat = np.ascontiguousarray(observations.flatten(1).cpu().numpy(), self._dtype)
         contexts, moves, owners, actions = (
             torch.from_numpy(each).to(observations.device)
-            for each in describe_batch(self._view, flat)
+            for each in describe_batch(self._encoder, flat)
         )
         context = layers["context"](contexts).relu_()
         hidden = layers["move"](moves).add_(layers["advice"](context).index_select(0, owners))

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from plyground.agents.policy import NOTHING_ALLOWED, Policy, PolicyAgent
-from plyground.agents.sb3.views.registry import make_view
-from plyground.agents.sb3.views.view import View, clear
+from plyground.agents.compiled_agent import NOTHING_ALLOWED, CompiledAgent, KernelPolicy
+from plyground.agents.sb3.features import FeatureEncoder, clear, make_encoder
 from plyground.agents.sb3.weights import BLOCK, Weights
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled import lanes
@@ -41,8 +40,8 @@ class Layer(Compiled):
             outputs[index] = max(outputs[index], np.float32(floor))
 
 
-class MoveScorer(Policy):
-    game_view: View
+class MoveScorer(KernelPolicy):
+    game_view: FeatureEncoder
     context: Layer
     advice: Layer
     move: Layer
@@ -122,22 +121,22 @@ def chances(scores: Floats, temperature: float) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-class MoveAgent(PolicyAgent):
+class MoveAgent(CompiledAgent):
     policy: MoveScorer
 
     def __init__(self, game: Game, weights: Weights, temperature: float = 0.0) -> None:
-        view = make_view(game)
+        encoder = make_encoder(game)
         # The advice is added to the move's layer, so it carries both biases.
         biases = {"advice.bias": weights["advice.bias"] + weights["move.bias"]}
         layers = {name: _layer(name, weights | biases) for name in _LAYERS}
         scorer = MoveScorer(
-            game_view=view,
+            game_view=encoder,
             **layers,
             score_weights=weights["score.weight"][0].copy(),
             temperature=temperature,
             actions=np.zeros(game.action_count, np.int64),
-            context_features=np.zeros(view.context_size, np.float32),
-            move_features=np.zeros((game.action_count, view.move_size), np.float32),
+            context_features=np.zeros(encoder.context_size, np.float32),
+            move_features=np.zeros((game.action_count, encoder.move_size), np.float32),
             scores=np.zeros(game.action_count),
             stream=new_stream(0),
         )

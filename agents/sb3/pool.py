@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from plyground.agents.agent import Agent
-from plyground.agents.recruiter import read_pool
-from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.agents.opponents import read_pool
+from plyground.support.errors import PlygroundError, check_integer, check_number
 
 MAX_SNAPSHOTS = 100
 

@@ -14,9 +14,9 @@ from plyground.agents.sb3.network import move_extractor
 from plyground.agents.sb3.player import MoveAgent, chances, pick_each
 from plyground.agents.sb3.weights import GAME_ATTRIBUTE, check_same_game
 from plyground.envs.arrays import Array, Floats, Words
-from plyground.envs.errors import PlygroundError, check_number
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError, check_number
 
 
 class TorchAgent(Agent):

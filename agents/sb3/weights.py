@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.sb3.views.registry import make_view
-from plyground.agents.sb3.views.view import View
-from plyground.agents.storage import TensorFormat
+from plyground.agents.sb3.features import FeatureEncoder, make_encoder
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError
+from plyground.support.tensor_files import TensorFormat
 
 FORMAT = TensorFormat("sb3 policy", 1)
 # A width is a multiple of this: the outputs that the compiled network sums at a time.
@@ -24,12 +23,12 @@ GAME_ATTRIBUTE = "plyground_game"
 Weights = dict[str, Array]
 
 
-def layer_shapes(view: View, width: int) -> dict[str, tuple[int, int]]:
+def layer_shapes(encoder: FeatureEncoder, width: int) -> dict[str, tuple[int, int]]:
     """Each layer's outputs and inputs."""
     return {
-        "context": (width, view.context_size),
+        "context": (width, encoder.context_size),
         "advice": (width, width),
-        "move": (width, view.move_size),
+        "move": (width, encoder.move_size),
         "mix": (BLOCK, width),
         "score": (1, BLOCK),
         "summary": (BLOCK, width + BLOCK),
@@ -53,7 +52,7 @@ def check_weights(path: Path, tensors: Weights, game: Game) -> Weights:
         raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
     return {
         name: FORMAT.check_tensor(path, tensors, name, np.float32, shape)
-        for layer, sizes in layer_shapes(make_view(game), width).items()
+        for layer, sizes in layer_shapes(make_encoder(game), width).items()
         for name, shape in ((f"{layer}.weight", sizes), (f"{layer}.bias", sizes[:1]))
     }
 

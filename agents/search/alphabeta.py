@@ -10,8 +10,8 @@ from plyground.agents.search.searcher import Searcher, search_fields
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.errors import PlygroundError, check_number
-from plyground.envs.spec import load_object
+from plyground.support.errors import PlygroundError, check_number
+from plyground.support.spec import load_object
 
 # The margins of a selective search, in standard deviations.
 DEFAULT_PROBCUT, MOST_PROBCUT = 1.25, 100
@@ -27,8 +27,8 @@ class AlphaBeta(NegamaxSearch):
             self._search_root(position, count, depth)
             if self.budget.exhausted:
                 return
-            self.findings.depth = depth
-            if self.is_decided(self.findings.value):
+            self.result.depth = depth
+            if self.is_decided(self.result.value):
                 return
 
     @kernel(inline=True)

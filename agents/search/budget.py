@@ -3,7 +3,7 @@
 from plyground.envs.compiled.host import check_signals, nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.errors import check_integer, check_number
+from plyground.support.errors import check_integer, check_number
 
 MAX_DEPTH = 128
 UNLIMITED = 1 << 61

@@ -57,9 +57,9 @@ class DepthFirstSearch(Search):
     @kernel
     def report(self, value: float) -> None:
         """Make the root's best line the result so far."""
-        self.findings.choose(self.lines[0, 0], value)
+        self.result.choose(self.lines[0, 0], value)
         for ply in range(1, self.line_ends[0]):
-            self.findings.extend(self.lines[0, ply])
+            self.result.extend(self.lines[0, ply])
 
 
 def depth_first_budget(depth: int | None, nodes: int | None, time: float | None) -> Budget:

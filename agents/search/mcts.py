@@ -25,7 +25,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS, Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
-from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.support.errors import PlygroundError, check_integer, check_number
 
 DEFAULT_SIMULATIONS = 1000
 MOST_NODES = 1 << 24
@@ -97,13 +97,13 @@ class Mcts(Search):
 
     @kernel
     def _report(self) -> None:
-        tree, findings = self.tree, self.findings
+        tree, result = self.tree, self.result
         node = tree.best_child(ROOT)
-        findings.choose(tree.nodes[node]["action"], tree.value(node))
+        result.choose(tree.nodes[node]["action"], tree.value(node))
         while tree.nodes[node]["children"]:
             node = tree.best_child(node)
-            findings.extend(tree.nodes[node]["action"])
-        findings.depth = findings.length
+            result.extend(tree.nodes[node]["action"])
+        result.depth = result.length
 
 
 class GuidedMcts(Mcts):

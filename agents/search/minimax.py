@@ -38,7 +38,7 @@ class Minimax(DepthFirstSearch):
                     if depth == self.first_depth and not 0 < self.rules.win_bonus <= -best:
                         self.report(best)
             self.report(best)
-            self.findings.depth = depth
+            self.result.depth = depth
             if self.is_decided(best):
                 return
 

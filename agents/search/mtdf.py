@@ -7,7 +7,7 @@ from plyground.agents.search.depth_first import INFINITY, depth_first_budget
 from plyground.agents.search.negamax import NegamaxSearch, negamax, negamax_fields
 from plyground.agents.search.ordering import move_to_front, shuffle_moves
 from plyground.agents.search.searcher import Searcher, search_fields
-from plyground.agents.search.table import MISSING
+from plyground.agents.search.transpositions import MISSING
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
@@ -24,7 +24,7 @@ class Mtdf(NegamaxSearch):
             guess = self._converge(position, count, depth, guess)
             if self.budget.exhausted:
                 return
-            self.findings.depth = depth
+            self.result.depth = depth
             if self.is_decided(guess):
                 return
 
@@ -67,14 +67,14 @@ class Mtdf(NegamaxSearch):
         """Narrow windows leave no line behind, but the table has each position's best move."""
         rules = self.rules
         action = self.moves[0, 0]
-        self.findings.choose(action, value)
+        self.result.choose(action, value)
         for ply in range(1, depth):
             position = rules.play(position, action)
             index = self.table.find(rules.key(position) ^ ply)
             if index == MISSING:
                 return
             action = int(np.int64(self.table.entries[index]["action"]))
-            self.findings.extend(action)
+            self.result.extend(action)
 
 
 def make_mtdf(

@@ -8,7 +8,12 @@ from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import INFINITY, DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
-from plyground.agents.search.table import MISSING, Table, make_table, table_bits
+from plyground.agents.search.transpositions import (
+    MISSING,
+    TranspositionTable,
+    make_table,
+    table_bits,
+)
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import PASS, Position
 from plyground.envs.compiled.bits import lowest_index, without_lowest
@@ -30,7 +35,7 @@ class NegamaxSearch(DepthFirstSearch):
         history: (side, action) how often each move has cut a search off.
     """
 
-    table: Table
+    table: TranspositionTable
     uses_table: bool
     uses_ordering: bool
     history: Words

@@ -13,7 +13,6 @@ import numpy as np
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.search.budget import make_budget
-from plyground.agents.search.heap import Heap, make_heap
 from plyground.agents.search.ordering import shuffle_moves
 from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.scratch import Scratch
@@ -24,7 +23,7 @@ from plyground.envs.board_rules import EXTRA_WORDS, PASS, Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
 from plyground.envs.compiled.tuples import write_tuple
-from plyground.envs.errors import check_integer, check_number
+from plyground.support.errors import check_integer, check_number
 
 DEFAULT_NODES = 10_000
 MOST_NODES = 1 << 23
@@ -44,6 +43,50 @@ _NODE = np.dtype(
     ],
     align=True,
 )
+
+
+_ITEM = np.dtype([("priority", np.float32), ("node", np.int32)], align=True)
+
+
+class Heap(Scratch):
+    """Item `i` has at least the priority of items `2i + 1` and `2i + 2`."""
+
+    items: Array
+    size: int = 0
+
+    @kernel(inline=True)
+    def push(self, node: int, priority: float) -> None:
+        self.size += 1
+        self._rise(self.size - 1, node, priority)
+
+    @kernel
+    def pop(self) -> tuple[int, float]:
+        """Remove the node of the highest priority, and return it with that priority."""
+        items = self.items
+        top = int(np.int64(items[0]["node"])), np.float64(items[0]["priority"])
+        self.size = size = self.size - 1
+        # The hole sinks to the bottom, and the last item, which seldom rises far, fills it.
+        hole = 0
+        while 2 * hole + 1 < size:
+            child = 2 * hole + 1
+            child += items[child + 1]["priority"] > items[child]["priority"]
+            items[hole] = items[child]
+            hole = child
+        self._rise(hole, np.int64(items[size]["node"]), np.float64(items[size]["priority"]))
+        return top
+
+    @kernel(inline=True)
+    def _rise(self, hole: int, node: int | np.int64, priority: float) -> None:
+        items = self.items
+        while hole > 0 and items[(hole - 1) >> 1]["priority"] < priority:
+            items[hole] = items[(hole - 1) >> 1]
+            hole = (hole - 1) >> 1
+        items[hole]["priority"] = priority
+        items[hole]["node"] = node
+
+
+def make_heap(capacity: int) -> Heap:
+    return Heap(items=np.zeros(capacity, _ITEM))
 
 
 class Tree(Scratch):
@@ -141,15 +184,15 @@ class Prefer(Search):
 
     @kernel
     def _report(self) -> None:
-        tree, findings = self.tree, self.findings
+        tree, result = self.tree, self.result
         if tree.nodes[_ROOT]["children"] == 0:
             return
         node = tree.best_child(_ROOT)
-        findings.choose(tree.nodes[node]["action"], tree.nodes[node]["value"])
+        result.choose(tree.nodes[node]["action"], tree.nodes[node]["value"])
         while tree.nodes[node]["children"]:
             node = tree.best_child(node)
-            findings.extend(tree.nodes[node]["action"])
-        findings.depth = findings.length
+            result.extend(tree.nodes[node]["action"])
+        result.depth = result.length
 
 
 class GuidedPrefer(Prefer):

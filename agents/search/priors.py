@@ -7,9 +7,9 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
-from plyground.envs.spec import load_object
+from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
+from plyground.support.spec import load_object
 
 
 class Priors(Compiled):

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.board_policy import BoardPolicy
-from plyground.agents.policy import PolicyAgent
+from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.findings import Analysis, Findings, make_findings
+from plyground.agents.search.result import Analysis, SearchResult, make_result
 from plyground.agents.search.solver import Solver, make_solver
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_game import BoardGame
@@ -24,12 +23,12 @@ class Search(BoardPolicy):
 
     budget: Budget
     solver: Solver
-    findings: Findings
+    result: SearchResult
     stream: Words
 
     @kernel
     def search(self, position: Position, allowed: int) -> None:
-        """Improve `findings`, among the `allowed` moves (none: a pass), within the budget."""
+        """Improve `result`, among the `allowed` moves (none: a pass), within the budget."""
         raise NotImplementedError
 
     @kernel(inline=True)
@@ -38,20 +37,20 @@ class Search(BoardPolicy):
 
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
-        budget, findings = self.budget, self.findings
+        budget, result = self.budget, self.result
         budget.begin()
         self.stream[0] = combine(seed, self.rules.key(position))
         # A legal move is ready before any budget is spent.
-        findings.choose(self.rules.random_action(allowed, self.stream), 0.0)
-        findings.depth = 0
+        result.choose(self.rules.random_action(allowed, self.stream), 0.0)
+        result.depth = 0
         solving = self.solver.applies(position)
         if not solving or budget.can_run_out():
             budget.allow(_FALLBACK_PARTS if solving else 1)
             self.search(position, allowed)
         if solving:
             budget.allow(1)
-            self.solver.solve(position, allowed, findings)
-        return int(findings.line[0])
+            self.solver.solve(position, allowed, result)
+        return int(result.line[0])
 
 
 def search_fields(game: BoardGame, budget: Budget, exact: int) -> dict[str, Any]:
@@ -60,12 +59,12 @@ def search_fields(game: BoardGame, budget: Budget, exact: int) -> dict[str, Any]
         "rules": game.rules,
         "budget": budget,
         "solver": make_solver(game, budget, exact),
-        "findings": make_findings(),
+        "findings": make_result(),
         "stream": new_stream(0),
     }
 
 
-class Searcher(PolicyAgent):
+class Searcher(CompiledAgent):
     """An agent that searches. Without a clock, its move depends on the position and seed alone."""
 
     policy: Search
@@ -73,7 +72,7 @@ class Searcher(PolicyAgent):
     def analyse(self, observation: Array, action_mask: Array) -> Analysis:
         """Search as `act` does, and report the findings. Only allowed moves are considered."""
         self.act(observation, action_mask)
-        return self.policy.findings.analysis(self.policy.budget.nodes)
+        return self.policy.result.analysis(self.policy.budget.nodes)
 
     def _next_seeds(self, count: int) -> Words:
         return np.full(count, self.seed, np.int64)

@@ -1,19 +1,19 @@
 """The contract for a game's exact solver, which serves `perfect` and `exact=N`."""
 
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.findings import Findings
+from plyground.agents.search.result import SearchResult
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.errors import PlygroundError, check_integer
-from plyground.envs.spec import load_object
+from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.spec import load_object
 
 ALL_SQUARES = 64
 
 # game -> "module:factory", called as `factory(game, budget, empties)`
 SOLVERS = {
-    "othello": "plyground.agents.othello.endgame:make_endgame",
+    "othello": "plyground.agents.othello.endgame.solver:make_endgame",
     "connect_four": "plyground.agents.connect_four.solver:make_solver",
     "tic_tac_toe": "plyground.agents.tic_tac_toe.solver:make_solver",
 }
@@ -28,7 +28,7 @@ class Solver(Compiled):
         return False
 
     @kernel(inline=True)
-    def solve(self, position: Position, allowed: int, findings: Findings) -> None:
+    def solve(self, position: Position, allowed: int, result: SearchResult) -> None:
         """Write the best of the `allowed` moves (none: a pass), unless the budget runs out."""
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.findings import Findings
+from plyground.agents.search.result import SearchResult
 from plyground.agents.search.solver import Solver
 from plyground.envs.arrays import Bytes
 from plyground.envs.board_game import BoardGame
@@ -33,18 +33,18 @@ class TicTacToeSolver(Solver):
         return SQUARES - count_bits(position.own | position.other) <= self.max_empties
 
     @kernel
-    def solve(self, position: Marks, allowed: int, findings: Findings) -> None:
+    def solve(self, position: Marks, allowed: int, result: SearchResult) -> None:
         if not self.budget.spend():
             return
         # Ties go to the first square from the move at hand, which the seed chose.
-        first = findings.line[0]
-        findings.depth = SQUARES - count_bits(position.own | position.other)
-        findings.length = 0
+        first = result.line[0]
+        result.depth = SQUARES - count_bits(position.own | position.other)
+        result.length = 0
         while allowed:
             action, score = _best_move(self.rules, self.scores, position, allowed, first)
-            if findings.length == 0:
-                findings.value = score
-            findings.extend(action)
+            if result.length == 0:
+                result.value = score
+            result.extend(action)
             position = self.rules.play(position, action)
             allowed = self.rules.legal(position)
 

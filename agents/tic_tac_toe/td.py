@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.policy import (
+from plyground.agents.compiled_agent import (
     GAME_OVER,
     IMPOSSIBLE_POSITION,
     NOTHING_ALLOWED,
-    Policy,
-    PolicyAgent,
+    CompiledAgent,
+    KernelPolicy,
 )
-from plyground.agents.storage import TensorFormat, model_file
 from plyground.agents.tic_tac_toe.tree import PLACES
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.bits import lowest_index, without_lowest
@@ -25,9 +24,10 @@ from plyground.envs.compiled.streams import (
     random_gumbel,
     random_index,
 )
-from plyground.envs.errors import check_number
 from plyground.envs.tic_tac_toe.game import TicTacToe
 from plyground.envs.tic_tac_toe.rules import BOARD, SQUARES, Marks, TicTacToeRules
+from plyground.support.errors import check_number
+from plyground.support.tensor_files import TensorFormat, model_file
 
 FORMAT = TensorFormat("tic_tac_toe_td table", 1)
 SHIPPED_TABLE = Path(__file__).with_name("td.safetensors")
@@ -106,7 +106,7 @@ def learn(
         table.nudge(own, -won, step_size)
 
 
-class TablePolicy(Policy):
+class TablePolicy(KernelPolicy):
     table: Afterstates
     temperature: float
     stream: Words
@@ -153,12 +153,12 @@ def load_table(location: str | Path) -> Afterstates:
     return Afterstates(rules=TicTacToeRules(), entries=entries, values=values.astype(float))
 
 
-def table_agent(game: TicTacToe, table: Afterstates, temperature: float = 0.0) -> PolicyAgent:
+def table_agent(game: TicTacToe, table: Afterstates, temperature: float = 0.0) -> CompiledAgent:
     policy = TablePolicy(table=table, temperature=temperature, stream=new_stream(0))
-    return PolicyAgent(game, policy)
+    return CompiledAgent(game, policy)
 
 
-def make_td(game: TicTacToe, *, path: str | None = None, temperature: float = 0.0) -> PolicyAgent:
+def make_td(game: TicTacToe, *, path: str | None = None, temperature: float = 0.0) -> CompiledAgent:
     """Moves to the board of the highest value in a trained table, by default the shipped one."""
     table = load_table(SHIPPED_TABLE if path is None else path)
     return table_agent(game, table, check_number("temperature", temperature, 0))

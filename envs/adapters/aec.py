@@ -8,38 +8,37 @@ from pettingzoo import AECEnv
 
 from plyground.envs.adapters.multi_agent import MultiAgent
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError, unknown
-from plyground.envs.inputs import read_action
+from plyground.envs.engine.inputs import read_action
+from plyground.envs.engine.rows import AWAITS_OTHERS, NOBODY, REFUSED, play_one
 from plyground.envs.rules import TERMINATED, TRUNCATED
-from plyground.envs.single_step import AWAITS_OTHERS, REFUSED, play_one
-from plyground.envs.table import NOBODY
+from plyground.support.errors import PlygroundError, unknown
 
 
 class GameAECEnv(MultiAgent, AECEnv):
     """In a simultaneous game the players choose in turn, and no one sees an earlier choice."""
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        self._referee.reset(seed, options)
+        self._runner.reset(seed, options)
         agents = self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
         self.infos = self._infos()
-        self._turn: int = self._referee.table.turns.item(0)
+        self._turn: int = self._runner.table.turns.item(0)
         self.agent_selection = agents[self._turn]
         self._skip_agent_selection = None
         self._display.refresh()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        self._referee.require_ready()
+        self._runner.require_ready()
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         seat = self._seats[agent]
         return self._view(seat, seat == self._turn)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self._referee.require_ready()
+        self._runner.require_ready()
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> Any:
@@ -55,7 +54,7 @@ class GameAECEnv(MultiAgent, AECEnv):
                 raise PlygroundError("the game is over, so the only action left is None")
             self._was_dead_step(None)
             return
-        table, agents = self._referee.table, self.possible_agents
+        table, agents = self._runner.table, self.possible_agents
         number = read_action(action, self.game.action_count)
         progress = play_one(table, number)
         if progress == REFUSED:
@@ -79,12 +78,12 @@ class GameAECEnv(MultiAgent, AECEnv):
             self._display.refresh()
 
     def _forfeit(self, action: int) -> None:
-        referee = self._referee
-        offenders = referee.judge(referee.rows, np.array([[action]], np.int64))
+        runner = self._runner
+        offenders = runner.judge(runner.rows, np.array([[action]], np.int64))
         assert offenders is not None
-        referee.forfeit(offenders, referee.table.rewards)
+        runner.forfeit(offenders, runner.table.rewards)
         self.infos = self._infos(self._turn)
 
     def _refuse_without_agents(self) -> None:
-        self._referee.require_ready()
+        self._runner.require_ready()
         raise PlygroundError("the game is over and every agent has left: call reset()")

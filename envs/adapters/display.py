@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from plyground.envs.arrays import Array
 from plyground.envs.drawing import RENDER_FPS, RENDER_MODES
-from plyground.envs.errors import PlygroundError, check_choice
-from plyground.envs.referee import Referee
+from plyground.envs.engine.runner import Runner
+from plyground.support.errors import PlygroundError, check_choice
 
 if TYPE_CHECKING:
     from plyground.envs.drawing.renderer import Renderer
@@ -16,26 +16,26 @@ def render_metadata() -> dict[str, Any]:
 
 
 class Display:
-    def __init__(self, referee: Referee, mode: str | None) -> None:
+    def __init__(self, runner: Runner, mode: str | None) -> None:
         check_choice("render_mode", mode, (None, *RENDER_MODES))
-        self._referee, self._mode = referee, mode
+        self._runner, self._mode = runner, mode
         self._renderer: Renderer | None = None
 
     def render(self, index: int = 0) -> str | Array | None:
         if self._mode is None:
             modes = ", ".join(RENDER_MODES)
             raise PlygroundError(f"to render, make the env with a render_mode: {modes}")
-        state = self._referee.game_state(index)
+        state = self._runner.game_state(index)
         if self._renderer is None:
             from plyground.envs.drawing.renderer import Renderer
 
-            self._renderer = Renderer(self._referee.game, self._mode)
+            self._renderer = Renderer(self._runner.game, self._mode)
         return self._renderer.render(state)
 
     def render_all(self) -> list[Any]:
         """A frame for each env. A window shows only the first."""
-        shown = 1 if self._mode == "human" else self._referee.num_envs
-        hidden = self._referee.num_envs - shown
+        shown = 1 if self._mode == "human" else self._runner.num_envs
+        hidden = self._runner.num_envs - shown
         return [self.render(index) for index in range(shown)] + [None] * hidden
 
     def refresh(self) -> None:

@@ -10,9 +10,9 @@ from plyground.envs.adapters.display import render_metadata
 from plyground.envs.adapters.learner import LearnerEnv
 from plyground.envs.adapters.spaces import observation_space
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError, check_integer
-from plyground.envs.inputs import read_action
-from plyground.envs.versus import Versus
+from plyground.envs.engine.inputs import read_action
+from plyground.envs.engine.versus import Versus
+from plyground.support.errors import PlygroundError, check_integer
 
 
 class ResetNeededError(PlygroundError, ResetNeeded):
@@ -38,7 +38,7 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
         return self._report(False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self._versus.referee.is_ready:
+        if not self._versus.runner.is_ready:
             raise ResetNeededError("no game is in progress: call reset() first")
         number = read_action(action, self.game.action_count)
         rewards, terminated, truncated, illegal, _ = self._versus.step(

@@ -12,9 +12,9 @@ from plyground.envs.adapters.display import render_metadata
 from plyground.envs.adapters.learner import LearnerEnv
 from plyground.envs.adapters.spaces import observation_space, stacked
 from plyground.envs.arrays import Array, Words
-from plyground.envs.errors import PlygroundError, unknown
-from plyground.envs.inputs import Seeds, read_actions
-from plyground.envs.versus import Versus
+from plyground.envs.engine.inputs import Seeds, read_actions
+from plyground.envs.engine.versus import Versus
+from plyground.support.errors import PlygroundError, unknown
 
 
 class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):

@@ -5,9 +5,9 @@ from typing import Any
 
 from plyground.envs.adapters.display import Display
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError, unknown
+from plyground.envs.engine.versus import Versus
 from plyground.envs.state import State
-from plyground.envs.versus import Versus
+from plyground.support.errors import PlygroundError, unknown
 
 # a method -> what it sets for all the envs of a batch
 _SETTERS = {"set_opponent": "one pool", "set_opening_plies": "one start"}
@@ -20,7 +20,7 @@ class LearnerEnv:
         self.game = versus.game
         self.render_mode = render_mode
         self._versus = versus
-        self._display = Display(versus.referee, render_mode)
+        self._display = Display(versus.runner, render_mode)
 
     @property
     def opponent_names(self) -> tuple[str, ...]:
@@ -33,12 +33,12 @@ class LearnerEnv:
 
     def set_opening_plies(self, plies: int) -> None:
         """Open new games with this many random plies."""
-        referee = self._versus.referee
-        referee.start = referee.read_start({"opening_plies": plies})
+        runner = self._versus.runner
+        runner.start = runner.read_start({"opening_plies": plies})
 
     def game_state(self, index: int = 0) -> State:
         """An env's game, as a state of the forward model."""
-        return self._versus.referee.game_state(index)
+        return self._versus.runner.game_state(index)
 
     def action_masks(self) -> Array:
         """1 for each legal action, with a row an env in a batch."""

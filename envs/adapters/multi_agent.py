@@ -8,16 +8,15 @@ from gymnasium import spaces
 from plyground.envs.adapters.display import Display, render_metadata
 from plyground.envs.adapters.spaces import QuickDiscrete, observation_space
 from plyground.envs.arrays import Array
-from plyground.envs.errors import unknown
-from plyground.envs.referee import Referee
-from plyground.envs.single_step import observe_one
+from plyground.envs.engine.rows import NOBODY, observe_one
+from plyground.envs.engine.runner import Runner
 from plyground.envs.state import State
-from plyground.envs.table import NOBODY
+from plyground.support.errors import unknown
 
 
 class MultiAgent:
-    def __init__(self, referee: Referee, render_mode: str | None = None) -> None:
-        game = self.game = referee.game
+    def __init__(self, runner: Runner, render_mode: str | None = None) -> None:
+        game = self.game = runner.game
         self.render_mode = render_mode
         self.metadata = render_metadata() | {
             "name": f"{game.name}_v{game.version}",
@@ -35,11 +34,11 @@ class MultiAgent:
         self.action_spaces = {
             agent: QuickDiscrete(game.action_count) for agent in self.possible_agents
         }
-        state_size = game.players * (referee.cells + 1)
+        state_size = game.players * (runner.cells + 1)
         dtype: Any = game.observation_dtype
         self.state_space = spaces.Box(0, max(game.observation_high, 1), (state_size,), dtype)
-        self._referee = referee
-        self._display = Display(referee, render_mode)
+        self._runner = runner
+        self._display = Display(runner, render_mode)
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -55,12 +54,12 @@ class MultiAgent:
     def state(self) -> Array:
         """Every player's observation, flattened, and then a 1 for the seat whose turn it is."""
         state, seats = self.game_state(), range(self.game.players)
-        turn = np.equal(seats, self._referee.table.turns[0])
+        turn = np.equal(seats, self._runner.table.turns[0])
         return np.concatenate([*(state.observation(seat).ravel() for seat in seats), turn])
 
     def game_state(self) -> State:
         """The game as a state of the forward model."""
-        return self._referee.game_state()
+        return self._runner.game_state()
 
     def render(self) -> str | Array | None:
         return self._display.render()
@@ -72,7 +71,7 @@ class MultiAgent:
         game = self.game
         observation = np.empty(game.observation_shape, game.observation_dtype)
         mask = np.zeros(game.action_count, np.int8)
-        observe_one(self._referee.table, seat, may_move, observation.ravel(), mask)
+        observe_one(self._runner.table, seat, may_move, observation.ravel(), mask)
         return {"observation": observation, "action_mask": mask}
 
     def _infos(self, offender: int = NOBODY) -> dict[str, dict[str, bool]]:

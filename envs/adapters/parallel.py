@@ -8,37 +8,36 @@ from pettingzoo import ParallelEnv
 
 from plyground.envs.adapters.multi_agent import MultiAgent
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError
-from plyground.envs.inputs import read_action
+from plyground.envs.engine.inputs import read_action
+from plyground.envs.engine.rows import NOBODY, play_one
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
-from plyground.envs.single_step import play_one
-from plyground.envs.table import NOBODY
+from plyground.support.errors import PlygroundError
 
 
 class GameParallelEnv(MultiAgent, ParallelEnv):
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, dict[str, Array]], dict[str, dict[str, bool]]]:
-        self._referee.reset(seed, options)
+        self._runner.reset(seed, options)
         self.agents = self.possible_agents.copy()
         self._display.refresh()
         return self._observations(), self._infos()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        referee, table, agents = self._referee, self._referee.table, self.possible_agents
-        referee.require_ready()
+        runner, table, agents = self._runner, self._runner.table, self.possible_agents
+        runner.require_ready()
         if not self.agents:
             raise PlygroundError("the game is over: call reset() before the next step")
         if not isinstance(actions, Mapping) or actions.keys() != self._seats.keys():
             raise PlygroundError(f"a step takes a dict with an action for each of {agents}")
         count = self.game.action_count
         chosen = [read_action(actions[agent], count, f"the action of {agent}") for agent in agents]
-        offenders = referee.judge(referee.rows, np.array([chosen], np.int64))
+        offenders = runner.judge(runner.rows, np.array([chosen], np.int64))
         if offenders is None:
             for action in chosen:
                 play_one(table, action)
         else:
-            referee.forfeit(offenders, table.rewards)
+            runner.forfeit(offenders, table.rewards)
         status = table.statuses.item(0)
         if status != RUNNING:
             self.agents = []

@@ -13,9 +13,9 @@ from plyground.envs.adapters.display import render_metadata
 from plyground.envs.adapters.learner import LearnerEnv
 from plyground.envs.adapters.spaces import observation_space
 from plyground.envs.arrays import Array, Words
-from plyground.envs.errors import PlygroundError, check_integer
-from plyground.envs.inputs import read_actions
-from plyground.envs.versus import Outcome, Versus
+from plyground.envs.engine.inputs import read_actions
+from plyground.envs.engine.versus import Outcome, Versus
+from plyground.support.errors import PlygroundError, check_integer
 
 
 class GameVecEnv(LearnerEnv, VecEnv):
@@ -43,13 +43,13 @@ class GameVecEnv(LearnerEnv, VecEnv):
         self._reset_options()
         if len(options) != self.num_envs:
             raise PlygroundError(f"{self.num_envs} envs need as many options, not {len(options)}")
-        starts = [versus.referee.read_start(each) for each in options] if any(options) else []
+        starts = [versus.runner.read_start(each) for each in options] if any(options) else []
         with versus.trying_a_start():
-            versus.referee.seed(self._seeds)
+            versus.runner.seed(self._seeds)
             for row, start in enumerate(starts):
                 versus.begin(np.array([row], np.int64), start)
             if not starts:
-                versus.begin(versus.referee.rows)
+                versus.begin(versus.runner.rows)
         self._reset_seeds()
         self._actions = None
         return self._observe()
@@ -72,7 +72,7 @@ class GameVecEnv(LearnerEnv, VecEnv):
 
     def action_masks(self) -> Array:
         """Shape (envs, actions): 1 for each legal action."""
-        self._versus.referee.require_ready()
+        self._versus.runner.require_ready()
         return self._current_masks.copy()
 
     def env_method(

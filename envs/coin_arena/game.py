@@ -10,15 +10,15 @@ from plyground.envs.coin_arena import rules as layout
 from plyground.envs.coin_arena.picture import Intent, draw
 from plyground.envs.coin_arena.rules import CoinArenaRules
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import (
+from plyground.envs.game import Game
+from plyground.envs.state import State
+from plyground.support.errors import (
     PlygroundError,
     check_integer,
     check_list,
     check_number,
     check_text,
 )
-from plyground.envs.game import Game
-from plyground.envs.state import State
 
 MAX_SIDE, MAX_COINS = 32, 256
 _MAX_TICKS, _MAX_VALUE = 1_000_000, 10_000

@@ -21,7 +21,7 @@ import numpy as np
 from numba.core import caching, compiler, serialize, types
 
 from plyground.envs.compiled.sources import fingerprint
-from plyground.envs.files import cache_home, write_atomically
+from plyground.support.files import cache_home, write_atomically
 
 _SUFFIX = ".kernel"
 _SECONDS_KEPT_UNUSED = 30 * 24 * 3600

@@ -19,7 +19,7 @@ from plyground.envs.compiled.bits import (
 )
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import count_allowed, mask_bits, nth_allowed
-from plyground.envs.errors import check_integer
+from plyground.support.errors import check_integer
 
 _GOLDEN_STEP = word(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = word(0xBF58476D1CE4E5B9)

@@ -10,15 +10,15 @@ from plyground.envs.dice.model import TransitionModel, make_model
 from plyground.envs.dice.picture import draw
 from plyground.envs.dice.rules import FACES, REROLLS, DiceRules
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import (
+from plyground.envs.game import Game
+from plyground.envs.state import State, check_state
+from plyground.support.errors import (
     PlygroundError,
     check_integer,
     check_list,
     check_number,
     check_text,
 )
-from plyground.envs.game import Game
-from plyground.envs.state import State, check_state
 
 MAX_DICE, MAX_SIDES = 10, 100
 _MAX_AMOUNT = 1e9

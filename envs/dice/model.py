@@ -9,7 +9,7 @@ import numpy as np
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.dice.rules import DiceRules
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer
 
 MAX_STATE_ACTIONS = 1 << 24
 

@@ -19,7 +19,7 @@ from plyground.envs.drawing.shapes import (
     Rectangle,
     Shape,
 )
-from plyground.envs.errors import check_integer
+from plyground.support.errors import check_integer
 
 DEFAULT_SIZE = 512
 # Pillow draws hard edges, so shapes are drawn this many times too large and then averaged down.

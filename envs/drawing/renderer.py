@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from plyground.envs.drawing import RENDER_FPS, RENDER_MODES
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import check_choice
 from plyground.envs.game import Game
 from plyground.envs.state import State
+from plyground.support.errors import check_choice
 
 if TYPE_CHECKING:
     from plyground.envs.drawing.window import Window

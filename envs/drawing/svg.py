@@ -15,7 +15,7 @@ from plyground.envs.drawing.shapes import (
     Rectangle,
     Shape,
 )
-from plyground.envs.text import printable
+from plyground.support.console import printable
 
 # Browsers round tiny fonts, so the longer side is always this many units.
 _SIDE = 1000

@@ -3,7 +3,6 @@
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.isolation.picture import draw
 from plyground.envs.isolation.rules import (
     BLOCKED_PLANE,
@@ -21,6 +20,7 @@ from plyground.envs.notation import (
     stone_marks,
 )
 from plyground.envs.state import State
+from plyground.support.errors import PlygroundError, check_integer
 
 
 class Isolation(BoardGame):

@@ -8,11 +8,11 @@ import numpy as np
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS, PASS
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import check_text
 from plyground.envs.notation import format_board, format_turn, square_name, stone_marks
 from plyground.envs.othello.picture import draw
 from plyground.envs.othello.rules import Discs, OthelloRules
 from plyground.envs.state import State
+from plyground.support.errors import check_text
 
 _DIAGRAM = re.compile(r"([-.xo*]{64})([xo*]);?")
 

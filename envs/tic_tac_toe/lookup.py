@@ -9,7 +9,7 @@ from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.table import Table, unsigned
+from plyground.envs.engine.rows import GameRows, unsigned
 from plyground.envs.tic_tac_toe.game import TicTacToe
 from plyground.envs.tic_tac_toe.rules import SQUARES, TicTacToeRules
 
@@ -82,13 +82,13 @@ class Lookup(Compiled):
     next_places: Array
     holds_games: bool = False
 
-    def take_from(self, table: Table) -> None:
+    def take_from(self, table: GameRows) -> None:
         """Take over running games, unless one is in a position that play cannot reach."""
         graph = _graph()
         self.places[:] = graph.numbers[table.states[:, 0], table.states[:, 1]]
         self.holds_games = np.array_equal(graph.states.take(self.places, 0), table.states)
 
-    def write_to(self, table: Table, rows: slice = slice(None)) -> None:
+    def write_to(self, table: GameRows, rows: slice = slice(None)) -> None:
         if self.holds_games:
             table.states[rows] = _graph().states[self.places[rows]]
             table.turns[rows] = self.views[self.places[rows], _SEAT]

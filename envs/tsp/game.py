@@ -14,17 +14,17 @@ from numpy.typing import ArrayLike
 
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.errors import PlygroundError, check_integer, check_text
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
-from plyground.envs.tsp.array_file import read_array
+from plyground.envs.tsp.formats.array_file import read_array
+from plyground.envs.tsp.formats.csv_points import read_points
+from plyground.envs.tsp.formats.text_file import TextFile
+from plyground.envs.tsp.formats.tsplib import is_tsplib, read_tsplib
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
 from plyground.envs.tsp.picture import draw, draw_instance
-from plyground.envs.tsp.point_table import read_points
 from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, TourRules
-from plyground.envs.tsp.text_file import TextFile
-from plyground.envs.tsp.tsplib import is_tsplib, read_tsplib
+from plyground.support.errors import PlygroundError, check_integer, check_text
 
 DEFAULT_CITIES = 20
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.tsp.distances import EXACT, GEOGRAPHICAL, MATRIX, Distances
+from plyground.support.errors import PlygroundError, check_integer
 
 MAX_CITIES = 100_000
 # A matrix of this size takes 800 MB.

@@ -4,10 +4,10 @@ import sys
 import time
 from collections.abc import Sequence
 
-from plyground.agents.evaluation.playthrough import Playthrough
 from plyground.envs.board_game import BoardGame
-from plyground.envs.errors import check_number
 from plyground.envs.game import Game
+from plyground.envs.playthrough import Playthrough
+from plyground.support.errors import check_number
 
 _USUAL_DELAY, _LONGEST_DELAY = 0.5, 60
 

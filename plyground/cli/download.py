@@ -8,8 +8,8 @@ from typing import Literal
 from tyro.conf import Positional
 
 from plyground.agents.othello.archive.download import FFO_ADDRESS, default_folder, download_wthor
-from plyground.agents.terminal import parse_options
-from plyground.envs.files import user_path
+from plyground.support.console import parse_options
+from plyground.support.files import user_path
 
 
 @dataclass(kw_only=True)

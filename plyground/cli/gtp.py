@@ -8,11 +8,11 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.outside.gtp_server import GtpServer
+from plyground.agents.gtp.server import GtpServer
 from plyground.agents.registry import make_agent
-from plyground.agents.terminal import parse_options
-from plyground.envs.errors import PlygroundError
-from plyground.envs.spec import parse_spec
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError
+from plyground.support.spec import parse_spec
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from tyro.conf import Positional, arg
 from plyground.agents.catalogue import Catalogue, find_factory, names_for
 from plyground.agents.evaluators.registry import EVALUATORS
 from plyground.agents.registry import AGENTS
-from plyground.agents.terminal import parse_options
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
-from plyground.envs.spec import format_spec, option_parameters
 from plyground.registration import gymnasium_id
+from plyground.support.console import parse_options
+from plyground.support.spec import format_spec, option_parameters
 
 Entry = dict[str, Any]
 

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 
 import plyground
-from plyground.agents.terminal import friendly_exits
-from plyground.envs.errors import unknown
-from plyground.envs.spec import load_object
+from plyground.support.console import friendly_exits
+from plyground.support.errors import unknown
+from plyground.support.spec import load_object
 
 # name -> summary. `plyground.cli.<name>.main(arguments)` runs it.
 COMMANDS = {

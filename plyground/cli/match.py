@@ -7,8 +7,8 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.terminal import parse_options
 from plyground.cli.contest import ContestOptions, warn
+from plyground.support.console import parse_options
 
 
 @dataclass(kw_only=True)
@@ -30,7 +30,7 @@ class Options(ContestOptions):
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground match").given()
     from plyground.agents.evaluation.match import match
-    from plyground.agents.evaluation.tables import format_match
+    from plyground.agents.evaluation.report.text import format_match
 
     as_json = options.pop("json")
     result = match(**options, progress=True)

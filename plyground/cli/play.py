@@ -12,18 +12,17 @@ import numpy as np
 from tyro.conf import Positional, arg
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.playthrough import Playthrough
-from plyground.agents.evaluation.recorded import load_game, save_game
-from plyground.agents.evaluation.records import read_record
+from plyground.agents.evaluation.records import load_game, read_record, save_game
 from plyground.agents.registry import make_agent, strongest
-from plyground.agents.terminal import parse_options
 from plyground.cli import commentary
-from plyground.cli.dialogue import Dialogue
-from plyground.cli.table import Table
-from plyground.envs.errors import PlygroundError, check_integer
-from plyground.envs.files import user_path
+from plyground.cli.prompt import Prompt
+from plyground.cli.session import Session
 from plyground.envs.game import Game
+from plyground.envs.playthrough import Playthrough
 from plyground.envs.registry import make_game
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.files import user_path
 
 # A drawn seed is shown, so it is short enough to type again.
 _SEEDS_DRAWN = 1_000_000
@@ -62,23 +61,23 @@ def main(arguments: Sequence[str]) -> None:
     check_integer("seat", seat, 0, game.players - 1)
     with contextlib.ExitStack() as stack:
 
-        def recruit(spec: str) -> Agent:
+        def make_opponent(spec: str) -> Agent:
             return stack.enter_context(contextlib.closing(make_agent(spec, game)))
 
         opponent = strongest(game) if options.opponent is None else options.opponent
         specs = [options.player if each == seat else opponent for each in range(game.players)]
-        agents = [recruit(spec) for spec in specs]
-        rival = recruit(opponent) if game.players == 1 else None
-        table = Table(playthrough, agents)
+        agents = [make_opponent(spec) for spec in specs]
+        rival = make_opponent(opponent) if game.players == 1 else None
+        session = Session(playthrough, agents)
         if record:
             # Now, so that a file that cannot be written costs no game; and again on any way out.
-            save_game(record, playthrough, table.players)
-            stack.callback(save_game, record, playthrough, table.players)
-        dialogue = Dialogue(table, options.delay, record)
-        while dialogue.play_out():
+            save_game(record, playthrough, session.players)
+            stack.callback(save_game, record, playthrough, session.players)
+        prompt = Prompt(session, options.delay, record)
+        while prompt.play_out():
             if rival is not None:
                 _follow(rival, playthrough, options.delay)
-            if not (table.people and dialogue.linger()):
+            if not (session.people and prompt.linger()):
                 break
 
 
@@ -104,13 +103,13 @@ def _starting_point(game: Game, options: Options, record: Path | None) -> tuple[
 
 def _follow(rival: Agent, first: Playthrough, delay: float | None) -> None:
     """In a game for one, the opponent has its go from the same seed."""
-    table = Table(Playthrough(first.game, first.seed), [rival])
-    if table.people:
+    session = Session(Playthrough(first.game, first.seed), [rival])
+    if session.people:
         print()
-        Dialogue(table, delay, None).play_out()
+        Prompt(session, delay, None).play_out()
         return
-    while not table.playthrough.state.is_over:
-        table.play({})
-    moves = first.game.format_moves(np.ravel(table.playthrough.moves).tolist())
-    total = commentary.describe_returns(table.players, table.playthrough.returns())
+    while not session.playthrough.state.is_over:
+        session.play({})
+    moves = first.game.format_moves(np.ravel(session.playthrough.moves).tolist())
+    total = commentary.describe_returns(session.players, session.playthrough.returns())
     print(textwrap.fill(f"From the same start, {total}: {moves}", 80, max_lines=5))

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.terminal import parse_options
 from plyground.cli.contest import warn
+from plyground.support.console import parse_options
 
 
 @dataclass(kw_only=True)
@@ -35,7 +35,7 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = asdict(parse_options(Options, arguments, "plyground rate"))
-    from plyground.agents.ladder.rate import rate
+    from plyground.agents.evaluation.rate import rate
 
     as_json = options.pop("json")
     rating = rate(**options, progress=True)

@@ -7,13 +7,12 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.evaluation.recorded import RecordedGame, load_game
-from plyground.agents.outputs import check_writable, write_output
-from plyground.agents.terminal import Progress, parse_options
+from plyground.agents.evaluation.records import RecordedGame, load_game
 from plyground.cli import commentary
 from plyground.envs.drawing.animation import animate
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
+from plyground.support.console import Progress, parse_options
+from plyground.support.errors import PlygroundError
+from plyground.support.files import check_writable, user_path, write_output
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from plyground.agents.terminal import parse_options
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ def main(arguments: Sequence[str]) -> None:
     if options.runs and not runs.is_dir():
         raise PlygroundError(f"--runs must be a folder, not {runs}")
 
+    from plyground.web.games import GameStore
     from plyground.web.server import HOST, make_server
-    from plyground.web.shelf import Shelf
 
-    shelf = Shelf(runs, options.game, [user_path(path) for path in options.records])
-    server = make_server(shelf, options.port)
+    store = GameStore(runs, options.game, [user_path(path) for path in options.records])
+    server = make_server(store, options.port)
     print(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops.", flush=True)
     server.run()

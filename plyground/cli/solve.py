@@ -10,14 +10,14 @@ import numpy as np
 from tyro.conf import Positional, arg
 
 from plyground.agents.registry import make_agent
-from plyground.agents.search.findings import Analysis
+from plyground.agents.search.result import Analysis
 from plyground.agents.search.searcher import Searcher
 from plyground.agents.search.solver import SOLVERS
-from plyground.agents.terminal import Progress, format_duration, parse_options, print_table
-from plyground.agents.waiting import repeating
-from plyground.envs.errors import PlygroundError
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
+from plyground.support.console import Progress, format_duration, parse_options, print_table
+from plyground.support.errors import PlygroundError
+from plyground.support.wait_notice import repeating
 
 _SECONDS_BETWEEN_UPDATES = 0.25
 _SQUARES = 64

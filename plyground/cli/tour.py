@@ -14,18 +14,16 @@ import numpy as np
 from PIL import Image
 from tyro.conf import Positional, arg
 
-from plyground.agents.evaluation.results import plain
-from plyground.agents.outputs import check_writable, write_output
-from plyground.agents.terminal import parse_options
-from plyground.agents.tours.optimum import gap, read_optimum
-from plyground.agents.tours.solve import TourInterrupt, TourResult, solve_tour
+from plyground.agents.evaluation.report.match import plain
+from plyground.agents.tsp.solve import TourInterrupt, TourResult, gap, read_optimum, solve_tour
 from plyground.envs.drawing.raster import rasterise
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import user_path
+from plyground.envs.tsp.formats.tour_file import format_tour
 from plyground.envs.tsp.game import load_instance
 from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
-from plyground.envs.tsp.tour_file import format_tour
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError
+from plyground.support.files import check_writable, user_path, write_output
 
 _PIXELS = 1024
 _MOST_NAMES_SHOWN = 60

@@ -9,11 +9,10 @@ from typing import Annotated, Any
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.outputs import check_writable, write_output
-from plyground.agents.terminal import parse_options
 from plyground.cli.contest import ContestOptions, warn
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import decode_text, user_path
+from plyground.support.console import parse_options
+from plyground.support.errors import PlygroundError
+from plyground.support.files import check_writable, decode_text, user_path, write_output
 
 _TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from plyground.envs.errors import check_choice
-from plyground.envs.spec import load_object
+from plyground.support.errors import check_choice
+from plyground.support.spec import load_object
 
 TRAINERS = {
     "dice": "sweep value iteration's gamma and theta at dice",

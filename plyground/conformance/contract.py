@@ -11,11 +11,11 @@ from plyground.envs.arrays import Array
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS, BoardRules
 from plyground.envs.compiled.streams import new_stream
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED, Rules
 from plyground.envs.state import State
+from plyground.support.errors import PlygroundError, check_integer
 
 GAMES = 8
 MAX_STEPS = 100_000

@@ -2,8 +2,8 @@
 
 from plyground.conformance import agreement, contract, libraries
 from plyground.environments import AnyGame
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError, check_integer
 
 # The contract goes first: the envs trust it, and could not survive a game that breaks it.
 CHECKS = (

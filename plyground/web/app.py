@@ -7,16 +7,22 @@ from typing import Any
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from plyground.agents.evaluation.recorded import format_game
-from plyground.agents.waiting import current_wait
+from plyground.agents.evaluation.records import format_game
 from plyground.envs.compiled.streams import derive_seed
-from plyground.envs.errors import PlygroundError, check_text, unknown
-from plyground.web.engines import make_engine
-from plyground.web.fields import LARGEST_BODY, LARGEST_UPLOAD, read_fields, read_first, read_seat
-from plyground.web.guard import refuse_strangers, restrict_page
-from plyground.web.offers import offers_for, suggestion
-from plyground.web.pool import AgentPool
-from plyground.web.shelf import Shelf
+from plyground.support.errors import PlygroundError, check_text, unknown
+from plyground.support.wait_notice import current_wait
+from plyground.web.agents import AgentPool, agent_choices, suggestion
+from plyground.web.analysis import make_engine
+from plyground.web.games import GameStore
+from plyground.web.requests import (
+    LARGEST_BODY,
+    LARGEST_UPLOAD,
+    read_fields,
+    read_first,
+    read_seat,
+    refuse_strangers,
+    restrict_page,
+)
 from plyground.web.view import describe
 
 Answer = dict[str, Any]
@@ -24,7 +30,7 @@ Answer = dict[str, Any]
 _LONGEST_ERROR = 2000
 
 
-def make_app(shelf: Shelf) -> Flask:
+def make_app(store: GameStore) -> Flask:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app, pool = Flask(__name__), AgentPool()
@@ -44,36 +50,36 @@ def make_app(shelf: Shelf) -> Flask:
 
     @app.get("/api/menu")
     def menu() -> Answer:
-        listed: Answer = {"games": shelf.specs(), "records": list(shelf.records())}
+        listed: Answer = {"games": store.specs(), "records": list(store.records())}
         if "game" in request.args:
-            game = shelf.game(request.args["game"])
-            offers = offers_for(game, shelf.runs)
+            game = store.game(request.args["game"])
+            choices = agent_choices(game, store.runs)
             listed["agents"] = [
                 {"id": each.id, "label": each.label, "group": each.group}
-                for each in offers.values()
+                for each in choices.values()
             ]
-            listed["suggested"] = suggestion(game, offers)
+            listed["suggested"] = suggestion(game, choices)
         return listed
 
     @app.post("/api/position")
     def position() -> Answer:
-        return describe(read_fields(shelf)[0])
+        return describe(read_fields(store)[0])
 
     @app.post("/api/move")
     def move() -> Answer:
-        playthrough, fields = read_fields(shelf, "agent", seat=None)
+        playthrough, fields = read_fields(store, "agent", seat=None)
         game, state = playthrough.game, playthrough.state
-        offers = offers_for(game, shelf.runs)
-        if (offer := offers.get(check_text("agent", fields["agent"]))) is None:
-            raise unknown("agent", fields["agent"], offers)
+        choices = agent_choices(game, store.runs)
+        if (choice := choices.get(check_text("agent", fields["agent"]))) is None:
+            raise unknown("agent", fields["agent"], choices)
         seat = read_seat(fields["seat"], playthrough)
         seed = derive_seed(playthrough.seed, len(playthrough.moves), seat)
-        with pool.lend(offer.spec, game, seed, offer.edition) as agent:
+        with pool.lend(choice.spec, game, seed, choice.edition) as agent:
             return {"action": int(agent.act(state.observation(seat), state.action_mask(seat)))}
 
     @app.post("/api/values")
     def values() -> Answer:
-        playthrough, fields = read_fields(shelf, seat=None)
+        playthrough, fields = read_fields(store, seat=None)
         engine = make_engine(playthrough, pool)
         if fields["seat"] is None:
             return {"about": engine.graph_title, **engine.position()._asdict()}
@@ -84,16 +90,16 @@ def make_app(shelf: Shelf) -> Flask:
 
     @app.get("/api/record")
     def offered_record() -> Answer:
-        return shelf.read(request.args.get("name"), read_first())
+        return store.read(request.args.get("name"), read_first())
 
     @app.post("/api/record")
     def uploaded_record() -> Answer:
         request.max_content_length = LARGEST_UPLOAD
-        return shelf.read_upload(request.get_data(), read_first())
+        return store.read_upload(request.get_data(), read_first())
 
     @app.post("/api/save")
     def save() -> Response:
-        playthrough, fields = read_fields(shelf, "players")
+        playthrough, fields = read_fields(store, "players")
         names, count = fields["players"], playthrough.game.players
         if not isinstance(names, list) or len(names) != count:
             raise PlygroundError(f"players must be a list of {count} name(s)")

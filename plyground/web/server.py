@@ -4,23 +4,23 @@ import logging
 
 from waitress.server import BaseWSGIServer, create_server
 
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.web.app import make_app
-from plyground.web.fields import LARGEST_UPLOAD
-from plyground.web.shelf import Shelf
+from plyground.web.games import GameStore
+from plyground.web.requests import LARGEST_UPLOAD
 
 HOST = "127.0.0.1"
 THREADS = 12
 
 
-def make_server(shelf: Shelf, port: int) -> BaseWSGIServer:
+def make_server(store: GameStore, port: int) -> BaseWSGIServer:
     """Bound, but not yet running. Port 0 is any free one."""
     check_integer("--port", port, 0, 65535)
     # Requests that queue while a kernel compiles are no news.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         return create_server(
-            make_app(shelf),
+            make_app(store),
             host=HOST,
             port=port,
             threads=THREADS,

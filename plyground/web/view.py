@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from plyground.agents.evaluation.playthrough import Playthrough
 from plyground.envs.drawing.shapes import Picture, Rectangle, Spot
 from plyground.envs.drawing.svg import to_svg
+from plyground.envs.playthrough import Playthrough
 
 
 def describe(playthrough: Playthrough) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from plyground import Agent, PlygroundError, make_agent, make_game
 from plyground.agents.evaluators.registry import EVALUATORS
 from plyground.agents.registry import AGENTS
 from plyground.envs.registry import GAMES
-from plyground.envs.spec import format_spec, parse_spec
+from plyground.support.spec import format_spec, parse_spec
 from tests.conftest import ROOT
 from tests.positions import view
 

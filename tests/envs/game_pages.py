@@ -15,9 +15,9 @@ from plyground import make_game
 from plyground.envs.board_game import BoardGame
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.registry import GAMES
-from plyground.envs.spec import option_parameters
 from plyground.envs.state import State
 from plyground.registration import gymnasium_id
+from plyground.support.spec import option_parameters
 from tests.envs.playthroughs import random_game
 
 FOLDER = Path(__file__).parents[2] / "docs" / "games"

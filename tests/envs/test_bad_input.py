@@ -4,7 +4,7 @@ import gymnasium
 import pytest
 
 from plyground import PlygroundError, make, make_agent, make_game
-from plyground.envs.errors import check_list
+from plyground.support.errors import check_list
 
 
 @pytest.mark.parametrize("unordered", [{1, 2}, frozenset([1]), {1: 0.5}, {1: 0.5}.keys()])

@@ -96,7 +96,7 @@ def test_a_one_player_forfeit_pays_the_games_own_price():
     ],
 )
 def test_bad_actions_leave_the_batch_as_it_was(actions, cause, workers, monkeypatch):
-    monkeypatch.setattr("plyground.envs.referee._BYTES_A_THREAD", 1)
+    monkeypatch.setattr("plyground.envs.engine.runner._BYTES_A_THREAD", 1)
     batch = plyground.make_batch("tic_tac_toe", 3, position="b2", illegal="raise", workers=workers)
     with refused("call reset"):
         batch.step([0, 1, 2])
@@ -129,7 +129,7 @@ def test_each_game_has_a_stream_of_its_own():
 
 @pytest.mark.parametrize("game", ["dice", "coin_arena:ticks=7", "connect_four"])
 def test_workers_and_copies_change_nothing(game, monkeypatch):
-    monkeypatch.setattr("plyground.envs.referee._BYTES_A_THREAD", 1)
+    monkeypatch.setattr("plyground.envs.engine.runner._BYTES_A_THREAD", 1)
     batches = [plyground.make_batch(game, 200, opening_plies=1, workers=count) for count in (1, 3)]
     step, _ = (batch.reset(seed=0) for batch in batches)
     batches += [copier(batches[1]) for copier in COPIERS]

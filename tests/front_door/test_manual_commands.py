@@ -14,7 +14,7 @@ import tyro
 import plyground
 from benchmarks.__main__ import NAMES as BENCHMARKS
 from plyground.cli.main import main
-from plyground.envs.spec import parse_spec
+from plyground.support.spec import parse_spec
 from tests.conftest import ROOT
 from tests.manual import PAGES, blocks, commands, name_of, run_python, write_modules
 

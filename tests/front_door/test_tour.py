@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from plyground.agents.tours.edge_assembly.population import EdgeAssembly
+from plyground.agents.tsp.edge_assembly.population import EdgeAssembly
 from plyground.cli.main import main
+from plyground.envs.tsp.formats.tour_file import read_tour
 from plyground.envs.tsp.game import load_instance
-from plyground.envs.tsp.tour_file import read_tour
 
 
 @pytest.fixture(autouse=True)

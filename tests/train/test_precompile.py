@@ -3,7 +3,7 @@ import sys
 import threading
 import time
 
-from plyground.agents.waiting import COMPILING
+from plyground.support.wait_notice import COMPILING
 from plyground.train.othello import precompile
 
 

@@ -13,9 +13,9 @@ from plyground.agents.sb3.models import ALGORITHMS
 from plyground.cli.main import main
 from plyground.envs.registry import GAMES
 from plyground.train.options import read_options
-from plyground.train.self_play import training
-from plyground.train.self_play.checkpoint import FORMAT
-from plyground.train.self_play.options import Options
+from plyground.train.sb3_parts import training
+from plyground.train.sb3_parts.checkpoint import FORMAT
+from plyground.train.sb3_parts.options import Options
 from tests.agents.sb3.test_network import positions
 from tests.conftest import ROOT
 

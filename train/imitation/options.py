@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from plyground.agents.othello.archive import ArchiveOptions
 from plyground.agents.othello.archive.screening import parse_years
-from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import RunOptions
 
 

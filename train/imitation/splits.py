@@ -11,8 +11,8 @@ from plyground.agents.othello.archive.games import games_from_moves
 from plyground.agents.othello.archive.options import split_by_years
 from plyground.agents.othello.archive.replay import MOST_MOVES, outcomes
 from plyground.agents.othello.imitation.engine_games import OPENING_PLIES, play_engine_games
-from plyground.agents.storage import TensorFormat
-from plyground.envs.errors import PlygroundError
+from plyground.support.errors import PlygroundError
+from plyground.support.tensor_files import TensorFormat
 from plyground.train.imitation.options import Options
 from plyground.train.run import CHECKPOINT_FILE
 

@@ -12,9 +12,9 @@ from plyground.agents.othello.imitation.examples import Examples
 from plyground.agents.othello.imitation.learner import ImitationLearner
 from plyground.agents.othello.imitation.predictor import load_predictor, make_predictor
 from plyground.agents.othello.imitation.weights import save_model
-from plyground.agents.terminal import Progress
 from plyground.envs.compiled.streams import derive_seed
-from plyground.envs.errors import PlygroundError
+from plyground.support.console import Progress
+from plyground.support.errors import PlygroundError
 from plyground.train.imitation.options import Options
 from plyground.train.imitation.splits import CHECKPOINT, ENGINE_MOVES, Splits
 from plyground.train.run import Run

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.othello.archive import Games
-from plyground.agents.othello.judging import judge
-from plyground.agents.othello.network import PatternNetwork
-from plyground.agents.othello.positions import Positions, blank_positions
-from plyground.agents.othello.self_play import NO_STARTS
+from plyground.agents.othello.nn.batch_values import batch_values
+from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.nn.training.positions import Positions, blank_positions
+from plyground.agents.othello.nn.training.self_play import NO_STARTS
 from plyground.envs.arrays import Words
 
 # Earlier positions repeat from game to game, and later ones leave little to learn.
@@ -36,7 +36,7 @@ class Masters:
 
     def test_error(self, network: PatternNetwork, depth: int) -> dict[str, Any]:
         """The mean distance in discs from the theoretical scores, with its 95% interval."""
-        errors = np.abs(judge(network, self.test.boards, depth) - self.test.values)
+        errors = np.abs(batch_values(network, self.test.boards, depth) - self.test.values)
         mean, margin = float(errors.mean()), float(1.96 * errors.std() / len(errors) ** 0.5)
         interval = [mean - margin, mean + margin]
         return {"depth": depth, "positions": len(errors), "error": mean, "interval": interval}

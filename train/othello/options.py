@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from plyground.agents.othello.archive import ArchiveOptions
 from plyground.agents.search.alphabeta import MOST_PROBCUT
-from plyground.envs.errors import PlygroundError, check_integer, check_number
+from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import RunOptions
 
 _MOST_GAMES_IN_MEMORY = 5_000_000

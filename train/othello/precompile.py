@@ -5,10 +5,10 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from plyground.agents.othello.network import make_network
-from plyground.agents.waiting import COMPILING, current_wait, repeating
+from plyground.agents.othello.nn.evaluator import make_network
 from plyground.envs.compiled.cache import cache_folder
 from plyground.envs.othello.game import Othello
+from plyground.support.wait_notice import COMPILING, current_wait, repeating
 from plyground.train.othello.baselines import BASELINES, play_baseline
 
 _SECONDS_BETWEEN_LOOKS = 0.2

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from plyground.agents.terminal import format_duration, print_table
-from plyground.envs.spec import format_spec
+from plyground.support.console import format_duration, print_table
+from plyground.support.spec import format_spec
 from plyground.train.run import Run, command
 
 _GRHINO = "gtp:command=/usr/games/gtp-rhino -b 0 -l 3"

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from plyground.agents.othello.learner import DivergedError, Learner
-from plyground.agents.othello.network import PatternNetwork, compile_network
-from plyground.agents.othello.positions import Positions, join
-from plyground.agents.othello.self_play import SelfPlaySettings, play_games
-from plyground.agents.othello.weights import Weights, save_weights
-from plyground.agents.storage import TensorFormat
-from plyground.agents.terminal import Progress
-from plyground.agents.workers import Workers
+from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
+from plyground.agents.othello.nn.training.learner import DivergedError, Learner
+from plyground.agents.othello.nn.training.positions import Positions, join
+from plyground.agents.othello.nn.training.self_play import SelfPlaySettings, play_games
+from plyground.agents.othello.nn.weights import Weights, save_weights
 from plyground.envs.compiled.streams import derive_seed
-from plyground.envs.errors import PlygroundError
+from plyground.support.console import Progress
+from plyground.support.errors import PlygroundError
+from plyground.support.task_pool import Workers
+from plyground.support.tensor_files import TensorFormat
 from plyground.train.othello.baselines import BASELINES, play_baseline
 from plyground.train.othello.masters import Masters
 from plyground.train.othello.options import Options

@@ -13,13 +13,13 @@ import numpy as np
 from plyground.agents.agent import Agent
 from plyground.agents.coin_arena.partition import bands
 from plyground.agents.coin_arena.tracks import Tracks, follow
-from plyground.agents.evaluation.entrants import distinct_names
-from plyground.agents.evaluation.played import by_agent
+from plyground.agents.evaluation.play.entrants import distinct_names
+from plyground.agents.evaluation.play.played import by_agent
+from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.records import read_record
-from plyground.agents.evaluation.schedule import Schedule
 from plyground.envs.arrays import Array, Floats
 from plyground.envs.coin_arena.game import CoinArena
-from plyground.envs.errors import PlygroundError
+from plyground.support.errors import PlygroundError
 from plyground.train.run import Run
 from plyground.train.studies.estimates import Estimate
 from plyground.train.studies.intruder import make_intruder

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from plyground.envs.arrays import Floats
 from plyground.train.studies.coins import ITSELF, Meeting, Visits
 from plyground.train.studies.estimates import Estimate
-from plyground.train.studies.report import Table
+from plyground.train.studies.report import ReportTable
 
 # Heat is a cell's share of the ticks, over what an even spread would give it.
 _HEAT = Normalize(0, 3)
@@ -18,14 +18,14 @@ _INCHES_A_MAP = 1.3
 _LETTERS_A_LINE = 12
 
 
-def tables(meetings: Sequence[Meeting], games: int, incursion: range) -> list[Table]:
-    def table(title: str, columns: dict[str, tuple[str, str]]) -> Table:
+def tables(meetings: Sequence[Meeting], games: int, incursion: range) -> list[ReportTable]:
+    def table(title: str, columns: dict[str, tuple[str, str]]) -> ReportTable:
         rows = [
             [each.agent, each.opponent]
             + [_format(getattr(each, field), style) for field, style in columns.values()]
             for each in sorted(meetings, key=lambda each: opponents.index(each.opponent))
         ]
-        return Table(title, ["agent", "against", *columns], rows)
+        return ReportTable(title, ["agent", "against", *columns], rows)
 
     opponents = [each.opponent for each in meetings]
     return [

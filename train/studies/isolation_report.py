@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from plyground.train.studies.isolation import BASELINE, K_SWEEP, PUBLISHED, W_SWEEP, Entry, Findings
-from plyground.train.studies.report import Table, plot_estimates
+from plyground.train.studies.report import ReportTable, plot_estimates
 
 _VERDICTS = {1: "better", 0: "not shown to differ", -1: "worse"}
 
 
-def tables(findings: Findings) -> list[Table]:
+def tables(findings: Findings) -> list[ReportTable]:
     stages = {
         "Screening": findings.screening,
         "Final, on fresh openings": findings.final,
@@ -23,7 +23,7 @@ def tables(findings: Findings) -> list[Table]:
     return [*played, _published_table(findings)]
 
 
-def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry]) -> Table:
+def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry]) -> ReportTable:
     rows = [
         [
             entry.heuristic,
@@ -37,7 +37,7 @@ def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry])
         ]
         for entry in entries
     ]
-    return Table(
+    return ReportTable(
         f"{title}: wins in %, {entries[0].games:,} games against each opponent. "
         "The intervals hold together at 95%.",
         ["heuristic", *opponents, "all", f"lead over {BASELINE}", "verdict"],
@@ -45,7 +45,7 @@ def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry])
     )
 
 
-def _published_table(findings: Findings) -> Table:
+def _published_table(findings: Findings) -> ReportTable:
     baseline = _entry(findings.final, BASELINE)
     measured = dict(zip(findings.opponents, baseline.against, strict=True))
     rows = [
@@ -53,7 +53,7 @@ def _published_table(findings: Findings) -> Table:
         for name, rate in PUBLISHED.items()
         for gap in [measured[name].value - rate]
     ]
-    return Table(
+    return ReportTable(
         f"AB_Improved's wins in %, in the final's {baseline.games:,} games against each opponent.",
         ["against", "published", "here, with its 95% interval", "difference"],
         rows,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions
 
 

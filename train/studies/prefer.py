@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from plyground.envs.spec import format_spec
+from plyground.support.spec import format_spec
 from plyground.train.studies.estimates import Estimate
 from plyground.train.studies.stages import Stages
 

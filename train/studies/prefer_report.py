@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plyground.agents.evaluation.tables import format_seconds
+from plyground.agents.evaluation.report.text import format_seconds
 from plyground.train.studies.prefer import RIVALS, Duel, Tuning
-from plyground.train.studies.report import Table, plot_estimates
+from plyground.train.studies.report import ReportTable, plot_estimates
 
 _VERDICTS = {1: "stronger", 0: "not shown to differ", -1: "weaker"}
 
 
-def tables(tunings: Sequence[Tuning], duels: Sequence[Duel]) -> list[Table]:
+def tables(tunings: Sequence[Tuning], duels: Sequence[Duel]) -> list[ReportTable]:
     rows = [
         [
             _budget(duel),
@@ -24,7 +24,7 @@ def tables(tunings: Sequence[Tuning], duels: Sequence[Duel]) -> list[Table]:
         ]
         for duel in duels
     ]
-    main = Table(
+    main = ReportTable(
         f"Prefer against each rival, {duels[0].games:,} games each on fresh openings. "
         "The intervals hold together at 95%.",
         ["budget", "rival", "prefer's score, %", "prefer is", "nodes a move", "time a move"],
@@ -33,14 +33,14 @@ def tables(tunings: Sequence[Tuning], duels: Sequence[Duel]) -> list[Table]:
     return [*map(_tuning_table, tunings), main]
 
 
-def _tuning_table(tuning: Tuning) -> Table:
+def _tuning_table(tuning: Tuning) -> ReportTable:
     rows = [
         [f"{value:g}", score.percent(), "chosen" if value == tuning.best else ""]
         for value, score in zip(tuning.values, tuning.scores, strict=True)
     ]
     if tuning.best in (tuning.values[0], tuning.values[-1]):
         rows[tuning.values.index(tuning.best)][-1] += ", but the best may lie outside this range"
-    return Table(
+    return ReportTable(
         f"Tuning {tuning.search} against alphabeta at {tuning.nodes:,} nodes, "
         f"{tuning.games:,} games each.",
         [tuning.option, "score, %, with its 95% interval", ""],

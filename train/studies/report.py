@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plyground.agents.evaluation.results import plain
-from plyground.agents.outputs import write_figure, write_output
-from plyground.agents.terminal import format_table
+from plyground.agents.evaluation.report.match import plain
+from plyground.support.console import format_table
+from plyground.support.files import write_figure, write_output
 from plyground.train.run import Run
 from plyground.train.studies.estimates import Estimate
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -46,10 +46,10 @@ def plot_estimates(
 
 
 def write_report(
-    run: Run, result: Mapping[str, Any], tables: Sequence[Table], figure: Figure
+    run: Run, result: Mapping[str, Any], tables: Sequence[ReportTable], figure: Figure
 ) -> None:
     write_figure(run.folder / "figure.png", figure)
-    write_output(run.folder / "table.md", "\n".join(map(Table.markdown, tables)).encode())
+    write_output(run.folder / "table.md", "\n".join(map(ReportTable.markdown, tables)).encode())
     run.write_result({key: plain(value) for key, value in result.items()})
     for table in tables:
         print(table.title, format_table(table.header, table.rows), sep="\n\n", end="\n\n")

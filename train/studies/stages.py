@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.contest import Contest
-from plyground.agents.evaluation.openings import draw_openings
-from plyground.agents.evaluation.results import MatchResult
-from plyground.agents.evaluation.schedule import Schedule
-from plyground.agents.evaluation.tally import Pairs
+from plyground.agents.evaluation.play.contest import Contest
+from plyground.agents.evaluation.play.openings import draw_openings
+from plyground.agents.evaluation.play.schedule import Schedule
+from plyground.agents.evaluation.play.tally import Pairs
+from plyground.agents.evaluation.report.match import MatchResult
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.compiled.streams import derive_seed
-from plyground.envs.errors import PlygroundError
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError
 from plyground.train.run import Run
 
 

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from plyground.agents.registry import make_agent
-from plyground.agents.terminal import Progress
-from plyground.agents.tours.planner import Planner
-from plyground.agents.tours.search import TourSearch
+from plyground.agents.tsp.planner import Planner
+from plyground.agents.tsp.search import TourSearch
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.drawing.raster import rasterise
-from plyground.envs.errors import PlygroundError
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
+from plyground.support.console import Progress
+from plyground.support.errors import PlygroundError
 from plyground.train.run import Run
 
 _TRIALS_FILE = "trials.json"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from plyground.agents.evaluation.statistics import Interval, mean_interval
-from plyground.agents.tours.optimum import gap
+from plyground.agents.evaluation.stats.intervals import Interval, mean_interval
+from plyground.agents.tsp.solve import gap
 from plyground.envs.tsp.instance import Instance
-from plyground.train.studies.report import Table
+from plyground.train.studies.report import ReportTable
 from plyground.train.studies.tours import Trial
 
 _LINE_STYLES, _COLOURS = ("-", "--", ":"), 10
@@ -40,7 +40,9 @@ def standings(trials: Sequence[Trial], reference: float) -> list[Standing]:
     return sorted(found, key=lambda standing: (standing.gap, standing.seconds))
 
 
-def table(found: Sequence[Standing], instance: Instance, reference: float, is_given: bool) -> Table:
+def table(
+    found: Sequence[Standing], instance: Instance, reference: float, is_given: bool
+) -> ReportTable:
     source = "the given optimum" if is_given else "the shortest tour found"
     title = (
         f"{instance.cities:,} cities; means of {len(found[0].lengths)} runs. "
@@ -57,7 +59,9 @@ def table(found: Sequence[Standing], instance: Instance, reference: float, is_gi
         )
         for each in found
     ]
-    return Table(title, ("planner", "gap", "95% interval", "best", "seconds", "generations"), rows)
+    return ReportTable(
+        title, ("planner", "gap", "95% interval", "best", "seconds", "generations"), rows
+    )
 
 
 def figure(trials: Sequence[Trial], reference: float) -> Figure:

@@ -1,28 +1,118 @@
-"""Connect Four and Othello: how often the agent gives away a win or a draw."""
+"""How often an agent gives away a win or a draw, in solved positions where the move matters."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from plyground.agents.evaluation.grading.examiner import Examiner
-from plyground.agents.evaluation.grading.puzzles import make_puzzles
-from plyground.agents.evaluation.grading.result import Grade
-from plyground.agents.evaluation.statistics import mean_interval, score_interval
+from plyground.agents.evaluation.grading.probe import Grade, History, Probe
+from plyground.agents.evaluation.stats.intervals import mean_interval, score_interval
+from plyground.agents.registry import make_agent
+from plyground.agents.search.searcher import Searcher
+from plyground.envs.arrays import Bytes, Floats, Words
 from plyground.envs.board_game import BoardGame
+from plyground.envs.board_rules import BoardRules, Position
+from plyground.envs.compiled.bits import lowest_index, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import derive_seed, new_stream
+from plyground.envs.state import State
+from plyground.support.console import Progress
 
 DEFAULT_POSITIONS = 1000
 _BATCH = 50
 
 
-def grade_blunders(examiner: Examiner, samples: int | None) -> Grade:
-    assert isinstance(examiner.game, BoardGame)
+# The lengths of the random games, which the puzzles take in turn.
+PLIES = {"connect_four": range(16, 34), "othello": range(47, 55)}
+
+
+class Puzzle(NamedTuple):
+    """`values` is each action's exact score for the mover, and NaN where it is illegal."""
+
+    history: History
+    observation: Bytes
+    values: Floats
+
+
+def make_puzzles(game: BoardGame, seed: int, count: int, progress: Progress) -> list[Puzzle]:
+    """A longer list starts with the shorter ones."""
+    solver = functools.cache(lambda: cast(Searcher, make_agent("perfect", game, seed=0)))
+    puzzles = _made(game, seed)
+    for number in range(len(puzzles), count):
+        progress.update(number, f"{number:,} of {count:,} positions solved")
+        plies = PLIES[game.name][number % len(PLIES[game.name])]
+        candidates = _random_games(game, plies, derive_seed(seed, number))
+        solved = (_solve(solver(), history, state) for history, state in candidates)
+        # Assigned in place, in case another thread is making the same list.
+        puzzles[number : number + 1] = [next(filter(None, solved))]
+    return puzzles[:count]
+
+
+@functools.lru_cache(maxsize=4)
+def _made(game: BoardGame, seed: int) -> list[Puzzle]:
+    return []
+
+
+def _random_games(game: BoardGame, plies: int, seed: int) -> Iterator[tuple[History, State]]:
+    stream, words = new_stream(seed), np.zeros(game.state_size, np.int64)
+    history = np.zeros(plies, np.int64)
+    while True:
+        if _wander(game.rules, history, words, stream):
+            yield tuple(history.tolist()), State.from_words(game, words)
+
+
+def _solve(solver: Searcher, history: History, state: State) -> Puzzle | None:
+    """None unless some legal move gives away a win or a draw that another keeps."""
+    observation, actions = state.observation(), state.legal_actions()
+    if len(actions) < 2 or solver.analyse(observation, state.action_mask()).value < 0:
+        return None
+    values = np.full(state.game.action_count, np.nan)
+    for action in actions:
+        values[action] = solver.analyse(observation, np.arange(len(values)) == action).value
+    return Puzzle(history, observation, values) if np.ptp(np.sign(values[actions])) else None
+
+
+@kernel(inline=True)
+def _can_end(rules: BoardRules, position: Position) -> bool:
+    legal = rules.legal(position)
+    while legal:
+        if rules.is_over(rules.play(position, lowest_index(legal))):
+            return True
+        legal = without_lowest(legal)
+    return rules.is_over(position)
+
+
+@kernel
+def _wander(rules: BoardRules, history: Words, state: Words, stream: Words) -> bool:
+    """Fill `history` with random moves that leave the next player no way to end the game."""
+    position = rules.start()
+    for ply in range(len(history)):
+        legal = left = rules.legal(position)
+        quiet = 0
+        while left:
+            action = lowest_index(left)
+            quiet |= (not _can_end(rules, rules.play(position, action))) << action
+            left = without_lowest(left)
+        if rules.is_over(position) or (legal != 0 and quiet == 0):
+            return False
+        history[ply] = rules.random_action(quiet, stream)
+        position = rules.play(position, history[ply])
+    rules.set_position(state, position, len(history) & 1)
+    return True
+
+
+def grade_blunders(probe: Probe, samples: int | None) -> Grade:
+    assert isinstance(probe.game, BoardGame)
     count = samples or DEFAULT_POSITIONS
-    puzzles = make_puzzles(examiner.game, examiner.seed, count, examiner.progress)
+    puzzles = make_puzzles(probe.game, probe.seed, count, probe.progress)
     histories = [puzzle.history for puzzle in puzzles]
     observations = np.array([puzzle.observation for puzzle in puzzles])
     values = np.array([puzzle.values for puzzle in puzzles])
     masks = np.isfinite(values).astype(np.int8)
     batches = (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
     actions = np.concatenate(
-        [examiner.ask(observations[rows], masks[rows], histories[rows]) for rows in batches]
+        [probe.ask(observations[rows], masks[rows], histories[rows]) for rows in batches]
     )
 
     best, chosen = np.nanmax(values, axis=1), values[np.arange(count), actions]
@@ -32,4 +122,4 @@ def grade_blunders(examiner: Examiner, samples: int | None) -> Grade:
     details["best_move_rate"] = (losses == 0).mean()
     # With only the two extreme outcomes, this is Wilson's interval.
     interval = score_interval(np.array([count - blunders, 0, 0, 0, blunders]))
-    return examiner.conclude("blunder_rate", blunders / count, details, interval, count)
+    return probe.conclude("blunder_rate", blunders / count, details, interval, count)

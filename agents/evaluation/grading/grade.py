@@ -1,14 +1,13 @@
 """`plyground.grade`."""
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.grading.examiner import Examiner
-from plyground.agents.evaluation.grading.result import Grade
+from plyground.agents.evaluation.grading.probe import Grade, Probe
 from plyground.agents.registry import make_agent
-from plyground.agents.terminal import Progress
-from plyground.envs.errors import PlygroundError, check_integer
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
-from plyground.envs.spec import load_object
+from plyground.support.console import Progress
+from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.spec import load_object
 
 MAX_SAMPLES = 1_000_000
 
@@ -16,9 +15,9 @@ MAX_SAMPLES = 1_000_000
 GRADERS = {
     "othello": "plyground.agents.evaluation.grading.blunders:grade_blunders",
     "connect_four": "plyground.agents.evaluation.grading.blunders:grade_blunders",
-    "tic_tac_toe": "plyground.agents.evaluation.grading.exploitability:grade_tic_tac_toe",
-    "dice": "plyground.agents.evaluation.grading.regret:grade_dice",
-    "tsp": "plyground.agents.evaluation.grading.detours:grade_tours",
+    "tic_tac_toe": "plyground.agents.tic_tac_toe.grade:grade_tic_tac_toe",
+    "dice": "plyground.agents.dice.grade:grade_dice",
+    "tsp": "plyground.agents.tsp.grade:grade_tours",
 }
 
 
@@ -52,8 +51,8 @@ def grade(
     try:
         player.prepare()
         with Progress("grading", None, shown=progress) as bar:
-            examiner = Examiner(game, player, seed, bar)
-            result: Grade = load_object(GRADERS[game.name])(examiner, samples)
+            probe = Probe(game, player, seed, bar)
+            result: Grade = load_object(GRADERS[game.name])(probe, samples)
         return result
     finally:
         if player is not agent:

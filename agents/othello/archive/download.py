@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from plyground.agents.othello.archive.screening import Years, parse_years
 from plyground.agents.othello.archive.wthor import is_whole
-from plyground.agents.terminal import Progress
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import cache_home, write_atomically
+from plyground.support.console import Progress
+from plyground.support.errors import PlygroundError
+from plyground.support.files import cache_home, write_atomically
 
 FFO_ADDRESS = "https://www.ffothello.org/wthor/base"
 FIRST_YEAR = 1977

@@ -8,7 +8,7 @@ import numpy as np
 from plyground.agents.othello.archive.games import Games
 from plyground.agents.othello.archive.reading import Players, read_games
 from plyground.agents.othello.archive.screening import parse_years
-from plyground.envs.errors import PlygroundError
+from plyground.support.errors import PlygroundError
 
 
 @dataclass(frozen=True)

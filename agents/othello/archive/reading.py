@@ -10,8 +10,8 @@ from plyground.agents.othello.archive.screening import Screen, Years, parse_year
 from plyground.agents.othello.archive.sources import GAME_SUFFIXES, Source, find_sources
 from plyground.agents.othello.archive.transcripts import read_transcripts
 from plyground.agents.othello.archive.wthor import NAME_SIZES, read_names, read_wtb
-from plyground.envs.errors import PlygroundError, check_choice
-from plyground.envs.files import user_path
+from plyground.support.errors import PlygroundError, check_choice
+from plyground.support.files import user_path
 
 Players = Literal["all", "humans", "programs"]
 

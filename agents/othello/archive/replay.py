@@ -52,7 +52,7 @@ def follow(own: int, other: int, seat: int, actions: Array) -> tuple[int, int, i
 
 
 @kernel
-def judge(games: Array, legal_moves: Words, scores: Array) -> None:
+def batch_values(games: Array, legal_moves: Words, scores: Array) -> None:
     """Count each row's leading legal moves. A game that they end gets black's final score."""
     for game in range(len(games)):
         legal_moves[game], own, other, seat = follow(*START, games[game])
@@ -77,5 +77,5 @@ def fill_turns(games: Array, first_ply: Words, end_ply: Words, boards: Words, se
 def outcomes(games: Array) -> tuple[Words, Array]:
     """Each row's number of legal moves, and black's final score: NaN if the game goes on."""
     legal_moves, scores = np.empty(len(games), np.int64), np.full(len(games), np.nan, np.float32)
-    judge(games, legal_moves, scores)
+    batch_values(games, legal_moves, scores)
     return legal_moves, scores

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from plyground.envs.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer
 
 Years = str | int | Collection[int]
 

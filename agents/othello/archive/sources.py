@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from plyground.agents.othello.archive.screening import Screen
 from plyground.agents.othello.archive.wthor import NAME_SIZES
-from plyground.envs.errors import PlygroundError
-from plyground.envs.files import guess_text
+from plyground.support.errors import PlygroundError
+from plyground.support.files import guess_text
 
 GAME_SUFFIXES = (".wtb", ".pgn", ".txt", ".zip")
 MAX_BYTES = 1 << 29

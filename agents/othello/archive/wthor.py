@@ -10,8 +10,8 @@ from plyground.agents.othello.archive.games import Games, join_games
 from plyground.agents.othello.archive.replay import MOST_MOVES, NO_MOVE, outcomes
 from plyground.agents.othello.archive.screening import Screen
 from plyground.envs.arrays import Array
-from plyground.envs.errors import PlygroundError
 from plyground.envs.notation import square_name
+from plyground.support.errors import PlygroundError
 
 # The bytes of one name, by the suffix of the file.
 NAME_SIZES = {".jou": 20, ".trn": 26}

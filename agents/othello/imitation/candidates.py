@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plyground.agents.othello.imitation.lookahead import after_move
 from plyground.agents.othello.imitation.move_inputs import MOVE_INPUTS, MoveReader
-from plyground.agents.othello.imitation.outlook import after_move
-from plyground.agents.othello.patterns import table_rows
+from plyground.agents.othello.nn.patterns import table_rows
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
         before: (positions, INPUTS) rows of the pattern table.
         after: (moves, INPUTS)
         move_rows: (moves, MOVE_INPUTS)
-        outlooks: (moves,) see `Outlook`.
+        outlooks: (moves,) see `Lookahead`.
         parents: (moves,) each move's position.
         squares: (moves,)
     """
@@ -68,13 +68,13 @@ def _expand(
     for row in range(len(boards)):
         own, other = boards[row, 0], boards[row, 1]
         waiting = moves(own, other)
-        reader.outlook.survey(own, other)
+        reader.lookahead.survey(own, other)
         while waiting:
             square = squares[child] = lowest_index(waiting)
             children[child, 0], children[child, 1] = after_move(own, other, square)
             reader.read(own, other, square)
             for index in range(MOVE_INPUTS):
                 move_rows[child, index] = reader.rows[index]
-            outlooks[child] = reader.outlook.values[square]
+            outlooks[child] = reader.lookahead.values[square]
             child += 1
             waiting = without_lowest(waiting)

@@ -45,7 +45,7 @@ class ImitationLearner:
         ):
             group["lr"] = pace * rate
         reader, starts = self.model.begin_step(), range(0, len(batch.moves), _PART)
-        reader.outlook.reads_replies = reads_replies
+        reader.lookahead.reads_replies = reads_replies
         loss = sum(self._fit(reader, batch.take(slice(start, start + _PART))) for start in starts)
         self.model.end_step()
         self._optimiser.step()

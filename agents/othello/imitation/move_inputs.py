@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from plyground.agents.othello.imitation.outlook import SOLVED_EMPTIES, Outlook, make_outlook
+from plyground.agents.othello.endgame.stability import stable_discs
+from plyground.agents.othello.imitation.board_features import Choices, choices, odd_regions, region
+from plyground.agents.othello.imitation.lookahead import SOLVED_EMPTIES, Lookahead, make_lookahead
 from plyground.agents.othello.imitation.symmetry import face_move
-from plyground.agents.othello.imitation.traits import Choices, choices, odd_regions, region
 from plyground.agents.othello.imitation.value import ImitationValue
-from plyground.agents.othello.stability import stable_discs
 from plyground.envs.arrays import Array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
@@ -38,14 +38,14 @@ _TRIANGLE = [8 * row + column for row in range(3) for column in range(row, 4)]
 
 
 class MoveReader(Compiled):
-    """Reads a move's inputs into `rows`, after its `outlook` has surveyed the position.
+    """Reads a move's inputs into `rows`, after its `lookahead` has surveyed the position.
 
     Attributes:
         place_values: (move, square, local input) what a disc adds to each base-3 code.
         first_rows: (move, local input)
     """
 
-    outlook: Outlook
+    lookahead: Lookahead
     place_values: Array
     first_rows: Array
     rows: Array
@@ -73,7 +73,7 @@ class MoveReader(Compiled):
 
     @kernel(inline=True)
     def _read_outlook(self, square: int, empties: int) -> None:
-        value, best = self.outlook.values[square], self.outlook.best
+        value, best = self.lookahead.values[square], self.lookahead.best
         stage = (
             empties // 2 if empties <= SOLVED_EMPTIES else SOLVED_EMPTIES // 2 + 1 + empties // 8
         )
@@ -182,5 +182,5 @@ def make_move_reader(value: ImitationValue) -> MoveReader:
     place_values, first_rows, _ = _surroundings()
     rows = np.zeros(MOVE_INPUTS, np.int32)
     return MoveReader(
-        outlook=make_outlook(value), place_values=place_values, first_rows=first_rows, rows=rows
+        lookahead=make_lookahead(value), place_values=place_values, first_rows=first_rows, rows=rows
     )

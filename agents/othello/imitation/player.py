@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from plyground.agents.board_policy import BoardPolicy
+from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent
 from plyground.agents.othello.imitation.predictor import Predictor, load_predictor, log_chances
 from plyground.agents.othello.imitation.value import ImitationValue, make_value
 from plyground.agents.othello.imitation.weights import load_model
-from plyground.agents.policy import PolicyAgent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_gumbel
-from plyground.envs.errors import check_number
 from plyground.envs.othello.game import Othello
 from plyground.envs.othello.rules import Discs
+from plyground.support.errors import check_number
 
 
 class ImitationPolicy(BoardPolicy):
@@ -34,7 +33,7 @@ class ImitationPolicy(BoardPolicy):
         return int(predictor.actions[best])
 
 
-class ImitationAgent(PolicyAgent):
+class ImitationAgent(CompiledAgent):
     policy: ImitationPolicy
 
     def action_probabilities(self, observations: Array, action_masks: Array) -> Array:

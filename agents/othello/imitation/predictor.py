@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from plyground.agents.othello.imitation.lookahead import after_move
 from plyground.agents.othello.imitation.move_inputs import MOVE_INPUTS, MoveReader, make_move_reader
-from plyground.agents.othello.imitation.outlook import after_move
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, make_value, phase_of
 from plyground.agents.othello.imitation.weights import (
     FIRST_WIDTH,
@@ -72,23 +72,26 @@ class Predictor(Priors):
 
     @kernel(inline=True)
     def _enter(self, own: int, other: int) -> None:
-        outlook = self.reader.outlook
-        outlook.survey(own, other)
-        outlook.value.judge(other, own)
-        before = outlook.value.features[:PATTERN_WIDTH]
+        lookahead = self.reader.lookahead
+        lookahead.survey(own, other)
+        lookahead.value.judge(other, own)
+        before = lookahead.value.features[:PATTERN_WIDTH]
         zeros = lanes.repeat(np.float32(0), lanes.load(self.context, 0, FIRST_WIDTH))
         lanes.store(self.context, 0, _layer(zeros, before, self.first_layer, 2 * PATTERN_WIDTH))
 
     @kernel(inline=True)
     def _score(self, own: int, other: int, square: int) -> float:
-        reader, outlook, units = self.reader, self.reader.outlook, self.units
+        reader, lookahead, units = self.reader, self.reader.lookahead, self.units
         reader.read(own, other, square)
         theirs, mine = after_move(own, other, square)
-        value, gains = outlook.value.judge(theirs, mine), self.gains[phase_of(theirs, mine)]
+        value, gains = (
+            lookahead.value.judge(theirs, mine),
+            self.gains[phase_of(theirs, mine)],
+        )
         first = lanes.load(self.context, 0, FIRST_WIDTH)
         for index in range(MOVE_INPUTS):
             first += lanes.load(self.moves, FIRST_WIDTH * reader.rows[index], FIRST_WIDTH)
-        lanes.store(units, 0, _layer(first, outlook.value.features, self.first_layer, 0))
+        lanes.store(units, 0, _layer(first, lookahead.value.features, self.first_layer, 0))
 
         second = lanes.load(self.second_biases, 0, SECOND_WIDTH)
         for index in range(FIRST_WIDTH):
@@ -96,7 +99,7 @@ class Predictor(Priors):
             second += lanes.repeat(max(units[index], np.float32(0)), second) * weights
         lanes.store(units, FIRST_WIDTH, second)
 
-        score: float = gains[0] * value + gains[1] * outlook.values[square]
+        score: float = gains[0] * value + gains[1] * lookahead.values[square]
         for index in range(_UNITS):
             score += max(units[index], np.float32(0)) * self.output[index]
         return score

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from plyground.agents.evaluators.othello import OthelloEvaluator
-from plyground.agents.othello.patterns import INPUTS, PatternReader, layout, make_reader
+from plyground.agents.othello.evaluators import OthelloEvaluator
+from plyground.agents.othello.nn.patterns import INPUTS, PatternReader, layout, make_reader
 from plyground.envs.arrays import Array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits

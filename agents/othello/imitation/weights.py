@@ -8,9 +8,9 @@ import numpy as np
 
 from plyground.agents.othello.imitation.move_inputs import move_row_count
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, PHASES
-from plyground.agents.othello.patterns import layout
-from plyground.agents.storage import TensorFormat, model_file
+from plyground.agents.othello.nn.patterns import layout
 from plyground.envs.arrays import Array
+from plyground.support.tensor_files import TensorFormat, model_file
 
 FORMAT = TensorFormat("othello_imitation weights", 1)
 SHIPPED_MODEL = Path(__file__).with_name("masters.safetensors")

@@ -5,9 +5,9 @@ import pytest
 
 import plyground
 from plyground.agents.coin_arena.distances import NO_WAY
+from plyground.agents.coin_arena.plan_inputs import OTHER, OWN
 from plyground.agents.coin_arena.pursuer import make_pursuer
 from plyground.agents.coin_arena.routes import make_routes
-from plyground.agents.coin_arena.survey import OTHER, OWN
 from tests.agents.coin_arena.arenas import (
     ALL,
     ARENAS,

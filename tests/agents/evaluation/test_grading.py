@@ -8,9 +8,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.util.tensor_util import make_ndarray
 
 import plyground
-from plyground.agents.evaluation.grading.puzzles import make_puzzles
-from plyground.agents.terminal import Progress
+from plyground.agents.evaluation.grading.blunders import make_puzzles
 from plyground.cli.main import main
+from plyground.support.console import Progress
 from tests.agents.tic_tac_toe.test_td import results
 from tests.positions import view
 

@@ -10,9 +10,9 @@ from scipy import stats
 
 import plyground
 from plyground import PlygroundError
-from plyground.agents.evaluation.openings import draw_openings
+from plyground.agents.evaluation.play.openings import draw_openings
 from plyground.agents.evaluation.records import read_record, replay
-from plyground.agents.evaluation.statistics import Sprt
+from plyground.agents.evaluation.stats.intervals import Sprt
 from tests.players import Highest, Lowest, Tracker, start_python, without_timings
 
 SEARCHER = "alphabeta:depth=2"
@@ -91,7 +91,7 @@ def test_repeats_between_deterministic_agents_do_not_narrow_the_interval():
 
 
 def test_progress_tells_of_repeats_while_there_is_time_to_stop(capsys, monkeypatch):
-    monkeypatch.setattr("plyground.agents.terminal._SECONDS_BETWEEN_PLAIN_LINES", 0)
+    monkeypatch.setattr("plyground.support.console._SECONDS_BETWEEN_PLAIN_LINES", 0)
     plyground.match("connect_four", Lowest(), Highest(), games=120, workers=1, progress=True)
     first, *_, last = capsys.readouterr().err.splitlines()
     assert "differ" not in first

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 import plyground
-from plyground.agents.workers import Workers
+from plyground.support.task_pool import Workers
 from tests.players import Faulty, Tracker, without_timings
 
 pytestmark = pytest.mark.slow

@@ -5,8 +5,8 @@ import pytest
 
 import plyground
 from plyground import PlygroundError
-from plyground.agents.evaluation.playthrough import Playthrough
-from plyground.agents.evaluation.recorded import load_game, save_game
+from plyground.agents.evaluation.records import load_game, save_game
+from plyground.envs.playthrough import Playthrough
 from plyground.envs.registry import GAMES
 
 VERSION_1 = Path(__file__).parent / "record_v1.jsonl"

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from plyground.agents.evaluation.counters import Distinct, Moments
-from plyground.agents.evaluation.ratings import cycles, groups
-from plyground.agents.evaluation.statistics import (
+from plyground.agents.evaluation.stats.counters import Distinct, Moments
+from plyground.agents.evaluation.stats.intervals import (
     PAIR_SCORES,
     Sprt,
     elo_from_score,
@@ -14,6 +13,7 @@ from plyground.agents.evaluation.statistics import (
     score_interval,
     student_95,
 )
+from plyground.agents.evaluation.stats.ratings import cycles, groups
 from tests.simulation import pair_distribution, rate, rating_coverage, score_coverage, sprt_outcomes
 
 
@@ -116,13 +116,13 @@ def test_counters_do_not_depend_on_the_batches(limit):
         expected.append(word not in remembered)
         if len(remembered) < limit:
             remembered.add(word)
-    values, findings = 1e9 + words[:, None] / 7, set()
+    values, result = 1e9 + words[:, None] / 7, set()
     for batches in (1, 7, 300):
         distinct, moments = Distinct(limit), Moments(1)
         new = np.concatenate([distinct.add(part) for part in np.array_split(words, batches)])
         assert new.tolist() == expected
         for part in np.array_split(values, batches):
             moments.add(part)
-        findings.add((moments.means[0], moments.variances[0]))
-    assert len(findings) == 1
-    assert findings.pop() == pytest.approx((values.mean(), values.var(ddof=1)))
+        result.add((moments.means[0], moments.variances[0]))
+    assert len(result) == 1
+    assert result.pop() == pytest.approx((values.mean(), values.var(ddof=1)))

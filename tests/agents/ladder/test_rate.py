@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import plyground
+from plyground.agents.evaluation.rate import performance
 from plyground.agents.ladder.ladders import load_ladder
-from plyground.agents.ladder.rate import performance
 from plyground.cli.main import main
 
 

@@ -4,15 +4,15 @@ import safetensors.numpy
 import torch
 
 import plyground
-from plyground.agents.othello.fragments import fragment_rows
-from plyground.agents.othello.model import PatternModel
-from plyground.agents.othello.network import compile_network, make_network
-from plyground.agents.othello.patterns import PATTERNS, SHAPES, layout, table_rows
-from plyground.agents.othello.positions import blank_positions
-from plyground.agents.othello.weights import FORMAT, load_weights, save_weights
-from plyground.agents.storage import TensorFormat
+from plyground.agents.othello.nn.evaluator import compile_network, make_network
+from plyground.agents.othello.nn.patterns import PATTERNS, SHAPES, layout, table_rows
+from plyground.agents.othello.nn.training.fragments import fragment_rows
+from plyground.agents.othello.nn.training.model import PatternModel
+from plyground.agents.othello.nn.training.positions import blank_positions
+from plyground.agents.othello.nn.weights import FORMAT, load_weights, save_weights
 from plyground.envs.board_rules import PASS
 from plyground.envs.othello.rules import Discs
+from plyground.support.tensor_files import TensorFormat
 from tests.positions import naive_minimax, random_state, view
 
 GAME = plyground.make_game("othello")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.othello.margins import PARTS_PER_DISC
-from plyground.agents.othello.network import make_network
+from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.probcut.margins import PARTS_PER_DISC
 from plyground.envs.board_rules import PASS
 from tests.positions import random_state, view
 

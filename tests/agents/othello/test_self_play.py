@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.othello.model import count_empties
-from plyground.agents.othello.network import make_network
-from plyground.agents.othello.positions import join, load_positions
-from plyground.agents.othello.self_play import NO_STARTS, SelfPlaySettings, play_games
-from tests.positions import random_state, view
+from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.nn.training.model import count_empties
+from plyground.agents.othello.nn.training.positions import join, load_positions
+from plyground.agents.othello.nn.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from tests.positions import encoder, random_state
 
 GAME = plyground.make_game("othello")
 NETWORK = make_network(GAME)
@@ -25,8 +25,8 @@ def test_without_blending_a_label_is_the_search_or_the_exact_score():
     for board, value, empties in zip(
         played.boards, played.values, count_empties(played.boards), strict=True
     ):
-        judge = perfect if empties <= 9 else searcher
-        assert judge.analyse(*view(state_of(board))).value == value
+        batch_values = perfect if empties <= 9 else searcher
+        assert batch_values.analyse(*encoder(state_of(board))).value == value
 
 
 def test_with_full_blending_every_label_is_the_result_for_its_mover():

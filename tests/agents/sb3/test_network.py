@@ -5,10 +5,9 @@ import pytest
 import torch
 
 import plyground
+from plyground.agents.sb3.features import describe_batch, make_encoder
 from plyground.agents.sb3.network import MoveExtractor
 from plyground.agents.sb3.player import MoveAgent
-from plyground.agents.sb3.views.registry import make_view
-from plyground.agents.sb3.views.view import describe_batch
 from plyground.envs.adapters.spaces import observation_space
 from plyground.envs.registry import GAMES
 
@@ -34,8 +33,10 @@ def random_network(game, width=32):
     return network
 
 
-def describe(view, observations):
-    return describe_batch(view, np.ascontiguousarray(observations).reshape(len(observations), -1))
+def describe(encoder, observations):
+    return describe_batch(
+        encoder, np.ascontiguousarray(observations).reshape(len(observations), -1)
+    )
 
 
 @pytest.mark.parametrize("spec", [*GAMES, *VARIANTS])
@@ -53,10 +54,10 @@ def test_the_compiled_network_agrees_with_torch_on_the_legal_moves(spec):
 @pytest.mark.parametrize("spec", [*GAMES, *VARIANTS])
 def test_a_view_writes_within_its_sizes(spec):
     """Kernels check no bounds, so the features get a margin, which must stay empty."""
-    view = make_view(plyground.make_game(spec))
-    sizes = view.context_size, view.move_size
-    view.context_size, view.move_size = sizes[0] + 8 * (spec[:4] != "dice"), sizes[1] + 8
-    features = describe(view, positions(spec)[0])
+    encoder = make_encoder(plyground.make_game(spec))
+    sizes = encoder.context_size, encoder.move_size
+    encoder.context_size, encoder.move_size = sizes[0] + 8 * (spec[:4] != "dice"), sizes[1] + 8
+    features = describe(encoder, positions(spec)[0])
     for rows, size in zip(features[:2], sizes, strict=True):
         assert np.isfinite(rows).all()
         assert not rows[:, size:].any()
@@ -78,7 +79,7 @@ def test_symmetric_positions_get_symmetric_policies(name):
 def test_connect_fours_view_marks_the_moves_that_win():
     game = plyground.make_game("connect_four")
     observations = positions(game, steps=30)[0]
-    features = describe(make_view(game), observations)
+    features = describe(make_encoder(game), observations)
     states = [game.state_from_observation(each) for each in observations]
     after = [states[row].play(int(move)) for row, move in zip(*features[2:], strict=True)]
     wins = [state.is_over and game.score(state) < 0 for state in after]
@@ -112,4 +113,4 @@ def test_any_numbers_get_an_allowed_move_or_a_refusal(name):
 )
 def test_tours_beyond_the_view_are_refused(options, cause):
     with pytest.raises(plyground.PlygroundError, match=cause):
-        make_view(plyground.make_game("tsp", **options))
+        make_encoder(plyground.make_game("tsp", **options))

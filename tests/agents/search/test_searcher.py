@@ -9,7 +9,7 @@ import pytest
 
 from plyground import PlygroundError, make_agent, make_game, match
 from plyground.agents.search import mcts, prefer
-from plyground.agents.search.heap import make_heap
+from plyground.agents.search.prefer import make_heap
 from tests.positions import random_state, view
 
 SEARCHES = ["minimax", "alphabeta", "mtdf", "prefer", "mcts"]

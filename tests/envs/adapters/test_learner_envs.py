@@ -244,8 +244,8 @@ def test_copies_keep_their_opponents(copier):
 
 
 def test_any_number_of_workers_gives_the_same_episodes(monkeypatch):
-    monkeypatch.setattr("plyground.envs.referee._BYTES_A_THREAD", 1)
-    monkeypatch.setattr("plyground.agents.threaded._SECONDS_A_THREAD", 1e-12)
+    monkeypatch.setattr("plyground.envs.engine.runner._BYTES_A_THREAD", 1)
+    monkeypatch.setattr("plyground.agents.opponents._SECONDS_A_THREAD", 1e-12)
     runs = []
     for workers in (1, 3):
         options = {"opponent": ["random", "alphabeta:depth=2"], "opening_plies": 2}

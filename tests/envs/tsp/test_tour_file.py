@@ -3,7 +3,7 @@ import re
 import pytest
 
 from plyground import PlygroundError
-from plyground.envs.tsp.tour_file import format_tour, read_tour
+from plyground.envs.tsp.formats.tour_file import format_tour, read_tour
 from tests.conftest import ROOT
 
 STORED = ROOT / "tests" / "formats" / "square.tour"

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from plyground import PlygroundError, make_game
-from plyground.envs.tsp.tour_file import read_tour
-from plyground.envs.tsp.tsplib import read_tsplib
+from plyground.envs.tsp.formats.tour_file import read_tour
+from plyground.envs.tsp.formats.tsplib import read_tsplib
 
 CLEAN = """\
 NAME: three

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 import plyground
-from plyground.agents.evaluation.recorded import load_game
+from plyground.agents.evaluation.records import load_game
 from plyground.envs.registry import GAMES
 from plyground.web.app import make_app
-from plyground.web.shelf import Shelf
+from plyground.web.games import GameStore
 from tests.conftest import ROOT
 from tests.front_door.web.browser import CHROMIUM, PATIENCE, address_of, chromium, serving, window
 
@@ -80,7 +80,7 @@ def point_at(page, game, x, y):
 
 def othello_with_passes(tmp_path):
     """A seed and a game in which both pass, if black takes its first move against `random`."""
-    game, client = plyground.make_game("othello"), make_app(Shelf(tmp_path)).test_client()
+    game, client = plyground.make_game("othello"), make_app(GameStore(tmp_path)).test_client()
     for seed in range(100):
         state, actions = game.initial_state(), []
         while not state.is_over:

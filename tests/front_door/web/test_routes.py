@@ -10,13 +10,12 @@ import pytest
 
 import plyground
 from plyground.agents.catalogue import names_for
-from plyground.agents.evaluation.recorded import load_game
-from plyground.agents.evaluation.records import read_record
+from plyground.agents.evaluation.records import load_game, read_record
 from plyground.agents.registry import AGENTS
 from plyground.agents.tic_tac_toe.td import SHIPPED_TABLE
 from plyground.envs.registry import GAMES
 from plyground.web.app import make_app
-from plyground.web.shelf import Shelf
+from plyground.web.games import GameStore
 from tests.conftest import ROOT
 
 START = {"game": "othello", "seed": 0, "actions": []}
@@ -39,7 +38,7 @@ def runs(tmp_path):
 
 @pytest.fixture
 def client(runs):
-    return make_app(Shelf(runs)).test_client()
+    return make_app(GameStore(runs)).test_client()
 
 
 def ask(client, route, game, actions=(), seed=0, **fields):
@@ -183,8 +182,11 @@ def test_no_request_names_a_command_a_module_or_a_path(client, tmp_path, monkeyp
     assert_refused(client.get("/static/../app.py"), 404, "not found")
 
     # The command line may.
-    for shelf in (Shelf(tmp_path / "runs", [game]), Shelf(tmp_path / "runs", records=[record])):
-        assert ask(make_app(shelf).test_client(), "position", game, [0, 1, 2, 3])["returns"] == [
+    for store in (
+        GameStore(tmp_path / "runs", [game]),
+        GameStore(tmp_path / "runs", records=[record]),
+    ):
+        assert ask(make_app(store).test_client(), "position", game, [0, 1, 2, 3])["returns"] == [
             -140
         ]
 
@@ -295,7 +297,7 @@ def test_the_value_of_stopping_at_dice_is_the_final_score(client):
 def test_the_value_of_a_city_is_the_shortest_tour_through_it(runs, tmp_path):
     (tmp_path / "four.tsp").write_text(CITIES)
     game = f"tsp:instance={tmp_path / 'four.tsp'}"
-    client = make_app(Shelf(runs, [game, "tsp:cities=61"])).test_client()
+    client = make_app(GameStore(runs, [game, "tsp:cities=61"])).test_client()
     judged = ask(client, "values", game, [0], seat=0)["moves"]
     assert [each["text"] for each in judged] == ["140", "160", "140"]
     assert ask(client, "values", game, [0, 2, 1, 3])["value"] == -180
@@ -306,7 +308,7 @@ def test_the_value_of_a_city_is_the_shortest_tour_through_it(runs, tmp_path):
 def test_the_arenas_values_count_the_coins(runs):
     # With one tick left, a move is worth the coins on the cell that it reaches.
     spec = "coin_arena:width=3,height=3,walls=0,ticks=4,lifetimes=40"
-    client, checked = make_app(Shelf(runs, [spec])).test_client(), 0
+    client, checked = make_app(GameStore(runs, [spec])).test_client(), 0
     # B keeps to the far corner, out of A's way.
     opening = [[0, 2], [0, 2], [0, 4]]
     for seed in range(6):

@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 import pytest
 
 from plyground.cli.main import main
+from plyground.web.games import GameStore
 from plyground.web.server import make_server
-from plyground.web.shelf import Shelf
 from tests.front_door.web.browser import start_server
 
 
 def test_it_listens_on_loopback_alone(tmp_path):
-    server = make_server(Shelf(tmp_path), 0)
+    server = make_server(GameStore(tmp_path), 0)
     assert server.socket.getsockname()[0] == "127.0.0.1"
     server.task_dispatcher.shutdown()
     server.close()

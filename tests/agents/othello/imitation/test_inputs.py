@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from plyground.agents.othello.archive.games import games_from_moves
+from plyground.agents.othello.imitation.board_features import choices, odd_regions
 from plyground.agents.othello.imitation.candidates import count_moves, list_candidates
 from plyground.agents.othello.imitation.examples import Examples
+from plyground.agents.othello.imitation.lookahead import SOLVED_EMPTIES
 from plyground.agents.othello.imitation.move_inputs import move_row_count
-from plyground.agents.othello.imitation.outlook import SOLVED_EMPTIES
 from plyground.agents.othello.imitation.predictor import load_predictor
 from plyground.agents.othello.imitation.symmetry import position_keys
-from plyground.agents.othello.imitation.traits import choices, odd_regions
 from tests.agents.othello.archive.samples import GAME, PASS, bitboards, sample_games, samples
 from tests.positions import naive_minimax
 
@@ -90,22 +90,22 @@ def test_odd_regions_by_who_can_enter_them():
 
 @pytest.mark.parametrize("empties", [1, 2, 3, 6, SOLVED_EMPTIES + 1, 30])
 def test_the_outlook_is_minimax(empties):
-    outlook = load_predictor().reader.outlook
+    lookahead = load_predictor().reader.lookahead
 
     def value_for(state, player):
         if empties <= SOLVED_EMPTIES:
             value = GAME.score(state)
         else:
-            value = outlook.value.advantage(*bitboards(state))
+            value = lookahead.value.advantage(*bitboards(state))
         return value if state.player == player else -value
 
     chosen = [state for state in STATES if state.observation().sum() == 64 - empties]
     assert chosen
     for state in chosen:
-        outlook.survey(*bitboards(state))
+        lookahead.survey(*bitboards(state))
         for action in state.legal_actions():
             depth = 99 if empties <= SOLVED_EMPTIES else 1
-            assert outlook.values[action] == -naive_minimax(state.play(action), depth, value_for)
+            assert lookahead.values[action] == -naive_minimax(state.play(action), depth, value_for)
 
 
 def test_an_epoch_shows_a_repeated_position_about_the_root_of_its_count_times():

@@ -8,7 +8,7 @@ import pytest
 from plyground import PlygroundError, make_agent, match
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances
 from plyground.agents.othello.imitation.weights import SHIPPED_MODEL
-from plyground.envs.spec import format_spec
+from plyground.support.spec import format_spec
 from tests.agents.othello.archive.samples import GAME, PASS, bitboards
 from tests.positions import random_state, view
 
@@ -78,12 +78,12 @@ def test_a_guided_search_repeats_itself_and_is_exact_at_the_end(search):
     assert found[-1].action == PASS
     for twin in (agent, agent.clone(), pickle.loads(pickle.dumps(agent))):
         assert [twin.analyse(*view(state)) for state in STATES[::-1]] == found[-2::-1]
-    agent, outlook = make_agent(f"{search},nodes=5000", GAME), load_predictor().reader.outlook
+    agent, lookahead = make_agent(f"{search},nodes=5000", GAME), load_predictor().reader.lookahead
     scale = np.sign if "mcts" in search else float
     for state in (random_state(GAME, 54, seed) for seed in range(8)):
-        outlook.survey(*bitboards(state))
+        lookahead.survey(*bitboards(state))
         if PASS not in state.legal_actions():
-            assert agent.analyse(*view(state)).value == scale(outlook.best)
+            assert agent.analyse(*view(state)).value == scale(lookahead.best)
 
 
 @pytest.mark.parametrize("search", ["mcts", "prefer"])

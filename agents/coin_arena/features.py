@@ -1,0 +1,111 @@
+"""The coin arena, by the coins that each move comes closer to, and where the other may step."""
+
+import numpy as np
+
+from plyground.agents.coin_arena.observation import ACTIONS, ArenaObservation, make_observation
+from plyground.agents.compiled_agent import IMPOSSIBLE_POSITION
+from plyground.agents.sb3.features import FeatureEncoder, put, put_choice
+from plyground.envs.arrays import Array, Words
+from plyground.envs.coin_arena.game import CoinArena
+from plyground.envs.coin_arena.rules import STAY
+from plyground.envs.compiled.kernel import kernel
+
+OWN, OTHER = range(2)
+_UNREACHED = 1 << 20
+# Coins are totalled by their distance, and by the race for them: the observer is nearer, level or
+# farther, and the coin is the nearest to the other player or it is not.
+_DISTANCES, _RACES = 10, 6
+_COINS = _DISTANCES * _RACES
+_GAPS, _LAST_TICKS = 6, 8
+
+
+class CoinView(FeatureEncoder):
+    sight: ArenaObservation
+    mean_value: float
+    distances: Words  # (players, cells)
+    first_moves: Words  # (players, cells): a bit for each action that starts a shortest path
+    queue: Words
+
+    @kernel
+    def list_moves(self, observation: Array, actions: Words) -> int:
+        for action in range(ACTIONS):
+            actions[action] = action
+        return ACTIONS if self.sight.read(observation) else IMPOSSIBLE_POSITION
+
+    @kernel
+    def describe(self, observation: Array, actions: Words, context: Array, moves: Array) -> None:
+        sight, distances = self.sight, self.distances
+        self.flood(OWN, sight.own)
+        self.flood(OTHER, sight.other)
+        coins, least = sight.coins[: sight.coin_count], _UNREACHED
+        for coin in coins:
+            least = min(least, sight.manhattan(sight.other, coin))
+        likely = 0
+        for coin in coins:
+            is_wanted = sight.manhattan(sight.other, coin) == least
+            likely |= self.first_moves[OTHER, coin] * is_wanted
+            race = 1 + np.sign(distances[OWN, coin] - distances[OTHER, coin]) + 3 * is_wanted
+            slot = _DISTANCES * race + min(max(distances[OWN, coin], 1), _DISTANCES) - 1
+            worth = sight.values[coin] / self.mean_value
+            context[slot] += worth
+            for action in range(ACTIONS):
+                moves[action, slot] += worth * ((self.first_moves[OWN, coin] >> action) & 1)
+
+        at = self.put_place(context, _COINS, sight.own)
+        put(context, at, max(1 - sight.ticks_left / _LAST_TICKS, 0))
+        for action in range(ACTIONS):
+            features, cell = moves[action], sight.after(sight.own, action)
+            at = self.put_place(features, _COINS, cell)
+            at = put(features, at, cell == sight.own)
+            self.put_risk(features, at, cell, likely if likely else 1 << STAY)
+
+    @kernel
+    def flood(self, player: int, origin: int) -> None:
+        distances, first_moves, queue = self.distances[player], self.first_moves[player], self.queue
+        distances[:] = _UNREACHED
+        first_moves[:] = 0
+        distances[origin], queue[0], head, tail = 0, origin, 0, 1
+        while head < tail:
+            cell, head = queue[head], head + 1
+            for action in range(STAY + 1, ACTIONS):
+                neighbour, farther = self.sight.after(cell, action), distances[cell] + 1
+                queue[tail] = neighbour
+                tail += distances[neighbour] == _UNREACHED
+                distances[neighbour] = min(distances[neighbour], farther)
+                ways = 1 << action if cell == origin else first_moves[cell]
+                first_moves[neighbour] |= ways * (distances[neighbour] == farther)
+
+    @kernel(inline=True)
+    def put_place(self, features: Array, at: int, cell: int) -> int:
+        """How far a cell is from the middle, and from the other player."""
+        sight = self.sight
+        down = abs(2 * sight.rows[cell] / (sight.height - 1) - 1)
+        across = abs(2 * sight.columns[cell] / (sight.width - 1) - 1)
+        at = put(features, put(features, at, down + across), max(down, across))
+        at = put(features, at, min(self.distances[OTHER, cell], 2 * _GAPS) / _GAPS)
+        return put_choice(features, at, self.distances[OTHER, cell], _GAPS)
+
+    @kernel(inline=True)
+    def put_risk(self, features: Array, at: int, cell: int, likely: int) -> None:
+        """Whether the other player can land on a cell, and would on its way to its nearest coin."""
+        sight, can, would = self.sight, False, False
+        for action in range(ACTIONS):
+            meets = sight.after(sight.other, action) == cell
+            can, would = can | meets, would | (meets & ((likely >> action) & 1 == 1))
+        is_free = sight.rows[cell] == 0 or sight.columns[cell] == 0
+        for meets in (can, would):
+            at = put(features, put(features, at, meets and is_free), 2 * (meets and not is_free))
+
+
+def make_encoder(game: CoinArena) -> CoinView:
+    cells = game.width * game.height
+    return CoinView(
+        action_count=ACTIONS,
+        context_size=_COINS + _GAPS + 4,
+        move_size=_COINS + _GAPS + 8,
+        sight=make_observation(game),
+        mean_value=float(np.mean(game.coin_values)),
+        distances=np.zeros((2, cells), np.int64),
+        first_moves=np.zeros((2, cells), np.int64),
+        queue=np.zeros(cells + 1, np.int64),
+    )

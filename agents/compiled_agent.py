@@ -1,0 +1,169 @@
+"""Agents whose whole choice is a kernel, so that a batch of moves is one compiled call."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from plyground.agents.agent import SEED_MASK, Agent
+from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.board_rules import PASS, BoardRules, Position
+from plyground.envs.compiled.bits import wrapping_add, wrapping_multiply
+from plyground.envs.compiled.host import nanoseconds
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.masks import allows_any
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError
+
+# What `KernelPolicy.choose` returns in place of an action.
+GAME_OVER, IMPOSSIBLE_POSITION, NOTHING_ALLOWED = -1, -2, -3
+_REFUSALS = {
+    GAME_OVER: "the game is over",
+    IMPOSSIBLE_POSITION: "the position is impossible",
+    NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
+}
+_SEED_STRIDE = 0x2545F4914F6CDD1D
+_UNMETERED = np.zeros((0, 2), np.int64)
+
+
+class KernelPolicy(Compiled):
+    """The compiled heart of an agent. It may keep scratch space, but no memory."""
+
+    @kernel
+    def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
+        """An allowed action, or a refusal. `observation` is flattened; `mask` is not all zeros."""
+        raise NotImplementedError
+
+    @kernel(inline=True)
+    def nodes_spent(self) -> int:
+        """How many nodes the last choice searched."""
+        return 0
+
+
+class CompiledAgent(Agent):
+    """The `Agent` for a `KernelPolicy`."""
+
+    stateless: ClassVar[bool] = True
+
+    def __init__(self, game: Game, policy: KernelPolicy) -> None:
+        super().__init__(game)
+        self.policy = policy
+
+    def act(self, observation: Array, action_mask: Array) -> int:
+        observations, masks = np.asarray(observation)[None], np.asarray(action_mask)[None]
+        return int(self.act_batch(observations, masks)[0])
+
+    def act_batch(
+        self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
+    ) -> Words:
+        return self.act_metered(observations, action_masks, seeds, _UNMETERED)
+
+    def act_metered(
+        self,
+        observations: Array,
+        action_masks: Array,
+        seeds: Sequence[int] | Array | None,
+        costs: Words,
+    ) -> Words:
+        """`act_batch`, which also writes each row's nanoseconds and nodes to a row of `costs`."""
+        game = self.game
+        boards = _rows("observation", observations, game.observation_shape, game.observation_dtype)
+        masks = _rows("action mask", action_masks, (game.action_count,), np.int8)
+        row_seeds = self._next_seeds(len(boards)) if seeds is None else _as_seeds(seeds)
+        if len(masks) != len(boards) or row_seeds.shape != (len(boards),):
+            raise PlygroundError(f"{len(boards)} observations need as many action masks and seeds")
+        actions = np.empty(len(boards), np.int64)
+        refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
+        if refused >= 0:
+            where = f" in row {refused}" if len(boards) > 1 else ""
+            raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
+        return actions
+
+    def prepare(self) -> None:
+        shape = self.game.observation_shape
+        self.act_batch(np.zeros((0, *shape)), np.zeros((0, self.game.action_count)))
+
+    def _next_seeds(self, count: int) -> Words:
+        """Seeds for the next moves. The first is `seed` itself, as in a row of a batch."""
+        first = self.seed
+        self._seed = (first + count * _SEED_STRIDE) & SEED_MASK
+        seeds = np.empty(count, np.int64)
+        _fill_seeds(seeds, first)
+        return seeds
+
+
+def _rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """A batch as the one array type that kernels are compiled for, each row flattened."""
+    given = np.asarray(batch)
+    if given.shape[1:] != shape or given.dtype.kind not in "biuf":
+        raise PlygroundError(
+            f"an {kind} must be numbers of shape {shape}, not {given.dtype} of {given.shape[1:]}"
+        )
+    rows = np.ascontiguousarray(given, dtype)
+    rows = rows if rows.flags.writeable else rows.copy()
+    return rows.reshape(len(rows), -1 if len(rows) else 0)
+
+
+def _as_seeds(seeds: Sequence[int] | Array) -> Words:
+    given = np.asarray(seeds)
+    if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
+        raise PlygroundError("seeds must be whole numbers from 0 to 2**64 - 1")
+    return given.astype(np.int64) & SEED_MASK
+
+
+@kernel
+def _fill_seeds(seeds: Words, first: int) -> None:
+    for row in range(len(seeds)):
+        seeds[row] = wrapping_add(first, wrapping_multiply(row, _SEED_STRIDE)) & SEED_MASK
+
+
+@kernel
+def _choose_all(
+    policy: KernelPolicy,
+    observations: Array,
+    masks: Bytes,
+    seeds: Words,
+    actions: Words,
+    costs: Words,
+) -> int:
+    """Fill `actions`. Returns the first row that was refused, or -1."""
+    for row in range(len(actions)):
+        started = nanoseconds() if row < len(costs) else 0
+        if allows_any(masks[row]):
+            actions[row] = policy.choose(observations[row], masks[row], seeds[row])
+        else:
+            actions[row] = NOTHING_ALLOWED
+        if actions[row] < 0:
+            return row
+        if row < len(costs):
+            costs[row, 0] = nanoseconds() - started
+            costs[row, 1] = policy.nodes_spent()
+    return -1
+
+
+class BoardPolicy(KernelPolicy):
+    """A subclass defines `think`."""
+
+    rules: BoardRules
+
+    @kernel
+    def think(self, position: Position, allowed: int, seed: int) -> int:
+        """Decide among the `allowed` moves (none: a pass), in a game that is not over."""
+        raise NotImplementedError
+
+    @kernel(inline=True)
+    def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
+        rules = self.rules
+        position = rules.decode(observation)
+        if not rules.is_possible(position):
+            return IMPOSSIBLE_POSITION
+        if rules.is_over(position):
+            return GAME_OVER
+        legal = rules.legal(position)
+        allowed = 0
+        for action in range(min(len(mask), PASS)):
+            allowed |= legal & ((mask[action] != 0) << action)
+        if allowed == 0 and (legal != 0 or mask[PASS] == 0):
+            return NOTHING_ALLOWED
+        return self.think(position, allowed, seed)

@@ -1,0 +1,114 @@
+"""Turning specs and objects into the agents that each worker plays with."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from plyground.agents.agent import Agent
+from plyground.agents.evaluation.play.schedule import Schedule
+from plyground.agents.evaluation.play.worker import MatchWorker
+from plyground.agents.external.process import ProcessAgent
+from plyground.agents.registry import make_agent
+from plyground.support.errors import PlygroundError
+from plyground.support.spec import parse_spec
+
+# How long past `move_time` a process may stay silent before it is ended.
+_GRACE_SECONDS = 1.0
+
+
+def name_of(agent: str | Agent) -> str:
+    if not isinstance(agent, Agent):
+        return str(agent).strip()
+    _check_name(name := str(agent.name).strip())
+    return name
+
+
+def _check_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise PlygroundError(f"an agent's name must be one line of text, not {name!r}")
+
+
+def distinct_names(agents: Iterable[str | Agent]) -> tuple[str, ...]:
+    """Each agent's name, with a number after one that is taken."""
+    names: list[str] = []
+    for agent in agents:
+        name, number = name_of(agent), 1
+        while name in names:
+            number += 1
+            name = f"{name_of(agent)} #{number}"
+        names.append(name)
+    return tuple(names)
+
+
+def name_agents(
+    agents: Iterable[str | Agent] | Mapping[str, str | Agent],
+) -> dict[str, str | Agent]:
+    if isinstance(agents, str) or not isinstance(agents, Iterable):
+        raise PlygroundError(f"agents must be a list, or a mapping from names, not {agents!r}")
+    if not isinstance(agents, Mapping):
+        listed = list(agents)
+        return dict(zip(distinct_names(listed), listed, strict=True))
+    for name in agents:
+        _check_name(name)
+    return dict(agents)
+
+
+class _Entrant(NamedTuple):
+    """`is_copied`: a worker plays a clone. `is_borrowed`: the agent is the caller's to close."""
+
+    agent: Agent
+    is_copied: bool
+    is_borrowed: bool
+
+
+class Entrants:
+    """Makes a `MatchWorker` for each worker.
+
+    The package's own agents play in the worker's thread. Users' code gets a process, and so does
+    every agent under a `move_time`, since only a process can be stopped. The exception is a user's
+    object in a match on the calling thread (`inline`), which plays as it is.
+    """
+
+    def __init__(self, schedule: Schedule, given: Sequence[str | Agent], inline: bool) -> None:
+        self._schedule, self._inline = schedule, inline
+        self._entrants: list[_Entrant] = []
+        for index, agent in enumerate(given):
+            is_repeat = any(agent is other for other in given[:index])
+            self._entrants.append(self._admit(agent, is_repeat))
+
+    def _admit(self, given: str | Agent, is_repeat: bool) -> _Entrant:
+        limit = self._schedule.move_time
+        if isinstance(given, str) and _names_a_module(given):
+            return self._isolate(given)
+        agent = make_agent(given, self._schedule.game)
+        is_borrowed = agent is given
+        if isinstance(agent, ProcessAgent) and limit is not None:
+            return self._hold_to_limit(agent.clone())
+        is_copied = not self._inline or (is_borrowed and is_repeat)
+        is_foreign = not type(agent).__module__.startswith("plyground.")
+        if limit is not None or (is_foreign and (is_copied or not is_borrowed)):
+            return self._isolate(agent)
+        return _Entrant(agent, is_copied, is_borrowed)
+
+    def _isolate(self, agent: str | Agent) -> _Entrant:
+        from plyground.agents.external.isolated import IsolatedAgent
+
+        return self._hold_to_limit(IsolatedAgent(agent, self._schedule.game))
+
+    def _hold_to_limit(self, agent: ProcessAgent) -> _Entrant:
+        if self._schedule.move_time is not None:
+            agent.timeout = self._schedule.move_time + _GRACE_SECONDS
+        return _Entrant(agent, is_copied=True, is_borrowed=False)
+
+    def __call__(self) -> MatchWorker:
+        agents, owned = [], []
+        for agent, is_copied, is_borrowed in self._entrants:
+            agents.append(agent.clone() if is_copied else agent)
+            if is_copied or not is_borrowed:
+                owned.append(agents[-1])
+        return MatchWorker(self._schedule, agents, owned)
+
+
+def _names_a_module(spec: str) -> bool:
+    """Whether the spec is a user's class that another process can import for itself."""
+    name, options = parse_spec(spec)
+    return name == "python" and not options.get("class", "").startswith("__main__.")

@@ -1,0 +1,167 @@
+"""Writing a record while its games are played, and taking it up again after a stop."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+
+from plyground.agents.evaluation.play.played import MOVES, NANOSECONDS, NO_ACTION, NODES, Played
+from plyground.agents.evaluation.play.schedule import Schedule
+from plyground.agents.evaluation.records import about, read_lines, read_offence, read_returns
+from plyground.support.errors import PlygroundError
+
+_COSTS = {NANOSECONDS: "nanoseconds", NODES: "nodes", MOVES: "moves"}
+_GAMES_AT_ONCE = 2048
+
+
+class RecordWriter:
+    """The file of a running match or tournament. Call `recover`, and then `append`."""
+
+    def __init__(self, path: Path, schedule: Schedule, specs: Sequence[str], resume: bool) -> None:
+        self._path, self._schedule, self._resume = path, schedule, resume
+        self._settings = {
+            "game": schedule.game.spec,
+            "game_version": schedule.game.version,
+            "names": list(schedule.names),
+            "agents": list(specs),
+            "pairings": [list(pairing) for pairing in schedule.pairings],
+            "games": schedule.games,
+            "seed": schedule.seed,
+            "opening_plies": schedule.opening_plies,
+            "move_time": schedule.move_time,
+            "sprt": schedule.sprt and asdict(schedule.sprt),
+        }
+        self._header = json.dumps(about() | self._settings).encode() + b"\n"
+        self._names = [json.dumps(name) for name in schedule.names]
+        # Where the whole pairs end. Whatever follows is cut off by the first `append`.
+        self._keep: int | None = 0
+
+    def __enter__(self) -> Self:
+        self._is_new = not self._path.exists()
+        if not self._is_new and not self._path.is_file():
+            raise PlygroundError(f"cannot write to {self._path}: a record must be a plain file")
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = self._path.open("a+b")
+        except OSError as error:
+            raise PlygroundError(f"cannot write to {self._path}: {error.strerror}") from None
+        try:
+            _lock(self._file, self._path)
+            if self._file.seek(0, os.SEEK_END) and not self._resume:
+                raise PlygroundError(f"{self._path} exists: resume it, or name another record")
+        except BaseException:
+            self._file.close()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._is_new and self._keep == 0:
+            self._path.unlink(missing_ok=True)
+        self._file.close()
+
+    def recover(self) -> Iterator[Played]:
+        """The whole pairs that are in the file already."""
+        self._file.seek(0)
+        if self._header.startswith(self._file.read(len(self._header) + 1)):
+            return
+        lines = read_lines(self._path)
+        _, self._keep, header = next(lines)
+        for key, wanted in self._settings.items():
+            if header.get(key) != wanted:
+                raise PlygroundError(
+                    f"cannot resume {self._path}: it was played with {key} = "
+                    f"{json.dumps(header.get(key))}, not {json.dumps(wanted)}"
+                )
+        games: list[tuple[int, dict[str, Any]]] = []
+        done = 0
+        for number, end, fields in lines:
+            games.append((number, fields))
+            if len(games) % 2 == 0:
+                self._keep = end
+            if len(games) == _GAMES_AT_ONCE:
+                yield self._parse(done, games)
+                games, done = [], done + _GAMES_AT_ONCE // 2
+        if whole := games[: len(games) // 2 * 2]:
+            yield self._parse(done, whole)
+
+    def _parse(self, first_pair: int, games: list[tuple[int, dict[str, Any]]]) -> Played:
+        schedule, rows = self._schedule, len(games)
+        seats = schedule.seating(first_pair, rows // 2)[1].tolist()
+        players = schedule.game.players
+        played = Played(
+            first_pair,
+            seeds=np.zeros(rows, np.int64),
+            actions=np.zeros(0),
+            returns=np.zeros((rows, players)),
+            costs=np.zeros((rows, players, len(_COSTS)), np.int64),
+            offences={},
+        )
+        moves = []
+        for row, (number, fields) in enumerate(games):
+            pair, names = first_pair + row // 2, [schedule.names[each] for each in seats[row]]
+            is_expected = fields.get("pair") == pair and fields.get("players") == names
+            if not is_expected or pair >= schedule.pairs:
+                raise PlygroundError(f"line {number} of {self._path} is not the next game")
+            try:
+                played.seeds[row] = fields["seed"]
+                played.returns[row] = read_returns(fields["returns"], players)
+                played.costs[row].T[:] = [fields[key] for key in _COSTS.values()]
+                moves.append(np.array(fields["actions"], np.int32).ravel())
+                if forfeit := fields.get("forfeit"):
+                    played.offences[row] = read_offence(forfeit, players)
+            except (KeyError, TypeError, ValueError, OverflowError):
+                raise PlygroundError(f"line {number} of {self._path} is damaged") from None
+        lengths = np.array([len(each) for each in moves])
+        played.actions = np.full((rows, lengths.max()), NO_ACTION, np.int32)
+        played.actions[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(moves)
+        return played
+
+    def append(self, played: Played) -> None:
+        """Add these games. Once this returns, killing the process cannot lose them."""
+        file = self._file
+        if self._keep is not None:
+            file.truncate(self._keep)
+            file.seek(max(self._keep - 1, 0))
+            file.write({b"": self._header, b"\n": b""}.get(file.read(1), b"\n"))
+            self._keep = None
+        file.write("".join(self._format(played)).encode())
+        file.flush()
+
+    def _format(self, played: Played) -> Iterator[str]:
+        # A list of numbers prints as JSON, several times faster than `json.dumps` writes it.
+        game = self._schedule.game
+        seats = self._schedule.seating(played.first_pair, played.pairs)[1].tolist()
+        lengths = (played.actions != NO_ACTION).sum(axis=1)
+        actions = played.actions[:, : lengths.max()]
+        if game.simultaneous:
+            actions = actions.reshape(len(actions), lengths.max() // game.players, game.players)
+            lengths //= game.players
+        columns = (played.seeds, lengths, actions, played.returns, played.costs.swapaxes(1, 2))
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        for row, (seed, length, moves, returns, costs) in enumerate(rows):
+            offence = played.offences.get(row)
+            forfeit = f', "forfeit": {json.dumps(offence._asdict())}' if offence else ""
+            names = ", ".join([self._names[agent] for agent in seats[row]])
+            yield (
+                f'{{"pair": {played.first_pair + row // 2}, "players": [{names}], "seed": {seed}, '
+                f'"actions": {moves[:length]}, "returns": {returns}, "moves": {costs[MOVES]}, '
+                f'"nodes": {costs[NODES]}, "nanoseconds": {costs[NANOSECONDS]}{forfeit}}}\n'
+            )
+
+
+def _lock(file: BinaryIO, path: Path) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise PlygroundError(f"another run is writing to {path}") from None
+        except OSError:
+            # Some network file systems have no locks.
+            return

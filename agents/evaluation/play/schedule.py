@@ -1,0 +1,84 @@
+"""Which games a match or tournament plays, and in what order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plyground.agents.evaluation.play.openings import draw_openings
+from plyground.agents.evaluation.stats.intervals import Sprt
+from plyground.envs.arrays import Words
+from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError, check_integer, check_number
+
+MAX_GAMES = 10**9
+MAX_OPENING_PLIES = 100
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """In each round, every pairing plays one pair of games from that round's opening and seed.
+
+    Pairs are numbered in that order. A pair is two games with the seats swapped; in a game for
+    one player, it is one episode by each agent, and counts as one game.
+
+    Attributes:
+        pairings: Indices into `names`.
+        games: How many each pairing plays, unless `sprt` stops it sooner.
+    """
+
+    game: Game
+    names: tuple[str, ...]
+    pairings: tuple[tuple[int, int], ...]
+    games: int
+    seed: int
+    opening_plies: int
+    move_time: float | None = None
+    sprt: Sprt | None = None
+
+    def __post_init__(self) -> None:
+        game = self.game
+        checked: dict[str, object] = {
+            "games": check_integer("games", self.games, 1, MAX_GAMES),
+            "seed": check_integer("seed", self.seed, 0),
+            "opening_plies": check_integer(
+                "opening_plies", self.opening_plies, 0, MAX_OPENING_PLIES
+            ),
+        }
+        if self.move_time is not None:
+            checked["move_time"] = check_number("move_time", self.move_time, 0, 10**6, above=True)
+        vars(self).update(checked)
+        if game.players > 2:
+            raise PlygroundError(f"a match needs a game for one or two players, not {game.spec}")
+        if self.games % game.players:
+            raise PlygroundError(
+                f"games must be even, since each opening is played from both seats: {self.games}"
+            )
+        if self.opening_plies and (game.chance or game.simultaneous or game.players == 1):
+            raise PlygroundError(f"{game.name} has no openings, so opening_plies must be 0")
+        if self.sprt is not None and not game.zero_sum:
+            raise PlygroundError(f"an SPRT tests Elo, but {game.name} is judged by mean return")
+
+    @property
+    def rounds(self) -> int:
+        return self.games // self.game.players
+
+    @property
+    def pairs(self) -> int:
+        return self.rounds * len(self.pairings)
+
+    def openings(self) -> Words:
+        """One for each round, shape (openings, plies). If there are fewer, they repeat."""
+        return draw_openings(self.game, self.opening_plies, self.rounds, derive_seed(self.seed, 0))
+
+    @cached_property
+    def _pairings(self) -> Words:
+        return np.array(self.pairings, np.int64)
+
+    def seating(self, first_pair: int, pairs: int) -> tuple[Words, Words]:
+        """For both games of each of these pairs: the round, and the agent in each seat."""
+        rounds, pairing = np.divmod(np.arange(first_pair, first_pair + pairs), len(self.pairings))
+        agents = self._pairings[pairing]
+        seats = np.stack([agents, agents[:, ::-1]], axis=1).reshape(-1, 2)
+        return rounds.repeat(2), np.ascontiguousarray(seats[:, : self.game.players])

@@ -1,0 +1,58 @@
+"""The far side of an `IsolatedAgent`: a process that holds one agent and answers requests."""
+
+import contextlib
+import pickle
+import sys
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from plyground.agents.agent import Agent
+from plyground.agents.calling import act_on_batch, act_on_turn, start_game, takes_batches
+from plyground.agents.external.process import AGENT_FAILURES, AgentError, as_agent_error
+from plyground.agents.registry import make_agent
+from plyground.support.errors import PlygroundError
+
+_REQUESTS: dict[str, Callable[..., Any]] = {
+    "act_on_batch": act_on_batch,
+    "act_on_turn": act_on_turn,
+    "start_game": start_game,
+}
+
+
+def serve_pickled(descriptor: int) -> None:
+    """Receive a game and an agent or its spec, and serve them. None says that they did not load."""
+    connection = Connection(descriptor)
+    payload = connection.recv_bytes()
+    try:
+        agent, game = pickle.loads(payload)
+    except Exception:
+        connection.send(None)
+        return
+    serve(connection, lambda: make_agent(agent, game))
+
+
+def serve(connection: Connection, make: Callable[[], Agent]) -> None:
+    """Every reply is a result or an `AgentError`. The first says how to treat the agent."""
+    try:
+        agent = make()
+        agent.prepare()
+    except AGENT_FAILURES as error:
+        is_plain = isinstance(error, PlygroundError)
+        connection.send(AgentError("error", str(error)) if is_plain else as_agent_error(error))
+        return
+    connection.send((takes_batches(agent), type(agent).observe is not Agent.observe))
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request, *arguments = connection.recv()
+            reply = None
+            try:
+                if request in _REQUESTS:
+                    reply = _REQUESTS[request](agent, *arguments)
+                else:
+                    getattr(agent, request)(*arguments)
+            except AGENT_FAILURES as error:
+                reply = as_agent_error(error)
+            # The process is ended without warning, which would lose what the agent printed.
+            sys.stdout.flush()
+            connection.send(reply)

@@ -1,0 +1,152 @@
+"""Child processes that never outlive this one, and the agents that run in them."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+import weakref
+from typing import Any, Literal, Protocol
+
+from plyground.agents.agent import Agent
+from plyground.envs.arrays import Array, Words
+from plyground.support.console import printable
+from plyground.support.errors import PlygroundError
+
+Fault = Literal["error", "illegal", "timeout", "died", "resigned"]
+# An agent that calls `sys.exit` has failed like any other. Ctrl-C is not its fault.
+AGENT_FAILURES = (Exception, SystemExit)
+
+# With no limit set, an agent that is silent for this long is taken to have hung.
+HANG_SECONDS = 60.0
+_LONGEST_REASON = 300
+
+# Held while a process starts. A fork at that moment would inherit its pipes, and keep them open.
+STARTING = threading.RLock()
+
+
+class AgentError(PlygroundError):
+    """An agent failed. In a match it forfeits the game."""
+
+    def __init__(self, fault: Fault, reason: str) -> None:
+        super().__init__(fault, reason)
+        self.fault = fault
+        self.reason = " ".join(printable(reason).split())[:_LONGEST_REASON].rstrip()
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def as_agent_error(error: BaseException) -> AgentError:
+    if isinstance(error, AgentError):
+        return error
+    return AgentError("error", f"raised {type(error).__name__}: {error}".removesuffix(": "))
+
+
+def describe_exit(status: int) -> str:
+    return f"signal {-status}" if status < 0 else f"exit status {status}"
+
+
+class ProcessGroup:
+    """Processes that end together, with all that they start, even if this process is killed.
+
+    The group's leader waits on a pipe that only this process holds open, and then kills the group.
+    """
+
+    def __init__(self) -> None:
+        if os.name != "posix":
+            raise PlygroundError("agents in other processes need Linux or macOS")
+        with STARTING:
+            self._leader = subprocess.Popen(
+                ["/bin/sh", "-c", "read line; kill -s KILL 0"],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                process_group=0,
+            )
+            self.id = self._leader.pid
+            _GROUPS.add(self)
+
+    def kill(self) -> None:
+        """Any thread may call this."""
+        if self._leader.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.id, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
+        self._let_go()
+        self._leader.wait()
+
+    def _let_go(self) -> None:
+        if self._leader.stdin is not None:
+            self._leader.stdin.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "id"):
+            self._let_go()
+
+
+_GROUPS: "weakref.WeakSet[ProcessGroup]" = weakref.WeakSet()
+
+
+def _let_go_of_groups() -> None:
+    """A fork that held the leaders' pipes open would keep their groups alive."""
+    for group in list(_GROUPS):
+        group._let_go()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go_of_groups)
+
+
+class Link(Protocol):
+    """A process, and the pipes to it."""
+
+    def close(self) -> object: ...
+
+
+class ProcessAgent(Agent):
+    """An agent in a process of its own, which starts when needed, and again after a failure.
+
+    Attributes:
+        timeout: Seconds to wait for a move.
+        takes_batches: Known once the agent is prepared.
+        nanoseconds: How long the last move took in that process.
+    """
+
+    timeout: float = HANG_SECONDS
+    nanoseconds: int = 0
+    takes_batches: bool = False
+    _group: ProcessGroup | None = None
+    _link: "Link | None" = None
+
+    def launch(self) -> None:
+        """Start the process without waiting for it, so that several can load at once."""
+
+    def act_on_turn(
+        self, observation: Array, mask: Array, seed: int
+    ) -> tuple[int, tuple[int, int]]:
+        """The action, with its nanoseconds and nodes."""
+        return self.act(observation, mask), (self.nanoseconds, 0)
+
+    def act_on_batch(self, observations: Array, masks: Array, seeds: Words) -> tuple[Words, Words]:
+        """The actions, and a row of nanoseconds and nodes for each. Needed if `takes_batches`."""
+        raise NotImplementedError
+
+    def kill(self) -> None:
+        """End the process at once, from any thread. Whoever waits for it gets an `AgentError`."""
+        if (group := self._group) is not None:
+            group.kill()
+
+    def _stop(self) -> None:
+        link, group, self._link, self._group = self._link, self._group, None, None
+        if group is not None:
+            group.close()
+        if link is not None:
+            link.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts a process of its own."""
+        return vars(self) | {"_group": None, "_link": None}

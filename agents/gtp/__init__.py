@@ -1,0 +1,1 @@
+"""The Go Text Protocol: playing other engines, and serving our own."""

@@ -1,0 +1,183 @@
+"""`gtp:command=...`: an engine that speaks the Go Text Protocol."""
+
+import contextlib
+import os
+import re
+import selectors
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+
+import numpy as np
+
+from plyground.agents.external.process import (
+    HANG_SECONDS,
+    STARTING,
+    AgentError,
+    ProcessAgent,
+    ProcessGroup,
+    describe_exit,
+)
+from plyground.envs.arrays import Array
+from plyground.envs.board_game import BoardGame
+from plyground.envs.board_rules import PASS
+from plyground.support.errors import PlygroundError, check_number
+
+_COLOURS = ("black", "white")
+# A reply starts a line with = or ?, and ends with an empty line. Anything before it is chatter.
+_REPLY = re.compile(rb"^([=?])\d*(.*?)\n[ \t]*\n", re.DOTALL | re.MULTILINE)
+_LONGEST_REPLY = 1 << 16
+_SECONDS_TO_QUIT = 0.5
+
+
+class _Engine:
+    """One running engine."""
+
+    def __init__(self, group: ProcessGroup, command: list[str]) -> None:
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        with STARTING:
+            self._process = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._complaints,
+                process_group=group.id,
+            )
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._input, self._output = self._process.stdin, self._process.stdout
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._output, selectors.EVENT_READ)
+        self._unread = b""
+
+    def ask(self, command: str, seconds: float) -> tuple[bool, str]:
+        """Whether the engine accepted the command, and what it said."""
+        deadline = time.monotonic() + seconds
+        with contextlib.suppress(BrokenPipeError):
+            self._input.write(f"{command}\n".encode())
+        while (reply := _REPLY.search(self._unread)) is None:
+            left = deadline - time.monotonic()
+            if left <= 0 or not self._selector.select(left):
+                raise AgentError("timeout", f"no answer to {command!r} within {seconds:g} s")
+            received = self._output.read(_LONGEST_REPLY)
+            if not received:
+                raise AgentError("died", f"the engine ended at {command!r}{self._last_words()}")
+            self._unread = self._unread[-_LONGEST_REPLY:] + received.replace(b"\r", b"")
+        self._unread = self._unread[reply.end() :]
+        return reply[1] == b"=", reply[2].decode(errors="replace").strip()
+
+    def _last_words(self) -> str:
+        status = ""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            status = f" with {describe_exit(self._process.wait(_SECONDS_TO_QUIT))}"
+        self._complaints.seek(max(self._complaints.seek(0, os.SEEK_END) - 200, 0))
+        lines = self._complaints.read().decode(errors="replace").strip().splitlines()
+        return f"{status}: {lines[-1]}" if lines else status
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._selector.close()
+        self._complaints.close()
+        self._input.close()
+        self._output.close()
+
+
+class GtpAgent(ProcessAgent):
+    """An outside engine that speaks GTP.
+
+    GTP cannot set up a position, so the engine must be told of every move through `observe`.
+    """
+
+    game: BoardGame
+    _link: _Engine | None = None
+
+    def __init__(self, game: BoardGame, *, command: str, timeout: float = HANG_SECONDS) -> None:
+        super().__init__(game)
+        try:
+            self._command = shlex.split(command)
+        except ValueError as error:
+            raise PlygroundError(f"cannot read the command {command!r}: {error}") from None
+        if not self._command or shutil.which(self._command[0]) is None:
+            raise PlygroundError(f"no program to run for the GTP command {command!r}")
+        self.timeout = check_number("timeout", timeout, 0, 10**6, above=True)
+        self._played: list[tuple[int, int]] = []
+        self._state = game.initial_state()
+        # The moves on the engine's board, or None if it must be cleared first.
+        self._sent: list[tuple[int, int]] | None = None
+
+    def prepare(self) -> None:
+        if self._link is not None:
+            return
+        self._group, self._sent = ProcessGroup(), None
+        try:
+            self._link = _Engine(self._group, self._command)
+        except OSError as error:
+            self._stop()
+            raise AgentError("died", f"cannot run {self._command[0]}: {error.strerror}") from None
+        rows, columns = self.game.observation_shape[:2]
+        size = rows if rows == columns else f"{columns} {rows}"
+        self._order(f"boardsize {size}", max(self.timeout, HANG_SECONDS))
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._played, self._state, self._sent = [], self.game.initial_state(), None
+
+    def observe(self, player: int, action: int) -> None:
+        self._state = self._state.play(action)
+        self._played.append((player, int(action)))
+
+    def act(self, observation: Array, action_mask: Array) -> int:
+        if not np.array_equal(observation, self._state.observation()):
+            raise PlygroundError(
+                "a GTP engine cannot be shown a position: call reset(), then observe() every move"
+            )
+        self.nanoseconds = 0
+        if self._state.legal_actions() == [PASS]:
+            return PASS
+        sent, player = self._catch_up(), self._state.player
+        started = time.perf_counter_ns()
+        answer = self._order(f"genmove {_COLOURS[player]}", self.timeout)
+        self.nanoseconds = time.perf_counter_ns() - started
+        self._sent = None
+        if answer.lower() == "resign":
+            raise AgentError("resigned", "the engine resigned")
+        try:
+            action = self.game.parse_action(answer)
+        except PlygroundError:
+            raise AgentError("illegal", f"answered {answer!r}, which is not a move") from None
+        self._sent = [*sent, (player, action)]
+        return action
+
+    def _catch_up(self) -> list[tuple[int, int]]:
+        """Bring the engine's board up to date, and return the moves on it."""
+        self.prepare()
+        sent, patience = self._sent, max(self.timeout, HANG_SECONDS)
+        if sent is None or sent != self._played[: len(sent)]:
+            self._order("clear_board", patience)
+            sent = []
+        for player, action in self._played[len(sent) :]:
+            # Some engines need to hear of a pass, and others refuse it.
+            move = f"play {_COLOURS[player]} {self.game.format_action(action)}"
+            self._order(move, self.timeout, optional=action == PASS)
+        return self._played
+
+    def _order(self, command: str, seconds: float, *, optional: bool = False) -> str:
+        assert self._link is not None
+        try:
+            accepted, answer = self._link.ask(command, seconds)
+            if not accepted and not optional:
+                raise AgentError("error", f"the engine refused {command!r}: {answer}")
+        except BaseException:
+            self._stop()
+            raise
+        return answer
+
+    def close(self) -> None:
+        if self._link is not None:
+            with contextlib.suppress(AgentError):
+                self._link.ask("quit", _SECONDS_TO_QUIT)
+        self._stop()

@@ -1,0 +1,1 @@
+"""The selective search that goes with the pattern network."""

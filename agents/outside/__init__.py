@@ -1,1 +1,0 @@
-"""Agents from outside the package: engines, and classes that users write."""

@@ -1,0 +1,225 @@
+"""A learner against opponents: the one engine behind the Gymnasium, vector and SB3 envs."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.engine.episodes import ANY_SEAT, Episodes
+from plyground.envs.engine.inputs import Seeds, read_actions
+from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool
+from plyground.envs.engine.rows import NOBODY, Start
+from plyground.envs.engine.runner import Runner
+from plyground.support.errors import PlygroundError, check_integer
+
+_MAX_DEALS = 200
+_UNLIMITED = np.iinfo(np.int64).max
+
+
+class _NoMoveError(PlygroundError):
+    """A start from which the learner never gets a turn."""
+
+
+class Outcome(NamedTuple):
+    """What a step did, in new arrays with one row an env."""
+
+    rewards: Floats
+    terminated: Array
+    truncated: Array
+    illegal_action: Array
+    any_finished: bool
+
+
+class Versus:
+    """Between calls, every game is either over or waiting for the learner.
+
+    Bad input is refused before anything changes. If an opponent fails, the games are left halfway
+    through a step, so they must be reset.
+    """
+
+    def __init__(
+        self,
+        runner: Runner,
+        factory: OpponentFactory,
+        opponent: object,
+        seat: int | str | None = None,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        game, table, count = runner.game, runner.table, runner.num_envs
+        self.runner, self.game, self.num_envs = runner, game, count
+        self._seat = _read_seat(seat, game.players)
+        limit = _UNLIMITED if max_episode_steps is None else max_episode_steps
+        self.episodes = Episodes(
+            statuses=table.statuses,
+            turns=table.turns,
+            draws=table.draws,
+            earned=np.zeros((count, game.players)),
+            seats=np.zeros(count, np.int64),
+            opponents=np.zeros(count, np.int64),
+            returns=np.zeros(count),
+            lengths=np.zeros(count, np.int64),
+            max_length=check_integer("max_episode_steps", limit, 1, _UNLIMITED),
+        )
+        self.pool = Pool(factory, count)
+        self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: object) -> None:
+        playing = self.episodes.opponents[self.episodes.turns != NOBODY]
+        self.pool.change(opponent, np.unique(playing).tolist())
+
+    def reset(
+        self, seed: Seeds, options: Mapping[str, Any] | None, rows: Words | None = None
+    ) -> None:
+        """Start new games in `rows`; by default, everywhere."""
+        runner = self.runner
+        if rows is not None and len(rows) < self.num_envs:
+            runner.require_ready()
+        start = runner.read_start(options)
+        with contextlib.nullcontext() if start is runner.start else self.trying_a_start():
+            if seed is not None:
+                runner.seed(seed, only=rows)
+            self.begin(runner.rows if rows is None else rows, start)
+
+    @contextlib.contextmanager
+    def trying_a_start(self) -> Iterator[None]:
+        """Only play shows that a start leaves the learner no move. The old games then come back.
+
+        An opponent with state has forgotten its game by then, so with one they cannot.
+        """
+        table, episodes = self.runner.table, self.episodes
+        games = table.states, table.statuses, table.turns, table.moves, table.chance, table.draws
+        tallies = episodes.earned, episodes.returns, episodes.lengths
+        arrays: tuple[Array, ...] = (*games, *tallies, episodes.seats, episodes.opponents)
+        can_return = self.runner.is_ready and not self.pool.has_state
+        kept = [array.copy() for array in arrays] if can_return else []
+        try:
+            yield
+        except _NoMoveError:
+            for array, old in zip(arrays, kept, strict=False):
+                array[:] = old
+            self.runner.is_ready = can_return
+            raise
+
+    def begin(self, rows: Words, start: Start | None = None) -> None:
+        """Start new games, and play them up to the learner's first turn."""
+        start = start or self.runner.start
+        self.runner.is_ready = False
+        for _ in range(_MAX_DEALS):
+            self._deal(rows, start)
+            self._let_opponents_move(rows)
+            # An episode cannot be over before its first step, so such a game is drawn again.
+            rows = rows[self.episodes.turns[rows] == NOBODY]
+            if not len(rows):
+                self.runner.is_ready = True
+                return
+        raise _NoMoveError(
+            "from this start the opponent ends the game before the learner moves: "
+            "choose another seat or position"
+        )
+
+    def step(self, actions: Words, restarts: bool = False) -> Outcome:
+        """Play `actions`, of shape (envs, 1), and the opponents' answers.
+
+        With `restarts`, an env whose game was over ignores its action and starts a new game.
+        """
+        runner, episodes, count = self.runner, self.episodes, self.num_envs
+        runner.require_ready()
+        resting = episodes.turns == NOBODY
+        over = resting.nonzero()[0]
+        if len(over) and not restarts:
+            where = f" in env {over[0]}" if count > 1 else ""
+            raise PlygroundError(f"the game{where} is over: call reset() before the next step")
+        offenders = runner.judge(runner.rows, actions)
+        runner.is_ready = False
+        if offenders is not None:
+            forfeits = np.zeros_like(episodes.earned)
+            runner.forfeit(offenders, forfeits)
+            np.add(episodes.earned, forfeits, out=episodes.earned)
+        self._take_turns(runner.rows, actions)
+        if len(over):
+            self._deal(over, runner.start)
+        self._let_opponents_move(runner.rows)
+        if len(over) and len(over := over[episodes.turns[over] == NOBODY]):
+            self.begin(over)
+        rewards = np.empty(count)
+        terminated, truncated = np.empty(count, np.bool_), np.empty(count, np.bool_)
+        finished = episodes.settle(resting, rewards, terminated, truncated)
+        runner.is_ready = True
+        illegal = np.zeros(count, np.bool_) if offenders is None else offenders != NOBODY
+        return Outcome(rewards, terminated, truncated, illegal, finished > 0)
+
+    def observe(self, rows: Words | None = None) -> tuple[Array, Bytes]:
+        """The learner's observations and masks."""
+        runner = self.runner
+        runner.require_ready()
+        return runner.observe(runner.rows if rows is None else rows, self.episodes.seats)
+
+    def close(self) -> None:
+        self.runner.is_ready = False
+        self.pool.close()
+
+    def _deal(self, rows: Words, start: Start) -> None:
+        self.runner.begin(rows, start)
+        self.episodes.deal(rows, ANY_SEAT if self._seat is None else self._seat, *self.pool.draw)
+        if self._seat is None and len(start.state):
+            self.episodes.seats[rows] = self.episodes.turns[rows]
+        for index, agent in self._followers(rows):
+            row = rows[index : index + 1]
+            agent.seed = seed = int(self.episodes.seeds(row)[0])
+            agent.reset(seed)
+            for seat, action in start.transcript.tolist() + start.openings[row[0]].tolist():
+                agent.observe(seat, action)
+
+    def _let_opponents_move(self, rows: Words) -> None:
+        episodes, members = self.episodes, self.pool.members
+        while len(rows := episodes.waiting(rows)):
+            if len(members) == 1:
+                self._ask(next(iter(members)), rows)
+                continue
+            numbers = episodes.opponents[rows]
+            for number in members:
+                if len(facing := rows[numbers == number]):
+                    self._ask(number, facing)
+
+    def _ask(self, number: int, rows: Words) -> None:
+        runner, name = self.runner, self.pool.names[number]
+        observations, masks = runner.observe(rows, self.episodes.turns)
+        answers = self.pool.act(number, rows, observations, masks, self.episodes.seeds(rows))
+        actions = read_actions(answers, rows.shape, f"the actions of the opponent {name}")
+        runner.judge(rows, actions, name)
+        self._take_turns(rows, actions)
+
+    def _take_turns(self, rows: Words, actions: Words) -> None:
+        runner, table = self.runner, self.runner.table
+        if not self.pool.has_state:
+            runner.take_turns(rows, actions, self.episodes.earned)
+            return
+        # Moves that are made at once are reported together, when the last seat has chosen.
+        movers = table.turns[rows]
+        reported = movers >= runner.movers - 1
+        runner.take_turns(rows, actions, self.episodes.earned)
+        first_seats, rows = movers[reported] - (runner.movers - 1), rows[reported]
+        for index, agent in self._followers(rows):
+            moves = table.moves[rows[index]].tolist()
+            for seat, action in enumerate(moves, int(first_seats[index])):
+                agent.observe(seat, action)
+
+    def _followers(self, rows: Words) -> Iterator[tuple[int, Opponent]]:
+        """The opponents with state in these games, each with its place in `rows`."""
+        if self.pool.has_state:
+            pairs = zip(self.episodes.opponents[rows].tolist(), rows.tolist(), strict=True)
+            for index, (number, row) in enumerate(pairs):
+                if (agent := self.pool.follower(number, row)) is not None:
+                    yield index, agent
+
+
+def _read_seat(seat: int | str | None, players: int) -> int | None:
+    if seat is None:
+        return None
+    if not isinstance(seat, str):
+        return check_integer("seat", seat, 0, players - 1)
+    if seat != "random":
+        raise PlygroundError(f"seat must be 'random' or from 0 to {players - 1}, not {seat!r}")
+    return ANY_SEAT

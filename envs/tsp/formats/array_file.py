@@ -1,0 +1,23 @@
+"""A reader for NumPy's `.npy` files of coordinates or distances."""
+
+from pathlib import Path
+
+import numpy as np
+
+from plyground.envs.tsp.instance import Instance, instance_from_array
+from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
+
+
+def read_array(location: Path) -> Instance:
+    """The file is mapped, which never unpickles, and does not trust the size in its header."""
+    path = user_path(location)
+    try:
+        numbers = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", "") or "it is not a whole .npy file of numbers"
+        raise PlygroundError(f"{path}: cannot be read: {cause}") from None
+    try:
+        return instance_from_array(numbers)
+    except PlygroundError as error:
+        raise PlygroundError(f"{path}: {error}") from None

@@ -1,0 +1,50 @@
+"""The text of an instance or a tour, however it was saved."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+from plyground.support.errors import PlygroundError
+from plyground.support.files import guess_text, user_path
+
+MAX_BYTES = 1 << 29
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+class TextFile:
+    """A file, gzipped or not. Its errors name it and, where there is one, the line."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = user_path(path)
+        self.lines = re.split(r"\r*\n|\r", guess_text(self._read()).rstrip("\x1a"))
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def stem(self) -> str:
+        return Path(self.path.stem).stem if self.path.suffix.lower() == ".gz" else self.path.stem
+
+    def error(self, message: str, line: Line | int | None = None) -> PlygroundError:
+        number = line.number if isinstance(line, Line) else line
+        return PlygroundError(f"{self.path}{f', line {number}' if number else ''}: {message}")
+
+    def _read(self) -> bytes:
+        try:
+            with self.path.open("rb") as file:
+                is_zipped = file.peek(2).startswith(b"\x1f\x8b")
+                content = (gzip.GzipFile(fileobj=file) if is_zipped else file).read(MAX_BYTES + 1)
+        except (OSError, EOFError, ValueError, zlib.error) as error:
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
+        if len(content) > MAX_BYTES:
+            raise self.error(f"the limit is {MAX_BYTES >> 20} MB")
+        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise self.error("this is a workbook or an archive, not text; save it as CSV")
+        return content

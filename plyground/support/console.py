@@ -1,0 +1,191 @@
+"""How every command talks: results on standard output, progress and errors on standard error."""
+
+import contextlib
+import gc
+import io
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+from rich import box, progress
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from plyground.support.errors import PlygroundError
+from plyground.support.wait_notice import (
+    AT_WORK,
+    announced_waits,
+    current_wait,
+    waits_are_announced,
+)
+
+Options = TypeVar("Options")
+
+_USAGE_ERROR, _INTERRUPTED = 2, 130
+_SECONDS_BETWEEN_PLAIN_LINES = 5.0
+_SECONDS_TO_WIND_DOWN = 2.0
+
+
+@contextlib.contextmanager
+def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
+    """Turn a user's mistake into one line and status 2, and Ctrl-C into status 130.
+
+    Python waits at exit for its threads, and one that is compiling or inside a kernel cannot be
+    stopped. With `owns_process`, Ctrl-C soon ends the process without them, and long waits are
+    announced.
+    """
+    try:
+        with announced_waits() if owns_process else contextlib.nullcontext():
+            yield
+        sys.stdout.flush()
+        if owns_process:
+            # Collecting what numba and torch leave behind would delay the exit by seconds.
+            gc.freeze()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(1) from None
+    except (PlygroundError, OSError) as error:
+        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        raise SystemExit(_USAGE_ERROR) from None
+    except KeyboardInterrupt as interrupt:
+        print(str(interrupt) or "interrupted", file=sys.stderr)
+        if owns_process:
+            deadline = threading.Timer(_SECONDS_TO_WIND_DOWN, os._exit, [_INTERRUPTED])
+            deadline.daemon = True
+            deadline.start()
+        raise SystemExit(_INTERRUPTED) from None
+
+
+def parse_options(
+    options: Callable[..., Options],
+    arguments: Sequence[str] | None,
+    program: str,
+    **tyro_settings: Any,
+) -> Options:
+    """Read a dataclass of options from the command line, with a mistake reported in one line."""
+    import tyro
+
+    complaint = io.StringIO()
+    config = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+    try:
+        with contextlib.redirect_stderr(complaint):
+            parsed: Options = tyro.cli(
+                options, args=arguments, prog=program, config=config, **tyro_settings
+            )
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        text = re.sub(r"\x1b\[[\d;]*m", "", complaint.getvalue())
+        lines = [line for line in text.splitlines() if "╭" not in line]
+        words = re.sub(r"[─-╿]", " ", " ".join(lines)).split()
+        raise PlygroundError(" ".join(words)) from None
+    return parsed
+
+
+def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Cells stay text. They wrap to fit a terminal, and a pipe gets them unwrapped."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(Text(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 10_000, force_jupyter=False)
+    lines = console.render_lines(table, pad=False)
+    return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(format_table(header, rows))
+
+
+def format_duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+class _Bar(progress.Progress):
+    """The note has a line of its own: beside the bar, it leaves no room in 80 columns."""
+
+    note = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        if note := current_wait() or self.note:
+            yield Text(f"  {note}")
+
+
+class Progress:
+    """A bar with the time left on a terminal, and a plain line now and then anywhere else.
+
+    The first `warm_up` updates are left out of the estimate, because they include compiling.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        total: float | None,
+        done: float = 0,
+        *,
+        shown: bool = True,
+        warm_up: int = 0,
+    ) -> None:
+        self._label, self._total, self._shown = label, total, shown
+        self._done_at_start, self._warm_up = done, warm_up
+        self._started = self._last_line = time.monotonic()
+        self._bar = _Bar(
+            progress.SpinnerColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(bar_width=20),
+            progress.TextColumn("{task.fields[status]}", markup=False),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=4,
+        )
+        self._is_live = shown and sys.stderr.isatty()
+        self._task = self._bar.add_task(label, total=total, completed=int(done), status="")
+
+    def __enter__(self) -> Self:
+        if self._shown and not self._is_live:
+            AT_WORK[self] = f"{self._label}: starting"
+        if self._is_live:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        AT_WORK.pop(self, None)
+        if self._is_live:
+            self._bar.stop()
+
+    def update(self, done: float, note: str = "") -> None:
+        now = time.monotonic()
+        parts = []
+        if self._warm_up:
+            self._warm_up -= 1
+            self._started, self._done_at_start = now, done
+        if self._total and done > self._done_at_start:
+            pace = (now - self._started) / (done - self._done_at_start)
+            left = format_duration(pace * (self._total - done))
+            parts = [f"{done / self._total:.0%}", f"{left} left"]
+        if self._is_live:
+            self._bar.note = note
+            self._bar.update(self._task, completed=done, status=", ".join(parts))
+        elif self in AT_WORK:
+            status = ", ".join([*parts, note] if note else parts) or "running"
+            AT_WORK[self] = line = f"{self._label}: {status}"
+            # A command repeats the line whenever it falls silent, however seldom updates come.
+            if not waits_are_announced() and now - self._last_line >= _SECONDS_BETWEEN_PLAIN_LINES:
+                self._last_line = now
+                print(line, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """With a space for each control character, which a terminal would obey and XML cannot hold."""
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -1,0 +1,80 @@
+"""Users' files: their paths, their text, and writing so that a crash leaves no half file."""
+
+import codecs
+import io
+import os
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plyground.support.errors import PlygroundError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def user_path(location: str | Path) -> Path:
+    """With a leading `~` expanded, which a shell does not do inside a spec or after `--flag=`."""
+    try:
+        return Path(location).expanduser()
+    except RuntimeError:
+        raise PlygroundError(f"cannot find the home folder that {location} starts with") from None
+
+
+def cache_home() -> Path:
+    """Raises `RuntimeError` for a user with no home folder, as in some containers."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "plyground"
+
+
+def decode_text(content: bytes) -> str:
+    """UTF-8, or UTF-16 by its mark, without the mark. Anything else is a `UnicodeDecodeError`."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16", "replace") if is_wide else content.decode("utf-8-sig")
+
+
+def guess_text(content: bytes) -> str:
+    """For files where only names and comments hold more than ASCII: a wrong guess costs little."""
+    try:
+        return decode_text(content)
+    except UnicodeDecodeError:
+        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    """Replace `path` in one step. `durable` also waits for the disk, against a power cut."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_writable(path: Path) -> None:
+    """Fail before the work whose result would otherwise be lost. It makes no folder."""
+    if path.exists() and not path.is_file():
+        raise PlygroundError(f"cannot write to {path}: it is not a plain file")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise PlygroundError(f"cannot write in {folder}: choose another place for {path.name}")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, with any folders that it needs."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    except OSError as error:
+        raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None
+
+
+def write_figure(path: Path, figure: "Figure") -> None:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    write_output(path, image.getvalue())

@@ -1,0 +1,102 @@
+"""Versioned safetensors files: weights, checkpoints and data sets. Reading one needs no torch."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path, write_atomically
+
+Array = NDArray[Any]
+
+MODEL_FILE = "model.safetensors"
+# One key holds everything: safetensors orders several at random, and equal runs would differ.
+_HEADER_KEY = "plyground"
+
+
+@dataclass(frozen=True)
+class TensorFormat:
+    """One kind of file. Its header is JSON: `format`, `version` and any notes."""
+
+    name: str
+    version: int
+
+    def save(self, path: Path, tensors: Mapping[str, Array], **notes: Any) -> None:
+        header = json.dumps({"format": self.name, "version": self.version, **notes})
+        arrays = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+        write_atomically(path, safetensors.numpy.save(arrays, {_HEADER_KEY: header}))
+
+    def load(self, path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
+        """The tensors and the header. Any other kind of file is refused, by its cause."""
+        if not path.is_file():
+            raise PlygroundError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                header = self._check_header(path, (file.metadata() or {}).get(_HEADER_KEY, ""))
+                names = file.keys()
+                return {name: file.get_tensor(name) for name in names}, header
+        except (safetensors.SafetensorError, TypeError):
+            raise PlygroundError(f"{path} {_diagnose(path)}") from None
+
+    def check_tensor(
+        self,
+        path: Path,
+        tensors: Mapping[str, Array],
+        name: str,
+        dtype: type,
+        shape: tuple[int, ...],
+    ) -> Array:
+        """One of a loaded file's tensors, if it is as expected. A length of -1 stands for any."""
+        tensor = tensors.get(name)
+        if tensor is None:
+            fault = "is missing"
+        elif tensor.dtype != dtype or tensor.ndim != len(shape):
+            fault = f"is {tensor.dtype} of shape {tensor.shape}"
+        elif any(
+            wanted not in (-1, size) for wanted, size in zip(shape, tensor.shape, strict=True)
+        ):
+            fault = f"has shape {tensor.shape}"
+        elif not np.isfinite(tensor).all():
+            fault = "holds values that are not finite"
+        else:
+            return tensor
+        raise PlygroundError(f"{path} is damaged: its tensor {name!r} {fault}")
+
+    def _check_header(self, path: Path, text: str) -> dict[str, Any]:
+        try:
+            header = dict(json.loads(text))
+            found, version = header["format"], int(header["version"])
+        except (ValueError, KeyError, TypeError):
+            raise PlygroundError(f"{path} is a safetensors file, but not Plyground's") from None
+        if found != self.name:
+            raise PlygroundError(f"{path} holds {found}, not {self.name}")
+        if version > self.version:
+            raise PlygroundError(
+                f"{path} is version {version} of {self.name}, and this release reads up to "
+                f"{self.version}: upgrade Plyground"
+            )
+        return header
+
+
+def model_file(location: str | Path) -> Path:
+    """The file that a user named, or the model in the run's folder that they named."""
+    path = user_path(location)
+    return path / MODEL_FILE if path.is_dir() else path
+
+
+def _diagnose(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(9)
+    if not start:
+        return "is empty"
+    if start.startswith((b"PK", b"\x80")) and start[8:] != b"{":
+        return "is a zip or pickle file (torch.save writes those), not a safetensors file"
+    # A safetensors file starts with the header's length in 8 bytes, and then JSON.
+    return "is cut off or damaged" if start[8:] == b"{" else "is not a safetensors file"

@@ -1,0 +1,109 @@
+"""The games and the records that the page may choose from."""
+
+import contextlib
+import itertools
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from plyground.agents.evaluation.records import game_of, read_game, read_record
+from plyground.envs.game import Game
+from plyground.envs.registry import GAMES, make_game
+from plyground.support.errors import PlygroundError, check_text, unknown
+
+GAMES_A_PAGE = 50
+
+Header = Mapping[str, Any]
+
+
+class GameStore:
+    """A game's spec may name a file, so only the command line and the user's disk can add one."""
+
+    def __init__(self, runs: Path, games: Sequence[str] = (), records: Sequence[Path] = ()) -> None:
+        self.runs, self._records = runs, records
+        chosen = [make_game(spec) for spec in games]
+        self._games: dict[str, Game | None] = dict.fromkeys(GAMES)
+        self._games |= {game.spec: game for game in chosen}
+        for path in records:
+            self._adopt(next(read_record(path)))
+
+    def specs(self) -> list[str]:
+        return list(self._games)
+
+    def game(self, spec: object) -> Game:
+        spec = check_text("game", spec)
+        if spec not in self._games:
+            raise unknown("game", spec, self.specs())
+        game = self._games[spec] = self._games[spec] or make_game(spec)
+        return game
+
+    def records(self) -> dict[str, Path]:
+        """By the name that the page shows."""
+        paths = [*self._records, *files_under(self.runs, "*.jsonl")]
+        return {os.fspath(path): path for path in paths}
+
+    def read(self, name: object, first: int) -> dict[str, Any]:
+        records = self.records()
+        if check_text("name", name) not in records:
+            raise PlygroundError(f"this server offers no record named {name!r}")
+        return _page(records[str(name)], first, self._adopt)
+
+    def read_upload(self, content: bytes, first: int) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "record"
+            path.write_bytes(content)
+            try:
+                return _page(path, first, self._offered)
+            except PlygroundError as error:
+                raise PlygroundError(str(error).replace(str(path), "the file")) from None
+
+    def _adopt(self, header: Header) -> Game:
+        game = game_of(header)
+        self._games[game.spec] = game
+        return game
+
+    def _offered(self, header: Header) -> Game:
+        if (spec := check_text("the header's game", header.get("game"))) not in self._games:
+            raise PlygroundError(
+                f"this server does not offer {spec!r}; open the file with: plyground serve FILE"
+            )
+        return game_of(header)
+
+
+def _page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:
+    """Some games of a record, from number `first`, which counts from 1."""
+    lines = read_record(path)
+    game = find_game(next(lines))
+    wanted = list(itertools.islice(lines, first - 1, first + GAMES_A_PAGE))
+    games = []
+    for number, line in enumerate(wanted[:GAMES_A_PAGE], start=first):
+        try:
+            recorded = read_game(game, line)
+        except PlygroundError as error:
+            raise PlygroundError(f"game {number} of {path}: {error}") from None
+        games.append(
+            {
+                "number": number,
+                "players": recorded.players,
+                "returns": recorded.returns,
+                "forfeit": recorded.forfeit and recorded.forfeit._asdict(),
+                "seed": recorded.playthrough.seed,
+                "actions": recorded.playthrough.moves,
+            }
+        )
+    return {"game": game.spec, "games": games, "more": len(wanted) > GAMES_A_PAGE}
+
+
+DEEPEST, MOST_FILES = 3, 500
+
+
+def files_under(folder: Path, pattern: str) -> list[Path]:
+    """The shallowest first. The limits keep a folder such as the home from taking minutes."""
+    levels = (sorted(folder.glob("*/" * depth + pattern)) for depth in range(DEEPEST + 1))
+    found: list[Path] = []
+    with contextlib.suppress(OSError):
+        files = filter(Path.is_file, itertools.chain.from_iterable(levels))
+        found.extend(itertools.islice(files, MOST_FILES))
+    return found

@@ -1,0 +1,205 @@
+"""The options of the `sb3` trainer, and what they are for each game unless a flag says so."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from plyground.agents.sb3.pool import MAX_SNAPSHOTS
+from plyground.envs.board_game import BoardGame
+from plyground.envs.coin_arena.game import CoinArena
+from plyground.envs.game import Game
+from plyground.envs.registry import make_game
+from plyground.support.errors import PlygroundError, check_integer, check_number
+from plyground.support.spec import parse_spec
+from plyground.train.options import RunOptions
+
+MAX_ROLLOUT = 1 << 20
+
+
+@dataclass(frozen=True)
+class Options(RunOptions):
+    """Learn any game with Stable-Baselines3. A default of None is tuned for each game."""
+
+    game: str = "connect_four"
+    """A game's name or spec."""
+    algorithm: Literal["maskable_ppo", "ppo", "a2c", "dqn"] = "maskable_ppo"
+    """dqn suits only dice and the coin arena, where every action is legal."""
+    steps: int | None = None
+    """The learner's moves in all, rounded up to whole rollouts."""
+    stages: int | None = None
+    """Each stage ends with matches and a checkpoint, and lowers the learning rate."""
+    opponents: tuple[str, ...] | None = None
+    """Specs of fixed agents to train against, beside the snapshots."""
+    self_play: float | None = None
+    """The share of games against snapshots: all, or half if there are fixed opponents."""
+    pool_size: int = 8
+    """The most snapshots to keep."""
+    snapshot_every: int | None = None
+    """Steps between snapshots."""
+    opening_plies: int | None = None
+    """Training games open with from 0 to this many random plies."""
+    width: int | None = None
+    """Of the network's first layers: a multiple of 32."""
+    envs: int | None = None
+    """Games that are played side by side."""
+    rollout: int | None = None
+    """Steps of each env between updates."""
+    batch_size: int | None = None
+    """Samples for one step of the optimiser. a2c takes the whole rollout."""
+    epochs: int | None = None
+    """Passes over a rollout; for dqn, samples from its buffer for each new one. Not for a2c."""
+    learning_rate: float | None = None
+    """Adam's, at the start. It falls toward zero, stage by stage."""
+    exploration: float | None = None
+    """The entropy bonus, or dqn's share of random actions, at the start. It falls likewise."""
+    gamma: float | None = None
+    """The discount."""
+    gae_lambda: float | None = None
+    """How far an advantage looks ahead. Not for dqn."""
+    reward_scale: float | None = None
+    """The learner gets rewards times this. The logs show them as they are."""
+    match_games: int | None = None
+    """Games against each yardstick after a stage. 0 turns off matches and grades."""
+    workers: int = 1
+    """Threads for fixed opponents. More pay only against slow searches."""
+
+    trainer: ClassVar[str] = "sb3"
+    free_on_resume: ClassVar[tuple[str, ...]] = ("workers", "match_games")
+
+    def check(self) -> None:
+        super().check()
+        tuned = self.tuned()
+        for name, low, high in _WHOLE_RANGES:
+            check_integer(_flag(name), getattr(tuned, name), low, high)
+        for name, most, above in _REAL_RANGES:
+            check_number(_flag(name), getattr(tuned, name), 0, most, above=above)
+        if tuned.match_games % 2:
+            raise PlygroundError(f"--match-games must be even, not {tuned.match_games}")
+        size = tuned.envs * tuned.rollout
+        check_integer("--envs times --rollout", size, 2, MAX_ROLLOUT)
+        if self.algorithm.endswith("ppo") and size % tuned.batch_size == 1:
+            raise PlygroundError(f"--batch-size leaves a batch of one of a rollout's {size} steps")
+        if make_game(self.game).players == 1 and (self.opponents or tuned.self_play < 1):
+            raise PlygroundError(f"{self.game} has one player, so it takes no opponents")
+        for opponent in map(parse_spec, tuned.opponents):
+            if opponent.name.lower() == "human":
+                raise PlygroundError(
+                    "--opponents cannot be human: training plays thousands of games"
+                )
+            for option in ("path", "weights"):
+                self.check_not_overwritten("--opponents", opponent.options.get(option))
+
+    def tuned(self) -> Any:
+        """These options with no None left."""
+        game = make_game(self.game)
+        usual = _COMMON | _BY_GAME.get(game.name, {})
+        usual |= _BY_ALGORITHM.get(self.algorithm, {})
+        if self.preset == "smoke":
+            usual |= _SMOKE
+        elif self.preset == "long":
+            usual |= {"steps": _LONG_STEPS * usual["steps"], "stages": 100, "width": 64}
+            usual["snapshot_every"] *= 4
+        opponents = usual["opponents"] if self.opponents is None else self.opponents
+        usual["self_play"] = 0.5 if opponents else 1.0
+        missing = {name: value for name, value in usual.items() if getattr(self, name) is None}
+        tuned: Any = dataclasses.replace(self, **missing)
+        if self.stages is None and self.preset != "smoke" and min(tuned.envs, tuned.rollout) > 0:
+            # Each stage starts new games, so it must be long enough to finish them.
+            rollouts = math.ceil(tuned.steps / (tuned.envs * tuned.rollout))
+            most = rollouts // math.ceil(_moves_in_a_game(game) / tuned.rollout)
+            return dataclasses.replace(tuned, stages=max(min(tuned.stages, most), 1))
+        return tuned
+
+
+def _moves_in_a_game(game: Game) -> int:
+    """About the most that one player makes."""
+    if isinstance(game, BoardGame):
+        return math.ceil(math.prod(game.observation_shape[:2]) / 2)
+    if isinstance(game, CoinArena):
+        return game.ticks
+    return game.action_count if game.name == "tsp" else 1
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+_WHOLE_RANGES = (
+    ("steps", 1, 10**12),
+    ("stages", 1, 10**6),
+    ("pool_size", 1, MAX_SNAPSHOTS),
+    ("snapshot_every", 1, None),
+    ("opening_plies", 0, None),
+    ("envs", 1, None),
+    ("rollout", 1, None),
+    ("batch_size", 2, MAX_ROLLOUT),
+    ("epochs", 1, 1000),
+    ("match_games", 0, 10**6),
+    ("workers", 1, None),
+)
+# the name, the most, and whether 0 is refused
+_REAL_RANGES = (
+    ("self_play", 1, False),
+    ("learning_rate", 1e6, True),
+    ("exploration", 1, False),
+    ("gamma", 1, False),
+    ("gae_lambda", 1, False),
+    ("reward_scale", 1e6, True),
+)
+
+_COMMON: dict[str, Any] = {
+    "steps": 2_000_000,
+    "stages": 20,
+    "opponents": (),
+    "snapshot_every": 50_000,
+    "opening_plies": 0,
+    "width": 32,
+    "envs": 1024,
+    "rollout": 16,
+    "batch_size": 1024,
+    "epochs": 2,
+    "learning_rate": 3e-3,
+    "exploration": 0.03,
+    "gamma": 1.0,
+    "gae_lambda": 0.8,
+    "reward_scale": 1.0,
+    "match_games": 100,
+}
+_BY_GAME: dict[str, dict[str, Any]] = {
+    "connect_four": {
+        "steps": 5_000_000,
+        "width": 64,
+        "opening_plies": 8,
+        "batch_size": 512,
+        "epochs": 1,
+        "learning_rate": 4e-3,
+        "exploration": 0.06,
+        "gamma": 0.98,
+    },
+    "tic_tac_toe": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1},
+    "othello": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32},
+    "isolation": {"steps": 2_500_000, "opening_plies": 2},
+    "dice": {"steps": 1_000_000, "rollout": 8, "reward_scale": 0.1, "gae_lambda": 0.3},
+    "coin_arena": {
+        "opponents": ("greedy", "partition"),
+        "envs": 512,
+        "rollout": 30,
+        "gamma": 0.95,
+        "reward_scale": 0.05,
+        "exploration": 0.01,
+    },
+    "tsp": {"steps": 1_000_000, "envs": 512, "rollout": 20, "exploration": 0.01},
+}
+_BY_ALGORITHM: dict[str, dict[str, Any]] = {
+    "a2c": {"envs": 256, "rollout": 5},
+    "dqn": {
+        "envs": 128,
+        "rollout": 1,
+        "batch_size": 256,
+        "exploration": 0.3,
+        "learning_rate": 2e-3,
+    },
+}
+_SMOKE = {"steps": 16_384, "stages": 2, "envs": 128, "snapshot_every": 4096, "match_games": 20}
+_LONG_STEPS = 10
