@@ -6,7 +6,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent, check_action
 from plyground.agents.compiled_agent import CompiledAgent
-from plyground.agents.external.process import AgentError, ProcessAgent
+from plyground.agents.process_agent import AgentError, ProcessAgent
 from plyground.envs.arrays import Array, Words
 from plyground.support.errors import PlygroundError
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import check_choice
 
 FOLDER = Path(__file__).parent

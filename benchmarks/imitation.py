@@ -9,7 +9,8 @@ import numpy as np
 import plyground
 from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances
-from plyground.support.console import friendly_exits, parse_options, print_table
+from plyground.support.command import friendly_exits, parse_options
+from plyground.support.console import print_table
 
 MATCHES = [
     ("imitation", "alphabeta:depth=4,eval=classic"),

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.nn.training.self_play import NO_STARTS, SelfPlaySettings, play_games
-from plyground.support.console import friendly_exits, parse_options, print_table
+from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from plyground.support.command import friendly_exits, parse_options
+from plyground.support.console import print_table
 from plyground.train.othello.options import Options as TrainerOptions
 
 GAME = plyground.make_game("othello")

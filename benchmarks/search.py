@@ -10,7 +10,8 @@ import numpy as np
 import pyspiel
 
 import plyground
-from plyground.support.console import friendly_exits, parse_options, print_table
+from plyground.support.command import friendly_exits, parse_options
+from plyground.support.console import print_table
 
 SEARCHES = ["minimax", "alphabeta", "mtdf", "prefer", "mcts"]
 PLAIN_ALPHABETA = "alphabeta:table=false,ordering=false,eval=improved"

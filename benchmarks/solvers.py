@@ -10,7 +10,8 @@ import numpy as np
 import plyground
 from benchmarks.othello import timed
 from plyground.agents.dice.value_iteration import value_iteration
-from plyground.support.console import friendly_exits, parse_options, print_table
+from plyground.support.command import friendly_exits, parse_options
+from plyground.support.console import print_table
 
 GAME = plyground.make_game("connect_four")
 

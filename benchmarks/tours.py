@@ -13,7 +13,8 @@ import numpy as np
 
 import plyground
 from plyground.envs.tsp.game import load_instance
-from plyground.support.console import friendly_exits, parse_options, print_table
+from plyground.support.command import friendly_exits, parse_options
+from plyground.support.console import print_table
 
 SYMMETRIC = ("berlin52", "kroA100", "ch150", "a280", "pcb442", "rat783", "pr1002")
 ASYMMETRIC = ("br17", "ftv33", "p43", "ft53", "kro124p", "ftv170", "rbg323")

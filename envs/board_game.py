@@ -1,5 +1,6 @@
 """What the two-player board games share: transcripts, symmetries and perft."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -32,6 +33,12 @@ class BoardGame(Game):
         if rows == columns:
             images += [image.T for image in images]
         return np.array([image.ravel() for image in images])
+
+    def usual_moves(self) -> int:
+        return math.ceil(math.prod(self.observation_shape[:2]) / 2)
+
+    def format_observation(self, observation: Array, seat: int) -> str:
+        return str(self.state_from_observation(observation, seat))
 
     def parse_position(self, text: str) -> State:
         """The state after a transcript. Passes may be written or left out."""

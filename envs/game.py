@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from plyground.envs.arrays import Words
+from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.drawing.shapes import Picture, text_picture
+from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.rules import Rules
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_text
@@ -30,6 +31,14 @@ class Game:
     zero_sum: ClassVar[bool] = False
     # How many random plies open each pair of games in a match.
     opening_plies: ClassVar[int] = 0
+    # Whether every action is legal in every state, so that a learner needs no masks.
+    allows_every_action: ClassVar[bool] = False
+    # Tells a person how to type a move, where an example does not say enough.
+    notation_help: ClassVar[str] = ""
+    # For a game of your own: its `plyground.agents.profile.Profile`.
+    profile: ClassVar[object] = None
+    # The "module:Class" of a batch that is faster for this one game.
+    fast_batch: str | None = None
 
     rules: Rules
     state_size: int
@@ -50,9 +59,13 @@ class Game:
         }
 
     @property
+    def identity(self) -> GameId:
+        return GameId(self.name, self.version, format_spec("", self.options).removeprefix(":"))
+
+    @property
     def spec(self) -> str:
         """The text that `make_game` turns into an equal game."""
-        return format_spec(self.name, self.options)
+        return self.identity.spec(DEFAULT_VERSIONS.get(self.name, self.version))
 
     def __repr__(self) -> str:
         return f"<game {self.spec}>"
@@ -65,6 +78,10 @@ class Game:
 
     def __deepcopy__(self, memo: object) -> "Game":
         return self
+
+    def usual_moves(self) -> int:
+        """About the most moves that one player makes in a game, or 1 if that is not known."""
+        return 1
 
     def initial_state(self, seed: int | None = None) -> State:
         """The start of a game. The seed decides the first dice, walls or cities."""
@@ -105,6 +122,14 @@ class Game:
     def format_state(self, state: State) -> str:
         """The state as lines of plain text."""
         return str(state.observation())
+
+    def format_observation(self, observation: Array, seat: int) -> str:
+        """What `seat` sees, as text for a person who is to move."""
+        return str(observation)
+
+    def format_choices(self, state: State) -> str:
+        """What a person needs beside `format_state` to choose a move, if anything."""
+        return ""
 
     def picture(self, state: State) -> Picture:
         """The state as shapes, in a frame that is the same for every state of this game."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from plyground.registration import register_game as register_game
 from plyground.registration import register_shipped_games as _register_shipped_games
 from plyground.support.spec import load_object as _load_object
+from plyground.support.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from plyground.envs.registry import make_game as make_game
     from plyground.support.errors import PlygroundError as PlygroundError
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 # Each name loads on first use, which keeps numba and torch out of `import plyground`.
 _MODULES = {

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, TypeVar
 import gymnasium
 import pettingzoo
 
-from plyground.envs.registry import ADDED_GAMES, GAMES
+from plyground.envs.identity import DEFAULT_VERSIONS, GameId
+from plyground.envs.registry import GAMES, REGISTERED, Entry
 from plyground.support.errors import PlygroundError
 
 if TYPE_CHECKING:
@@ -15,24 +16,23 @@ if TYPE_CHECKING:
 GameClass = TypeVar("GameClass", bound="type[Game]")
 
 _FACTORIES = "plyground.environments"
-# What an id needs to know of a shipped game before it is loaded.
-_TITLES = {"tsp": "TSP"}
-_SIMULTANEOUS = {"coin_arena"}
 
 
 def gymnasium_id(name: str, version: int = 0) -> str:
-    return f"plyground/{_TITLES.get(name) or name.title().replace('_', '')}-v{version}"
+    entry = REGISTERED.get(GameId(name, version))
+    return f"plyground/{(entry and entry.camel_case) or name.title().replace('_', '')}-v{version}"
 
 
 def register_shipped_games() -> None:
-    for name in GAMES:
-        _register_ids(name, name, 0, name in _SIMULTANEOUS)
+    for identity in REGISTERED:
+        _register_ids(identity, str(identity))
 
 
 def register_game(game_class: GameClass) -> GameClass:
     """Let a game of your own be named in specs, and give it its ids. It serves as a decorator.
 
-    A class of the same name that was registered earlier is replaced, as a notebook needs.
+    It replaces an earlier class of the same name and version, as a notebook needs. Other
+    versions stay, as `name-vN`, and the plain name means the one that was registered last.
     """
     from plyground.envs.game import Game
 
@@ -42,17 +42,19 @@ def register_game(game_class: GameClass) -> GameClass:
     name = getattr(game_class, "name", None)
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    taken = {gymnasium_id(other) for other in [*GAMES, *ADDED_GAMES.keys() - {name}]}
+    taken = {gymnasium_id(other) for other in [*GAMES, *DEFAULT_VERSIONS.keys() - {name}]}
     if gymnasium_id(name) in taken:
         raise PlygroundError(f"the name {name!r} belongs to another game")
-    ADDED_GAMES[name] = game_class
+    identity = GameId(name, game_class.version)
+    REGISTERED[identity] = Entry(game_class, game_class.simultaneous)
+    DEFAULT_VERSIONS[name] = game_class.version
     # The class itself goes into the ids, so that they work in a process that never registered it.
-    _register_ids(game_class, name, game_class.version, game_class.simultaneous)
+    _register_ids(identity, game_class)
     return game_class
 
 
-def _register_ids(game: object, name: str, version: int, simultaneous: bool) -> None:
-    single_id, multi_id = gymnasium_id(name, version), f"plyground/{name}-v{version}"
+def _register_ids(identity: GameId, game: object) -> None:
+    single_id, multi_id = gymnasium_id(*identity[:2]), f"plyground/{identity.spec(None)}"
     gymnasium.registry.pop(single_id, None)
     pettingzoo.aec_registry.pop(multi_id, None)
     pettingzoo.parallel_registry.pop(multi_id, None)
@@ -66,6 +68,6 @@ def _register_ids(game: object, name: str, version: int, simultaneous: bool) -> 
         disable_env_checker=True,
     )
     pettingzoo.register("aec", multi_id, f"{_FACTORIES}:make", kwargs={"game": game})
-    if simultaneous:
+    if REGISTERED[identity].simultaneous:
         entry_point = f"{_FACTORIES}:make_parallel"
         pettingzoo.register("parallel", multi_id, entry_point, kwargs={"game": game})

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from plyground.agents.external.process import ProcessGroup
+from plyground.agents.process_agent import ProcessGroup
 
 ROOT = Path(__file__).parent.parent
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from plyground.agents.registry import make_agent
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.registry import make_game
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run

@@ -12,7 +12,8 @@ from plyground.agents.dice.value_iteration import value_iteration
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
 from plyground.envs.registry import make_game
-from plyground.support.console import Progress, friendly_exits, print_table
+from plyground.support.command import friendly_exits
+from plyground.support.console import Progress, print_table
 from plyground.support.errors import PlygroundError, check_integer, check_list, check_number
 from plyground.support.files import write_figure
 from plyground.train.options import RunOptions, read_options

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.files import user_path
 

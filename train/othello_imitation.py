@@ -5,7 +5,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.support.console import friendly_exits, print_table
+from plyground.support.command import friendly_exits
+from plyground.support.console import print_table
 from plyground.support.spec import format_spec
 from plyground.train.imitation.options import Options
 from plyground.train.imitation.splits import make_splits

@@ -5,14 +5,14 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 
-from plyground.agents.othello.nn.training.positions import (
+from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
+from plyground.agents.othello.training.positions import (
     Positions,
     blank_positions,
     join,
     load_positions,
 )
-from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 from plyground.support.task_pool import Workers
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # torch loads late, so that help and mistakes come at once, and so does the run's folder.
     options = read_options(Options, arguments)
     if options.device != "cpu":
-        from plyground.agents.othello.nn.training.learner import find_device
+        from plyground.agents.othello.training.learner import find_device
 
         find_device(options.device)
     initial = _initial_weights(options)

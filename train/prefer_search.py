@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import read_options
 from plyground.train.run import open_run

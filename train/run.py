@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-import plyground
+from plyground.support import version as release
 from plyground.support.errors import PlygroundError
 from plyground.support.files import PARTIAL_SUFFIX, write_atomically
 from plyground.support.tensor_files import MODEL_FILE
@@ -122,7 +122,7 @@ def _start(run: Run, options: RunOptions) -> None:
             else:
                 path.unlink(missing_ok=True)
     versions = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
-    versions |= {"plyground": plyground.__version__, "python": platform.python_version()}
+    versions |= {"plyground": release.VERSION, "python": platform.python_version()}
     run.write_json(OPTIONS_FILE, {"options": options.stored(), "versions": versions})
 
 

@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.agents.evaluation.report.match import format_estimate
-from plyground.support.console import format_duration, friendly_exits, print_table
+from plyground.agents.evaluation.report.text import format_estimate
+from plyground.support.command import friendly_exits
+from plyground.support.console import format_duration, print_table
 from plyground.support.spec import format_spec
 from plyground.train.options import read_options
 from plyground.train.run import Run, command, open_run

@@ -12,7 +12,8 @@ from plyground.agents.tic_tac_toe import td
 from plyground.agents.tic_tac_toe.tree import Rates, certain, whole_tree
 from plyground.envs.compiled.streams import derive_seed, new_stream
 from plyground.envs.tic_tac_toe.game import TicTacToe
-from plyground.support.console import Progress, friendly_exits, print_table
+from plyground.support.command import friendly_exits
+from plyground.support.console import Progress, print_table
 from plyground.support.errors import check_integer, check_number
 from plyground.support.spec import format_spec
 from plyground.support.tensor_files import TensorFormat

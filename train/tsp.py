@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from plyground.envs.tsp.instance import MAX_CITIES
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions, read_options
 from plyground.train.run import command, open_run

@@ -9,12 +9,12 @@ from plyground.agents.compiled_agent import (
     CompiledAgent,
     KernelPolicy,
 )
+from plyground.envs.adapters.renderer import Renderer
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.picture import Intent
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_allowed
-from plyground.envs.drawing.renderer import Renderer
 from plyground.envs.state import State, check_state
 from plyground.support.errors import check_integer
 

@@ -14,6 +14,7 @@ from plyground.envs.arrays import Array, Words
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
 from plyground.envs.rules import RUNNING
+from plyground.support.errors import PlygroundError
 
 DEFAULT_GAMES = 10_000
 _MOVES_TO_CHECK_MEMORY = 10_000
@@ -96,3 +97,11 @@ def _estimate(probe: Probe, model: TransitionModel, best: float, games: int) -> 
     return probe.conclude(
         "regret", max(regret, 0.0), details, (max(low, 0.0), max(high, 0.0)), games
     )
+
+
+def can_grade(game: Dice) -> bool:
+    try:
+        game.transition_model()
+    except PlygroundError:
+        return False
+    return True

@@ -10,7 +10,7 @@ from plyground.agents.evaluation.grading.grade import check_gradable, grade
 from plyground.agents.evaluation.grading.probe import Grade
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.play.entrants import name_agents
-from plyground.agents.evaluation.report.match import MatchResult
+from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.registry import make_agent
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game

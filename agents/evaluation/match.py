@@ -7,7 +7,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.contest import Contest
 from plyground.agents.evaluation.play.entrants import distinct_names
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.evaluation.report.match import MatchResult
+from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.evaluation.stats.intervals import Sprt
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game

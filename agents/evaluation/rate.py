@@ -9,12 +9,8 @@ from typing import Any
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.play.entrants import distinct_names
-from plyground.agents.evaluation.report.match import (
-    MatchResult,
-    format_estimate,
-    format_score,
-    plain,
-)
+from plyground.agents.evaluation.report.text import format_estimate, format_score
+from plyground.agents.evaluation.results import MatchResult, plain
 from plyground.agents.evaluation.stats.intervals import Interval, score_from_elo
 from plyground.agents.evaluation.tournament import tournament
 from plyground.agents.ladder.ladders import load_ladder

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-import plyground
-from plyground.agents.evaluation.play.played import Offence
-from plyground.agents.external.process import AgentError, Fault
+from plyground.agents.process_agent import AgentError, Fault, Offence
 from plyground.envs.game import Game
+from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
-from plyground.envs.registry import make_game
+from plyground.envs.registry import build_game, make_game
 from plyground.envs.state import State
+from plyground.support import version as release
 from plyground.support.console import printable
-from plyground.support.errors import PlygroundError, check_integer, check_text
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.files import user_path, write_output
 
 FORMAT, VERSION = "plyground-games", 1
@@ -40,7 +40,7 @@ def replay(game: str | Game, line: Mapping[str, Any]) -> list[State]:
 
 def about() -> dict[str, object]:
     """How every header starts."""
-    return {"format": FORMAT, "version": VERSION, "plyground": plyground.__version__}
+    return {"format": FORMAT, "version": VERSION, "plyground": release.VERSION}
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -123,13 +123,7 @@ def load_game(path: str | os.PathLike[str], number: int = 1) -> RecordedGame:
 
 
 def game_of(header: Mapping[str, Any]) -> Game:
-    game = make_game(check_text("the header's game", header.get("game")))
-    if header.get("game_version") != game.version:
-        raise PlygroundError(
-            f"it was played under version {header.get('game_version')!r} of {game.name}'s rules, "
-            f"not {game.version}"
-        )
-    return game
+    return build_game(GameId.from_header(header))
 
 
 def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:
@@ -149,7 +143,7 @@ def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:
 def format_game(playthrough: Playthrough, players: Sequence[str]) -> str:
     """A record of one game, finished or not."""
     game = playthrough.game
-    header = about() | {"game": game.spec, "game_version": game.version}
+    header = about() | game.identity.header()
     line = {
         "players": list(players),
         "seed": playthrough.seed,

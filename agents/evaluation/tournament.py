@@ -8,7 +8,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.contest import Contest
 from plyground.agents.evaluation.play.entrants import name_agents
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.evaluation.report.tournament import Scoreboard, TournamentResult
+from plyground.agents.evaluation.standings import Scoreboard, TournamentResult
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number

@@ -9,7 +9,7 @@ from typing import Any
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import act_on_batch, act_on_turn, start_game, takes_batches
-from plyground.agents.external.process import AGENT_FAILURES, AgentError, as_agent_error
+from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
 from plyground.support.errors import PlygroundError
 

@@ -17,7 +17,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from plyground.agents.agent import Agent
 from plyground.agents.external.host import serve
-from plyground.agents.external.process import (
+from plyground.agents.process_agent import (
     HANG_SECONDS,
     STARTING,
     AgentError,

@@ -12,7 +12,7 @@ import time
 
 import numpy as np
 
-from plyground.agents.external.process import (
+from plyground.agents.process_agent import (
     HANG_SECONDS,
     STARTING,
     AgentError,

@@ -8,17 +8,17 @@ import time
 from collections.abc import Callable
 from typing import cast
 
-import plyground
 from plyground.agents.agent import Agent, check_action
 from plyground.agents.calling import start_game
-from plyground.agents.external.process import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.gtp.clock import Clock
+from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.search.budget import UNLIMITED
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.state import State
+from plyground.support import version as release
 from plyground.support.errors import PlygroundError
 
 _SEATS = {"b": 0, "black": 0, "w": 1, "white": 1}
@@ -84,7 +84,7 @@ class GtpServer:
         return "Plyground"
 
     def do_version(self) -> str:
-        return f"{plyground.__version__} ({' '.join(self._agent.name.split())})"
+        return f"{release.VERSION} ({' '.join(self._agent.name.split())})"
 
     def do_known_command(self, name: str) -> str:
         return str(name in self._commands).lower()

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from plyground.agents.best import DEFAULT_SECONDS
 from plyground.agents.isolation.evaluators import Reach, make_reach
 from plyground.agents.isolation.placement import Placement, make_placement
 from plyground.agents.search.alphabeta import AlphaBeta
+from plyground.agents.search.best import DEFAULT_SECONDS
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.agents.search.negamax import negamax_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from plyground.envs.game import Game
+from plyground.envs.identity import GameId
 from plyground.support.errors import PlygroundError, check_choice, check_integer
 
 FOLDER = Path(__file__).parent
@@ -56,17 +57,21 @@ class Ladder:
 
 
 def stored_ladders() -> dict[tuple[str, int], Path]:
-    """Each ladder's file, by game and version."""
+    """Each ladder's file, by its game's identity and its own version: `GAME-vN.json`."""
     named = ((path.stem.rpartition("-v"), path) for path in sorted(FOLDER.glob("*-v*.json")))
     return {(game, int(version)): path for (game, _, version), path in named}
 
 
+def has_ladder(game: Game) -> bool:
+    return (str(game.identity), _DEFAULT_VERSION) in stored_ladders()
+
+
 def load_ladder(game: Game, version: int | None = None) -> Ladder:
-    paths = stored_ladders()
-    versions = [number for name, number in paths if name == game.name]
+    paths, plain = stored_ladders(), str(GameId(game.name, game.version))
+    versions = [number for rated, number in paths if rated == plain]
     if not versions:
-        games = ", ".join(sorted({name for name, _ in paths}))
-        raise PlygroundError(f"{game.name} has no ladder; these have one: {games}")
+        games = ", ".join(sorted({rated for rated, _ in paths}))
+        raise PlygroundError(f"{plain} has no ladder; these have one: {games}")
     if game.options:
         raise PlygroundError(
             f"the ladder is rated for {game.name} with its default options, not for {game.spec}; "
@@ -75,10 +80,10 @@ def load_ladder(game: Game, version: int | None = None) -> Ladder:
     if version is None:
         version = _DEFAULT_VERSION
     check_choice(f"version of {game.name}'s ladder", check_integer("version", version, 0), versions)
-    stored = json.loads(paths[game.name, version].read_bytes(), object_hook=_with_tuples)
+    stored = json.loads(paths[plain, version].read_bytes(), object_hook=_with_tuples)
     rungs = tuple(Rung(**rung) for rung in stored["rungs"])
     evaluator, plies = stored["evaluator"], stored["opening_plies"]
-    return Ladder(game.name, version, evaluator, plies, rungs, stored.get("weights"))
+    return Ladder(plain, version, evaluator, plies, rungs, stored.get("weights"))
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

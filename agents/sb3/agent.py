@@ -6,6 +6,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.weights import load_weights
 from plyground.envs.game import Game
+from plyground.envs.identity import GameId
 from plyground.support.errors import PlygroundError, check_number
 from plyground.support.tensor_files import model_file
 
@@ -24,7 +25,7 @@ def make_sb3_agent(
     """
     temperature = check_number("temperature", temperature, 0)
     if path is None:
-        file = SHIPPED / f"{game.name}.safetensors"
+        file = SHIPPED / f"{GameId(game.name, game.version)}.safetensors"
         if not file.is_file():
             raise PlygroundError(f"no sb3 policy ships for {game.name}: give yours as path=")
         if game.options:

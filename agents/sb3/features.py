@@ -1,17 +1,19 @@
 """How the move network sees a game: features for the position, and for each legal move."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from plyground.agents.compiled_agent import GAME_OVER, IMPOSSIBLE_POSITION
+from plyground.agents.profile import profile_of
 from plyground.envs.arrays import Array, Words
+from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS, BoardRules
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.game import Game
-from plyground.envs.registry import GAMES
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import load_object
 
@@ -112,12 +114,35 @@ def clear(rows: Array) -> None:
             rows[row, column] = 0
 
 
+class PlainBoardEncoder(BoardEncoder):
+    """For a board game with no features of its own: the board, and the board after each move."""
+
+    board: Array
+
+    @kernel
+    def describe(self, observation: Array, actions: Words, context: Array, moves: Array) -> None:
+        position = self.rules.decode(observation)
+        for cell in range(len(observation)):
+            context[cell] = observation[cell]
+        for index, action in enumerate(actions):
+            self.rules.encode(self.rules.play(position, action), self.board)
+            for cell in range(len(observation)):
+                moves[index, cell] = self.board[cell]
+
+
 def make_encoder(game: Game) -> FeatureEncoder:
-    if game.name not in GAMES:
+    if (factory := profile_of(game).features) is not None:
+        encoder: FeatureEncoder = load_object(factory)(game)
+        return encoder
+    if not isinstance(game, BoardGame):
         raise PlygroundError(
-            f"the move network has no features for {game.name}: give SB3 its own MlpPolicy"
+            f"the move network has no features for {game.spec}: give SB3 its own MlpPolicy"
         )
-    encoder: FeatureEncoder = load_object(f"plyground.agents.{game.name}.features:make_encoder")(
-        game
+    cells = math.prod(game.observation_shape)
+    return PlainBoardEncoder(
+        action_count=game.action_count,
+        context_size=cells,
+        move_size=cells,
+        rules=game.rules,
+        board=np.zeros(cells, game.observation_dtype),
     )
-    return encoder

@@ -7,11 +7,13 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
+from plyground.agents.profile import profile_of, shipped_games_with
 from plyground.agents.sb3.features import make_encoder
 from plyground.agents.sb3.network import MaskableMovePolicy, MoveExtractor, MovePolicy, MoveQPolicy
 from plyground.agents.sb3.torch_agent import game_of
 from plyground.agents.sb3.weights import BLOCK, GAME_ATTRIBUTE
 from plyground.support.errors import PlygroundError, check_choice, check_integer
+from plyground.support.spec import load_object
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {
     "maskable_ppo": (MaskablePPO, MaskableMovePolicy),
@@ -20,8 +22,6 @@ ALGORITHMS: dict[str, tuple[Any, Any]] = {
     "dqn": (DQN, MoveQPolicy),
 }
 MAX_WIDTH = 1024
-# DQN explores among all actions, so it suits only the games that forbid none.
-_DQN_GAMES = ("dice", "coin_arena")
 
 
 def make_model(
@@ -36,15 +36,16 @@ def make_model(
     check_choice("algorithm", algorithm, ALGORITHMS)
     game = game_of(env)
     make_encoder(game)
-    if algorithm == "dqn" and game.name not in _DQN_GAMES:
+    if algorithm == "dqn" and not game.allows_every_action:
+        suited = shipped_games_with(lambda other: other.allows_every_action).replace(",", " and")
         raise PlygroundError(
-            f"dqn explores with illegal actions, so it suits only {' and '.join(_DQN_GAMES)}; "
+            f"dqn explores with illegal actions, so it suits only {suited}; "
             f"valid choices for {game.name}: maskable_ppo, ppo, a2c"
         )
     if check_integer("width", width, BLOCK, MAX_WIDTH) % BLOCK:
         raise PlygroundError(f"width must be a multiple of {BLOCK}, not {width}")
-    # The network needs only the number of cities, and a `.zip` should not need their file.
-    spec = f"tsp:cities={game.action_count}" if game.name == "tsp" else game.spec
+    simplify = profile_of(game).network_game
+    spec = game.spec if simplify is None else load_object(simplify)(game)
     network = {
         "features_extractor_class": MoveExtractor,
         "features_extractor_kwargs": {"game": spec, "width": width},
@@ -53,5 +54,5 @@ def make_model(
     }
     kind, policy = ALGORITHMS[algorithm]
     model: BaseAlgorithm = kind(policy, env, policy_kwargs=network, **{"device": "cpu"} | settings)
-    setattr(model, GAME_ATTRIBUTE, game.spec)
+    setattr(model, GAME_ATTRIBUTE, str(game.identity))
     return model

@@ -9,7 +9,8 @@ import numpy as np
 from plyground.agents.sb3.features import FeatureEncoder, make_encoder
 from plyground.envs.arrays import Array
 from plyground.envs.game import Game
-from plyground.envs.registry import make_game
+from plyground.envs.identity import GameId
+from plyground.envs.registry import build_game
 from plyground.support.errors import PlygroundError
 from plyground.support.tensor_files import TensorFormat
 
@@ -37,7 +38,7 @@ def layer_shapes(encoder: FeatureEncoder, width: int) -> dict[str, tuple[int, in
 
 
 def save_weights(path: Path, weights: Weights, game: Game, **notes: Any) -> None:
-    FORMAT.save(path, weights, game=game.spec, **notes)
+    FORMAT.save(path, weights, game=str(game.identity), **notes)
 
 
 def load_weights(path: Path, game: Game) -> Weights:
@@ -60,11 +61,12 @@ def check_weights(path: Path, tensors: Weights, game: Game) -> Weights:
 def check_same_game(owner: object, trained_for: object, game: Game) -> None:
     if not isinstance(trained_for, str):
         raise PlygroundError(f"{owner} is damaged: it does not name its game")
-    # Two paths can lead to one tour instance.
+    stored = GameId.parse(trained_for)
+    # Two specs can mean one game, as two paths can lead to one file of cities.
     with contextlib.suppress(PlygroundError, OSError):
-        if trained_for == game.spec or (game.name == "tsp" and make_game(trained_for) == game):
+        if stored == game.identity or (stored.name == game.name and build_game(stored) == game):
             return
-    raise PlygroundError(f"{owner} was trained for {trained_for}, not for {game.spec}")
+    raise PlygroundError(f"{owner} was trained for {trained_for}, not for {game.identity}")
 
 
 def under(prefix: str, tensors: Weights) -> Weights:

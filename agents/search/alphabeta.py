@@ -94,7 +94,10 @@ def make_alphabeta(
         probcut = DEFAULT_PROBCUT if can_select and depth is None and (nodes or time) else 0
     if check_number("probcut", probcut, 0, MOST_PROBCUT):
         if not can_select:
-            raise PlygroundError("probcut= needs Othello's eval=nn, with the table and ordering on")
+            raise PlygroundError(
+                "probcut= needs an evaluator that it is fitted to, such as eval=nn, "
+                "with the table and ordering on"
+            )
         make_selective = load_object(evaluator.selective_search)
         return Searcher(game, make_selective(game, budget, evaluator, probcut, exact))
     return Searcher(game, make_search(game, budget, evaluator, exact, table, ordering))

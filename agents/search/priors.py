@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from plyground.agents.profile import profile_of
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
@@ -26,19 +27,19 @@ class Priors(Compiled):
 def make_priors(
     priors: str | None, game: BoardGame, eval: str | None, evaluator_options: Mapping[str, object]
 ) -> Priors | None:
-    """What `priors=` names. Left out, it is the model of `eval=imitation`, or else none."""
-    path: object = priors
-    if priors is None and (eval or "").lower() == "imitation":
-        path = evaluator_options.get("weights")
-    elif priors is None or priors.lower() == "none":
-        return None
-    elif game.name != "othello":
-        raise PlygroundError(f"priors= needs a model of moves, and {game.name} has none")
-    elif priors.lower() == "imitation":
-        path = None
-    elif not user_path(priors).exists():
-        raise PlygroundError(
-            f"priors must be imitation, none or the path of an imitation model, not {priors!r}"
-        )
-    made: Priors = load_object("plyground.agents.othello.imitation.predictor:load_predictor")(path)
+    """What `priors=` names. Left out, it is the model that `eval=` names too, or else none."""
+    models = profile_of(game).priors
+    name = (eval or "" if priors is None else priors).lower()
+    path = evaluator_options.get("weights") if priors is None else None
+    if name not in models:
+        if priors is None or name == "none":
+            return None
+        if not models:
+            raise PlygroundError(f"priors= needs a model of moves, and {game.spec} has none")
+        name, path = next(iter(models)), priors
+        if not user_path(priors).exists():
+            raise PlygroundError(
+                f"priors must be {name}, none or the path of an {name} model, not {priors!r}"
+            )
+    made: Priors = load_object(models[name])(path)
     return made

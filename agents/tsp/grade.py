@@ -6,6 +6,7 @@ import numpy as np
 
 from plyground.agents.evaluation.grading.probe import Grade, Probe
 from plyground.agents.evaluation.stats.intervals import mean_interval
+from plyground.agents.tsp.one_trees import MAX_CITIES
 from plyground.agents.tsp.solve import gap, play_episode
 from plyground.agents.tsp.specs import make_perfect
 from plyground.envs.tsp.game import TravellingSalesman
@@ -36,3 +37,7 @@ def grade_tours(probe: Probe, samples: int | None) -> Grade:
     details = {"mean_length": lengths.mean(), "mean_optimum": optima.mean()}
     details |= {"optimal_rate": (gaps == 0).mean(), "worst_gap": gaps.max()}
     return probe.conclude("gap", mean, details, (max(low, 0.0), high), episodes)
+
+
+def can_grade(game: TravellingSalesman) -> bool:
+    return game.cities <= MAX_CITIES

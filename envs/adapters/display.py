@@ -8,7 +8,7 @@ from plyground.envs.engine.runner import Runner
 from plyground.support.errors import PlygroundError, check_choice
 
 if TYPE_CHECKING:
-    from plyground.envs.drawing.renderer import Renderer
+    from plyground.envs.adapters.renderer import Renderer
 
 
 def render_metadata() -> dict[str, Any]:
@@ -27,7 +27,7 @@ class Display:
             raise PlygroundError(f"to render, make the env with a render_mode: {modes}")
         state = self._runner.game_state(index)
         if self._renderer is None:
-            from plyground.envs.drawing.renderer import Renderer
+            from plyground.envs.adapters.renderer import Renderer
 
             self._renderer = Renderer(self._runner.game, self._mode)
         return self._renderer.render(state)

@@ -45,6 +45,8 @@ class CoinArena(Game):
     players = 2
     chance = True
     simultaneous = True
+    allows_every_action = True
+    notation_help = "Type stay, up, down, left or right, or its first letter; several to a line."
 
     rules: CoinArenaRules
     action_count = len(_ACTIONS)
@@ -155,6 +157,12 @@ class CoinArena(Game):
         marks[board[..., layout.WALL_PLANE] == 1] = _WALL
         marks[first], marks[second], marks[first & second] = *_PLAYER_MARKS, _BOTH
         return "\n".join(map(" ".join, marks))
+
+    def format_observation(self, observation: Array, seat: int) -> str:
+        return f"{self.format_map(observation)}\nyou are A"
+
+    def usual_moves(self) -> int:
+        return self.ticks
 
     def picture(self, state: State, intent: Intent | None = None, player: int = 0) -> Picture:
         return draw(state, self._caption(state, intent), intent, player)

@@ -5,12 +5,26 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
-from numba.core import errors, types
+from numba.core import errors, event, types
 from numba.core.registry import CPUDispatcher
 
 from plyground.envs.compiled.cache import KernelCache
+from plyground.support.wait_notice import AT_WORK, COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):
+    """Tells a command that waits why it does."""
+
+    def on_start(self, started: Any) -> None:
+        AT_WORK[id(started.data)] = COMPILING
+
+    def on_end(self, ended: Any) -> None:
+        del AT_WORK[id(ended.data)]
+
+
+event.register("numba:compile", _Notice())
 
 
 class _Cached(CPUDispatcher):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from plyground.envs.arrays import Words
+from plyground.envs.arrays import Array, Words
 from plyground.envs.dice.model import TransitionModel, make_model
 from plyground.envs.dice.picture import draw
 from plyground.envs.dice.rules import FACES, REROLLS, DiceRules
@@ -39,6 +39,8 @@ class Dice(Game):
     name = "dice"
     players = 1
     chance = True
+    allows_every_action = True
+    notation_help = "Type a letter for each die: h holds it, r rolls it. Holding all ends the game."
 
     rules: DiceRules
 
@@ -138,6 +140,9 @@ class Dice(Game):
 
     def format_state(self, state: State) -> str:
         return f"{' '.join(f'[{value}]' for value in self.shown(state))}\n{self._caption(state)}"
+
+    def format_observation(self, observation: Array, seat: int) -> str:
+        return " ".join(f"[{self.values[face]}]" for face in observation.argmax(axis=1))
 
     def picture(self, state: State) -> Picture:
         return draw(self.shown(state), self.values, self._caption(state))

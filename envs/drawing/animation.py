@@ -2,12 +2,15 @@
 
 import io
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from plyground.envs.drawing.raster import rasterise
-from plyground.envs.state import State
+
+if TYPE_CHECKING:
+    from plyground.envs.state import State
 
 # Pillow keeps every frame in memory until it writes the file.
 MOST_FRAMES = 500
@@ -16,7 +19,7 @@ _SHORTEST_MILLISECONDS = 20
 _MILLISECONDS_ON_THE_END = 2000
 
 
-def animate(states: Sequence[State], seconds: float, on_frame: Callable[[int], None]) -> bytes:
+def animate(states: Sequence["State"], seconds: float, on_frame: Callable[[int], None]) -> bytes:
     """A frame for each state, or for evenly spaced ones of a long game. It loops."""
     frames = []
     for step in np.linspace(0, len(states) - 1, min(len(states), MOST_FRAMES)).round().astype(int):

@@ -14,13 +14,11 @@ from plyground.envs.engine.rows import NOBODY, GameRows, Start, unsigned
 from plyground.envs.engine.runner import Runner
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 from plyground.envs.state import State
-from plyground.envs.tic_tac_toe.game import TicTacToe
-from plyground.envs.tic_tac_toe.lookup import look_up_step, make_lookup
-from plyground.support.errors import check_choice, check_integer
+from plyground.support.errors import check_choice
+from plyground.support.spec import load_object
 
 # So that batches with neighbouring seeds have no stream in common.
 _SEED_STRIDE = 0x5851F42D4C957F2D
-_WORD, _BYTE, _FLAG = np.dtype(np.int64), np.dtype(np.int8), np.dtype(np.bool_)
 
 
 class Step(NamedTuple):
@@ -104,49 +102,12 @@ class Batch:
         )
 
 
-class TicTacToeBatch(Batch):
-    """The same steps from look-up tables. Resets and bad actions go the general way."""
-
-    def __init__(self, runner: Runner, seed: Seeds) -> None:
-        super().__init__(runner, seed, final_observation=False)
-        self._lookup = make_lookup(self.num_envs)
-
-    def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
-        step = super().reset(seed, options)
-        self._lookup.take_from(self._runner.table)
-        return step
-
-    def step(self, actions: Any) -> Step:
-        lookup, count = self._lookup, self.num_envs
-        is_plain = type(actions) is np.ndarray and actions.dtype is _WORD and actions.flags.carray
-        if not is_plain or actions.shape != self._axes:
-            self._runner.require_ready()
-            actions = read_actions(actions, self._axes).ravel()
-        boards, masks = np.empty(self._shape, _BYTE), np.empty((count, 9), _BYTE)
-        players, rewards = np.empty(count, _WORD), np.empty((count, 2))
-        terminated = np.empty(count, _FLAG)
-        if look_up_step(lookup, actions, boards, masks, players, rewards, terminated):
-            truncated, illegal = np.zeros(count, _FLAG), np.zeros(count, _FLAG)
-            return Step(boards, masks, players, rewards, terminated, truncated, illegal, None)
-        lookup.write_to(self._runner.table)
-        lookup.holds_games = False
-        step = super().step(actions)
-        # Play that ignores the masks forfeits at nearly every step, so it stays on the general way.
-        if not step.illegal_action.any():
-            lookup.take_from(self._runner.table)
-        return step
-
-    def game_state(self, index: int = 0) -> State:
-        row = check_integer("index", index, 0, self.num_envs - 1)
-        self._lookup.write_to(self._runner.table, slice(row, row + 1))
-        return super().game_state(row)
-
-
 def build_batch(runner: Runner, seed: Seeds, final_observation: bool) -> Batch:
     check_choice("value of final_observation", final_observation, (False, True))
     starts_elsewhere = len(runner.start.state) or runner.start.plies
-    if type(runner.game) is TicTacToe and not (starts_elsewhere or final_observation):
-        return TicTacToeBatch(runner, seed)
+    if runner.game.fast_batch and not (starts_elsewhere or final_observation):
+        fast: Batch = load_object(runner.game.fast_batch)(runner, seed)
+        return fast
     return Batch(runner, seed, final_observation)
 
 

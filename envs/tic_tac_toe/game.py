@@ -25,6 +25,12 @@ class TicTacToe(BoardGame):
     action_count = SQUARES
     observation_shape = (3, 3, 2)
 
+    @property
+    def fast_batch(self) -> str | None:  # type: ignore[override]
+        """Its tables hold these very rules, so a subclass goes the general way."""
+        is_plain = type(self) is TicTacToe
+        return "plyground.envs.tic_tac_toe.lookup:TicTacToeBatch" if is_plain else None
+
     def format_action(self, action: int) -> str:
         return square_name(action, 3)
 

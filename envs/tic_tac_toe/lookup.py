@@ -1,7 +1,8 @@
 """A batch of tic-tac-toe as look-ups: the rules are run once, on every position that there is."""
 
 import functools
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
+from plyground.envs.engine.batch import Batch, Step
+from plyground.envs.engine.inputs import Seeds, read_actions
 from plyground.envs.engine.rows import GameRows, unsigned
+from plyground.envs.engine.runner import Runner
+from plyground.envs.state import State
 from plyground.envs.tic_tac_toe.game import TicTacToe
 from plyground.envs.tic_tac_toe.rules import SQUARES, TicTacToeRules
+from plyground.support.errors import check_integer
 
 _POSITIONS = 5478
 # A view is a flat observation, and then these bytes.
@@ -19,6 +25,7 @@ _MASK, _SEAT, _OUTCOME, _VIEW_BYTES = 2 * SQUARES, 3 * SQUARES, 3 * SQUARES + 1,
 _UNFINISHED, _DRAW = 0, 2
 # What each seat is paid, by outcome: `_DRAW` plus the first seat's result.
 _PAYOFFS = np.array([[0.0, 0.0], [-1.0, 1.0], [0.0, 0.0], [1.0, -1.0]])
+_WORD, _BYTE, _FLAG = np.dtype(np.int64), np.dtype(np.int8), np.dtype(np.bool_)
 
 
 class _Graph(NamedTuple):
@@ -133,3 +140,41 @@ def look_up_step(
         lanes.store(rewards[row], 0, lanes.load(_PAYOFFS, 2 * outcome, 2))
         terminated[row] = outcome != _UNFINISHED
     return True
+
+
+class TicTacToeBatch(Batch):
+    """The same steps from look-up tables. Resets and bad actions go the general way."""
+
+    def __init__(self, runner: Runner, seed: Seeds) -> None:
+        super().__init__(runner, seed, final_observation=False)
+        self._lookup = make_lookup(self.num_envs)
+
+    def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
+        step = super().reset(seed, options)
+        self._lookup.take_from(self._runner.table)
+        return step
+
+    def step(self, actions: Any) -> Step:
+        lookup, count = self._lookup, self.num_envs
+        is_plain = type(actions) is np.ndarray and actions.dtype is _WORD and actions.flags.carray
+        if not is_plain or actions.shape != self._axes:
+            self._runner.require_ready()
+            actions = read_actions(actions, self._axes).ravel()
+        boards, masks = np.empty(self._shape, _BYTE), np.empty((count, 9), _BYTE)
+        players, rewards = np.empty(count, _WORD), np.empty((count, 2))
+        terminated = np.empty(count, _FLAG)
+        if look_up_step(lookup, actions, boards, masks, players, rewards, terminated):
+            truncated, illegal = np.zeros(count, _FLAG), np.zeros(count, _FLAG)
+            return Step(boards, masks, players, rewards, terminated, truncated, illegal, None)
+        lookup.write_to(self._runner.table)
+        lookup.holds_games = False
+        step = super().step(actions)
+        # Play that ignores the masks forfeits at nearly every step, so it stays on the general way.
+        if not step.illegal_action.any():
+            lookup.take_from(self._runner.table)
+        return step
+
+    def game_state(self, index: int = 0) -> State:
+        row = check_integer("index", index, 0, self.num_envs - 1)
+        self._lookup.write_to(self._runner.table, slice(row, row + 1))
+        return super().game_state(row)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plyground.envs.arrays import Floats, Words
+from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
@@ -24,6 +24,7 @@ from plyground.envs.tsp.formats.tsplib import is_tsplib, read_tsplib
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
 from plyground.envs.tsp.picture import draw, draw_instance
 from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, TourRules
+from plyground.envs.tsp.text_map import format_cities
 from plyground.support.errors import PlygroundError, check_integer, check_text
 
 DEFAULT_CITIES = 20
@@ -54,6 +55,7 @@ class TravellingSalesman(Game):
     name = "tsp"
     players = 1
     chance = True
+    notation_help = "Type the number of the next city; several to a line."
 
     rules: TourRules
     observation_dtype = np.float32
@@ -137,6 +139,15 @@ class TravellingSalesman(Game):
     def format_state(self, state: State) -> str:
         tour = self.format_moves(self.tour(state).tolist())
         return "\n".join([*textwrap.wrap(f"tour: {tour}", 80), self._caption(state)])
+
+    def format_observation(self, observation: Array, seat: int) -> str:
+        return format_cities(self, observation)
+
+    def format_choices(self, state: State) -> str:
+        return format_cities(self, state.observation())
+
+    def usual_moves(self) -> int:
+        return self.cities
 
     def picture(self, state: State) -> Picture:
         tour, caption = self.tour(state), self._caption(state)

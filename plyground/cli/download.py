@@ -8,7 +8,7 @@ from typing import Literal
 from tyro.conf import Positional
 
 from plyground.agents.othello.archive.download import FFO_ADDRESS, default_folder, download_wthor
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.files import user_path
 
 

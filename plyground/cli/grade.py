@@ -9,7 +9,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tyro.conf import Positional, arg
 
 from plyground.agents.gtp.server import GtpServer
 from plyground.agents.registry import make_agent
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import parse_spec
 

@@ -10,14 +10,14 @@ from typing import Annotated, Any
 
 from tyro.conf import Positional, arg
 
-from plyground.agents.catalogue import Catalogue, find_factory, names_for
-from plyground.agents.evaluators.registry import EVALUATORS
-from plyground.agents.registry import AGENTS
+from plyground.agents.evaluators.registry import evaluators_for
+from plyground.agents.profile import Factory
+from plyground.agents.registry import agents_for
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
 from plyground.registration import gymnasium_id
-from plyground.support.console import parse_options
-from plyground.support.spec import format_spec, option_parameters
+from plyground.support.command import parse_options
+from plyground.support.spec import format_spec, load_object, option_parameters
 
 Entry = dict[str, Any]
 
@@ -39,8 +39,8 @@ def main(arguments: Sequence[str]) -> None:
     games = [make_game(name) for name in (GAMES if options.game is None else [options.game])]
     listing = {
         "games": [_describe_game(game) for game in games],
-        "agents": list(_describe_catalogue(AGENTS, games)),
-        "evaluators": list(_describe_catalogue(EVALUATORS, games)),
+        "agents": list(_describe_factories(agents_for, games)),
+        "evaluators": list(_describe_factories(evaluators_for, games)),
     }
     if options.json:
         print(json.dumps(listing, default=str))
@@ -48,8 +48,8 @@ def main(arguments: Sequence[str]) -> None:
     print("Games")
     for entry in listing["games"]:
         _print_entry(entry, f"{entry['id']}; players: {entry['players']}")
-    _print_catalogue("Agents", listing["agents"])
-    _print_catalogue("Evaluators (a search's eval=)", listing["evaluators"])
+    _print_section("Agents", listing["agents"])
+    _print_section("Evaluators (a search's eval=)", listing["evaluators"])
 
 
 def _describe_game(game: Game) -> Entry:
@@ -61,13 +61,15 @@ def _describe_game(game: Game) -> Entry:
     }
 
 
-def _describe_catalogue(catalogue: Catalogue, games: Sequence[Game]) -> Iterator[Entry]:
+def _describe_factories(
+    factories_for: Callable[[Game], Mapping[str, Factory]], games: Sequence[Game]
+) -> Iterator[Entry]:
     """An entry for each factory: one name can have different options in different games."""
-    for name in catalogue:
-        suited: dict[Callable[..., object], list[str]] = {}
-        for game in games:
-            if name in names_for(catalogue, game):
-                suited.setdefault(find_factory("name", catalogue, name, game), []).append(game.name)
+    by_name: dict[str, dict[Callable[..., object], list[str]]] = {}
+    for game in games:
+        for name, source in factories_for(game).items():
+            by_name.setdefault(name, {}).setdefault(load_object(source), []).append(game.name)
+    for name, suited in by_name.items():
         for factory, names in suited.items():
             summary = " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
             yield {"name": name, "games": names, "summary": summary, **_describe_options(factory)}
@@ -92,7 +94,7 @@ def _format_options(entry: Mapping[str, Any]) -> str:
     return " ".join(words)
 
 
-def _print_catalogue(title: str, entries: Sequence[Entry]) -> None:
+def _print_section(title: str, entries: Sequence[Entry]) -> None:
     groups: dict[str, list[Entry]] = {}
     for entry in entries:
         games = "every game" if len(entry["games"]) == len(GAMES) else ", ".join(entry["games"])

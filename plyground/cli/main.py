@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import plyground
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 from plyground.support.errors import unknown
 from plyground.support.spec import load_object
 

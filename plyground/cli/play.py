@@ -20,7 +20,7 @@ from plyground.cli.session import Session
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
 from plyground.envs.registry import make_game
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.files import user_path
 

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.records import save_game
-from plyground.agents.human import ask, check_legal, format_cities, format_legal, read_move
+from plyground.agents.human import ask, check_legal, format_legal, read_move
 from plyground.agents.registry import make_agent, strongest
 from plyground.agents.search.searcher import Searcher
 from plyground.cli import commentary
 from plyground.cli.session import Session
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
-from plyground.envs.tsp.game import TravellingSalesman
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 
@@ -24,12 +23,6 @@ _COMMANDS = """\
   save [PATH]   write the game so far, for `plyground replay` or --resume
   help          this text
   quit          leave, as Ctrl-D does"""
-# How to write a move, where an example does not say enough.
-_NOTATION = {
-    "dice": "Type a letter for each die: h holds it, r rolls it. Holding all ends the game.",
-    "coin_arena": "Type stay, up, down, left or right, or its first letter; several to a line.",
-    "tsp": "Type the number of the next city; several to a line.",
-}
 
 
 class Prompt:
@@ -92,8 +85,8 @@ class Prompt:
             return PASS
         legal = state.legal_actions(seat)
         if not self._typed_ahead:
-            if isinstance(game, TravellingSalesman):
-                print(format_cities(game, state.observation()))
+            if choices := game.format_choices(state):
+                print(choices)
             print(format_legal(game, legal))
         while len(self._played.moves) == step:
             try:
@@ -145,7 +138,7 @@ class Prompt:
 
     def _notation(self) -> str:
         example = self._game.format_action(self._played.states[0].legal_actions()[0])
-        return _NOTATION.get(self._game.name, f"Type a move, such as {example}.")
+        return self._game.notation_help or f"Type a move, such as {example}."
 
     def _undo(self) -> None:
         for step in reversed(range(len(self._played.moves))):

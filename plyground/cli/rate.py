@@ -8,7 +8,7 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 from plyground.cli.contest import warn
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 
 
 @dataclass(kw_only=True)

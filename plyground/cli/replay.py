@@ -10,7 +10,8 @@ from tyro.conf import Positional, arg
 from plyground.agents.evaluation.records import RecordedGame, load_game
 from plyground.cli import commentary
 from plyground.envs.drawing.animation import animate
-from plyground.support.console import Progress, parse_options
+from plyground.support.command import parse_options
+from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_writable, user_path, write_output
 

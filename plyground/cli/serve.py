@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import act_on_turn, start_game
-from plyground.agents.external.process import AGENT_FAILURES, as_agent_error
 from plyground.agents.human import Human, check_legal
+from plyground.agents.process_agent import AGENT_FAILURES, as_agent_error
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.playthrough import Playthrough
 from plyground.support.errors import PlygroundError

@@ -9,13 +9,16 @@ from typing import Annotated, cast
 import numpy as np
 from tyro.conf import Positional, arg
 
+from plyground.agents.profile import profile_of, shipped_games_with
 from plyground.agents.registry import make_agent
 from plyground.agents.search.result import Analysis
 from plyground.agents.search.searcher import Searcher
-from plyground.agents.search.solver import SOLVERS
+from plyground.envs.board_game import BoardGame
+from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
-from plyground.support.console import Progress, format_duration, parse_options, print_table
+from plyground.support.command import parse_options
+from plyground.support.console import Progress, format_duration, print_table
 from plyground.support.errors import PlygroundError
 from plyground.support.wait_notice import repeating
 
@@ -40,8 +43,9 @@ def main(arguments: Sequence[str]) -> None:
     words = [f" {word}" if len(word) > _SQUARES else word for word in arguments]
     options = parse_options(Options, words, "plyground solve")
     game = make_game(options.game)
-    if game.name not in SOLVERS:
-        raise PlygroundError(f"{game.name} has no solver; valid choices: {', '.join(SOLVERS)}")
+    if not _has_solver(game):
+        choices = shipped_games_with(_has_solver)
+        raise PlygroundError(f"{game.spec} has no solver; valid choices: {choices}")
     state = game.parse_position(options.position.strip())
     if state.is_over:
         raise PlygroundError(f"there is nothing to solve: the game is over ({_last_line(state)})")
@@ -69,6 +73,10 @@ def main(arguments: Sequence[str]) -> None:
     rows = [(m["move"], f"{m['value']:+}" if m["value"] else 0, m["result"]) for m in moves]
     print_table(("move", "value", "result"), rows)
     print(f"\nbest line: {moves[0]['line']}\n{nodes:,} nodes in {seconds:.2f} s")
+
+
+def _has_solver(game: Game) -> bool:
+    return isinstance(game, BoardGame) and profile_of(game).solver is not None
 
 
 def _last_line(state: State) -> str:

@@ -14,14 +14,14 @@ import numpy as np
 from PIL import Image
 from tyro.conf import Positional, arg
 
-from plyground.agents.evaluation.report.match import plain
+from plyground.agents.evaluation.results import plain
 from plyground.agents.tsp.solve import TourInterrupt, TourResult, gap, read_optimum, solve_tour
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.tsp.formats.tour_file import format_tour
 from plyground.envs.tsp.game import load_instance
 from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_writable, user_path, write_output
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from tyro.conf import Positional, arg
 
 from plyground.cli.contest import ContestOptions, warn
-from plyground.support.console import parse_options
+from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_writable, decode_text, user_path, write_output
 
@@ -78,8 +78,6 @@ def read_settings(path: Path) -> dict[str, Any]:
     try:
         text = decode_text(path.read_bytes())
         written = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError:
-        raise PlygroundError(f"{path} is not UTF-8 text") from None
     except tomllib.TOMLDecodeError as error:
         raise PlygroundError(f"{path} is not valid TOML: {error}") from None
     settings = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}

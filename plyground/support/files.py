@@ -1,6 +1,5 @@
 """Users' files: their paths, their text, and writing so that a crash leaves no half file."""
 
-import codecs
 import io
 import os
 import uuid
@@ -29,17 +28,10 @@ def cache_home() -> Path:
 
 
 def decode_text(content: bytes) -> str:
-    """UTF-8, or UTF-16 by its mark, without the mark. Anything else is a `UnicodeDecodeError`."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16", "replace") if is_wide else content.decode("utf-8-sig")
+    """UTF-8, UTF-16 with a byte-order mark, or else Windows-1252."""
+    from bs4.dammit import UnicodeDammit
 
-
-def guess_text(content: bytes) -> str:
-    """For files where only names and comments hold more than ASCII: a wrong guess costs little."""
-    try:
-        return decode_text(content)
-    except UnicodeDecodeError:
-        return content.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

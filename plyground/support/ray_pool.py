@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import cloudpickle
 
 from plyground.support.errors import PlygroundError
-from plyground.support.task_pool import call_if_present
+from plyground.support.threads import call_if_present
 
 # How often a task is tried, each time in a new process, when the process or its machine is lost.
 _ATTEMPTS = 3

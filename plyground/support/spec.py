@@ -73,8 +73,10 @@ def _format_value(value: object) -> str:
     return text
 
 
-def load_object(reference: str) -> Any:
-    """Import `module:name`. Registries hold such references, so that nothing loads until used."""
+def load_object(reference: object) -> Any:
+    """Import `module:name`, which lets a table load nothing until it is used. An object passes."""
+    if not isinstance(reference, str):
+        return reference
     module, _, name = reference.partition(":")
     return getattr(importlib.import_module(module), name)
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 from plyground.support.errors import check_integer
-from plyground.support.threads import core_count
+from plyground.support.threads import call_if_present, core_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -61,10 +61,6 @@ class Workers:
         if self.is_inline:
             return _map_inline(make_worker, tasks)
         return _map_on_threads(make_worker, tasks, self.count)
-
-
-def call_if_present(worker: object, method: str) -> None:
-    getattr(worker, method, lambda: None)()
 
 
 def _map_inline(

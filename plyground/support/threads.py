@@ -44,3 +44,7 @@ def share_out(job: Callable[[int, int, int], Result], count: int, parts: int) ->
 def _pool(process: int) -> ThreadPoolExecutor:
     """A pool for each process, because threads do not survive a fork."""
     return ThreadPoolExecutor(MAX_WORKERS, thread_name_prefix="plyground")
+
+
+def call_if_present(worker: object, method: str) -> None:
+    getattr(worker, method, lambda: None)()

@@ -1,13 +1,12 @@
 """Says what a command is waiting for, when compiling, an import or slow work keeps it silent."""
 
 import contextlib
+import inspect
 import os
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
-from types import FrameType
 from typing import Any, TextIO, cast
 
 COMPILING = "compiling, which only the first run waits for"
@@ -28,24 +27,12 @@ if hasattr(os, "register_at_fork"):
 
 
 def current_wait() -> str | None:
-    """What some thread is held up by, read from its stack: numba and importlib need no hooks."""
-    found = next(iter(AT_WORK.copy().values()), None)
-    for top in sys._current_frames().values():
-        for frame, _ in traceback.walk_stack(top):
-            module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
-            package = module.partition(".")[0]
-            if (module, function) == ("numba.core.compiler", "compile_extra"):
-                return COMPILING
-            if module == "numba.core.dispatcher":
-                found = "loading compiled code"
-            elif function == "<module>" and package != "plyground" and _is_imported(frame):
-                found = f"loading {package}"
-    return found
-
-
-def _is_imported(frame: FrameType) -> bool:
-    """A script's own top level is a module's frame too."""
-    return frame.f_back is not None and "importlib" in frame.f_back.f_code.co_filename
+    """What holds the command up: an import, or else the latest piece of work to start."""
+    # Not `getattr`, which would wake a module that loads lazily.
+    specs = (inspect.getattr_static(each, "__spec__", None) for each in sys.modules.copy().values())
+    loading = (spec.name for spec in specs if spec and getattr(spec, "_initializing", False))
+    imports = (f"loading {name.partition('.')[0]}" for name in loading)
+    return next(imports, None) or next(reversed(AT_WORK.copy().values()), None)
 
 
 @contextlib.contextmanager

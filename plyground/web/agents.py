@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plyground.agents.agent import Agent
-from plyground.agents.catalogue import find_factory, names_for
-from plyground.agents.evaluators.registry import EVALUATORS
+from plyground.agents.evaluators.registry import evaluators_for
 from plyground.agents.ladder.ladders import load_ladder
-from plyground.agents.registry import AGENTS, make_agent, strongest
+from plyground.agents.registry import agents_for, make_agent, strongest
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_text
-from plyground.support.spec import format_spec, option_parameters, parse_spec
+from plyground.support.spec import format_spec, load_object, option_parameters, parse_spec
 from plyground.support.tensor_files import MODEL_FILE
 from plyground.train.options import OPTIONS_FILE
 from plyground.web.games import files_under
@@ -86,10 +85,10 @@ def _rungs(game: Game) -> Iterator[AgentChoice]:
 
 
 def _shipped(game: Game) -> Iterator[AgentChoice]:
-    for name in names_for(AGENTS, game):
+    for name, factory in agents_for(game).items():
         if name in _OUTSIDERS or (game.name, name) in _ENDLESS:
             continue
-        options = option_parameters(find_factory("agent", AGENTS, name, game))
+        options = option_parameters(load_object(factory))
         if any(each.default is each.empty for each in options.values()):
             continue
         for form in _FORMS.get(name, [{}]):
@@ -102,9 +101,9 @@ def _shipped(game: Game) -> Iterator[AgentChoice]:
 
 
 def _evaluators(game: Game) -> Iterator[AgentChoice]:
-    for name in names_for(EVALUATORS, game):
+    for name, factory in evaluators_for(game).items():
         spec = f"alphabeta:eval={name}"
-        options = option_parameters(find_factory("evaluator", EVALUATORS, name, game))
+        options = option_parameters(load_object(factory))
         if not _WEIGHTS & set(options) or _ships(spec, game):
             yield AgentChoice(spec, spec, "Evaluators", spec)
 

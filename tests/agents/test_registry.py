@@ -3,12 +3,12 @@ import pettingzoo
 import pytest
 
 from plyground import Agent, PlygroundError, make_agent, make_game
-from plyground.agents.evaluators.registry import EVALUATORS
-from plyground.agents.registry import AGENTS
+from plyground.agents.registry import agents_for
 from plyground.envs.registry import GAMES
 from plyground.support.spec import format_spec, parse_spec
 from tests.conftest import ROOT
 from tests.positions import view
+from tests.shipped import AGENTS, EVALUATORS
 
 SEARCHES = ["minimax", "alphabeta", "mtdf", "prefer", "mcts"]
 
@@ -52,7 +52,7 @@ def test_a_bad_spec_gets_one_line(spec, game, cause):
 
 
 def test_every_game_has_a_best():
-    assert set(AGENTS["best"]) == set(GAMES)
+    assert all("best" in agents_for(make_game(name)) for name in GAMES)
 
 
 @pytest.mark.parametrize(

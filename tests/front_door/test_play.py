@@ -10,13 +10,12 @@ from PIL import Image
 
 import plyground
 from plyground.agents.evaluation.records import load_game
-from plyground.agents.evaluators.registry import EVALUATORS
-from plyground.agents.registry import AGENTS
 from plyground.cli.main import main
 from plyground.envs.drawing import animation
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.registry import GAMES
 from plyground.support.spec import format_spec
+from tests.shipped import AGENTS, EVALUATORS
 
 SMALL = {"coin_arena": "coin_arena:ticks=6", "tsp": "tsp:cities=6"}
 # Black must pass after these eight moves.

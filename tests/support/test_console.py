@@ -6,7 +6,7 @@ from tests.conftest import ROOT
 
 BUSY_THREAD = """
 import threading, time
-from plyground.support.console import friendly_exits
+from plyground.support.command import friendly_exits
 with friendly_exits(owns_process=True):
     threading.Thread(target=time.sleep, args=[600]).start()
     raise KeyboardInterrupt

@@ -11,7 +11,8 @@ from tests.conftest import ROOT
 # Each wait lasts until the test, having seen it announced, sends a line.
 WAITS = """
 import numba
-from plyground.support.console import friendly_exits
+from plyground.envs.compiled.kernel import kernel
+from plyground.support.command import friendly_exits
 
 def later(): ...
 
@@ -23,11 +24,12 @@ def held_up():
 
 with friendly_exits(owns_process=True):
     import heavy
-    print(numba.njit(lambda: later())())
+    print(kernel(lambda: later())())
 """
 SLOW_WORK = """
 import sys
-from plyground.support.console import Progress, friendly_exits
+from plyground.support.console import Progress
+from plyground.support.command import friendly_exits
 
 with friendly_exits(owns_process=True), Progress("games", 2) as progress:
     progress.update(1, "halfway")

@@ -13,9 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import plyground
 from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.nn.evaluator import compile_network
-from plyground.agents.othello.nn.training.learner import Learner
-from plyground.agents.othello.nn.training.positions import load_positions
 from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, load_weights
+from plyground.agents.othello.training.learner import Learner
+from plyground.agents.othello.training.positions import load_positions
 from plyground.cli.main import main
 from plyground.train.othello.masters import make_masters
 from tests.agents.othello.archive.samples import database, samples, write

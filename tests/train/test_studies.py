@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from plyground import make_agent, make_game
-from plyground.agents.evaluators.registry import ISOLATION_HEURISTICS
 from plyground.agents.isolation.course import CourseIsolation
+from plyground.agents.isolation.profile import ISOLATION_HEURISTICS
 from plyground.cli.main import main
 from plyground.train.studies.estimates import Estimate
 from plyground.train.studies.isolation import PUBLISHED

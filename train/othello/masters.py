@@ -8,8 +8,8 @@ import numpy as np
 from plyground.agents.othello.archive import Games
 from plyground.agents.othello.nn.batch_values import batch_values
 from plyground.agents.othello.nn.evaluator import PatternNetwork
-from plyground.agents.othello.nn.training.positions import Positions, blank_positions
-from plyground.agents.othello.nn.training.self_play import NO_STARTS
+from plyground.agents.othello.training.positions import Positions, blank_positions
+from plyground.agents.othello.training.self_play import NO_STARTS
 from plyground.envs.arrays import Words
 
 # Earlier positions repeat from game to game, and later ones leave little to learn.

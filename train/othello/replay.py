@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plyground.agents.othello.nn.training.positions import Positions, join, load_positions
+from plyground.agents.othello.training.positions import Positions, join, load_positions
 
 _MOST_VALIDATION_POSITIONS = 50_000
 

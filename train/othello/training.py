@@ -15,10 +15,10 @@ import numpy as np
 import torch
 
 from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
-from plyground.agents.othello.nn.training.learner import DivergedError, Learner
-from plyground.agents.othello.nn.training.positions import Positions, join
-from plyground.agents.othello.nn.training.self_play import SelfPlaySettings, play_games
 from plyground.agents.othello.nn.weights import Weights, save_weights
+from plyground.agents.othello.training.learner import DivergedError, Learner
+from plyground.agents.othello.training.positions import Positions, join
+from plyground.agents.othello.training.self_play import SelfPlaySettings, play_games
 from plyground.envs.compiled.streams import derive_seed
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError

@@ -5,10 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from plyground.agents.profile import profile_of
 from plyground.agents.sb3.pool import MAX_SNAPSHOTS
-from plyground.envs.board_game import BoardGame
-from plyground.envs.coin_arena.game import CoinArena
-from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.support.spec import parse_spec
@@ -93,7 +91,7 @@ class Options(RunOptions):
     def tuned(self) -> Any:
         """These options with no None left."""
         game = make_game(self.game)
-        usual = _COMMON | _BY_GAME.get(game.name, {})
+        usual = {**_COMMON, **profile_of(game).training.get(self.trainer, {})}
         usual |= _BY_ALGORITHM.get(self.algorithm, {})
         if self.preset == "smoke":
             usual |= _SMOKE
@@ -107,18 +105,9 @@ class Options(RunOptions):
         if self.stages is None and self.preset != "smoke" and min(tuned.envs, tuned.rollout) > 0:
             # Each stage starts new games, so it must be long enough to finish them.
             rollouts = math.ceil(tuned.steps / (tuned.envs * tuned.rollout))
-            most = rollouts // math.ceil(_moves_in_a_game(game) / tuned.rollout)
+            most = rollouts // math.ceil(game.usual_moves() / tuned.rollout)
             return dataclasses.replace(tuned, stages=max(min(tuned.stages, most), 1))
         return tuned
-
-
-def _moves_in_a_game(game: Game) -> int:
-    """About the most that one player makes."""
-    if isinstance(game, BoardGame):
-        return math.ceil(math.prod(game.observation_shape[:2]) / 2)
-    if isinstance(game, CoinArena):
-        return game.ticks
-    return game.action_count if game.name == "tsp" else 1
 
 
 def _flag(name: str) -> str:
@@ -165,31 +154,6 @@ _COMMON: dict[str, Any] = {
     "gae_lambda": 0.8,
     "reward_scale": 1.0,
     "match_games": 100,
-}
-_BY_GAME: dict[str, dict[str, Any]] = {
-    "connect_four": {
-        "steps": 5_000_000,
-        "width": 64,
-        "opening_plies": 8,
-        "batch_size": 512,
-        "epochs": 1,
-        "learning_rate": 4e-3,
-        "exploration": 0.06,
-        "gamma": 0.98,
-    },
-    "tic_tac_toe": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1},
-    "othello": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32},
-    "isolation": {"steps": 2_500_000, "opening_plies": 2},
-    "dice": {"steps": 1_000_000, "rollout": 8, "reward_scale": 0.1, "gae_lambda": 0.3},
-    "coin_arena": {
-        "opponents": ("greedy", "partition"),
-        "envs": 512,
-        "rollout": 30,
-        "gamma": 0.95,
-        "reward_scale": 0.05,
-        "exploration": 0.01,
-    },
-    "tsp": {"steps": 1_000_000, "envs": 512, "rollout": 20, "exploration": 0.01},
 }
 _BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "a2c": {"envs": 256, "rollout": 5},

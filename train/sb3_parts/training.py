@@ -13,7 +13,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from plyground.agents.evaluation.callback import MatchCallback
-from plyground.agents.evaluation.grading.grade import grade
+from plyground.agents.evaluation.grading.grade import grade, has_grade
 from plyground.agents.evaluation.match import match
 from plyground.agents.opponents import AgentFactory
 from plyground.agents.sb3.callback import SelfPlayCallback
@@ -31,7 +31,7 @@ from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.files import write_atomically
 from plyground.train.run import Run
-from plyground.train.sb3_parts.baselines import baselines, has_grade
+from plyground.train.sb3_parts.baselines import baselines
 from plyground.train.sb3_parts.checkpoint import Tally, load_checkpoint, save_checkpoint
 from plyground.train.sb3_parts.metered_env import MeteredEnv
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import NormalDist
 
-from plyground.agents.evaluation.report.match import MatchResult
+from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.evaluation.stats.intervals import Z_95, Interval, mean_interval
 from plyground.envs.arrays import Floats
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plyground.agents.evaluators.registry import ISOLATION_HEURISTICS
+from plyground.agents.isolation.profile import ISOLATION_HEURISTICS
 from plyground.train.studies.estimates import Estimate
 from plyground.train.studies.stages import Stages
 

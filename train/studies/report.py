@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plyground.agents.evaluation.report.match import plain
+from plyground.agents.evaluation.results import plain
 from plyground.support.console import format_table
 from plyground.support.files import write_figure, write_output
 from plyground.train.run import Run

@@ -14,7 +14,7 @@ from plyground.agents.evaluation.play.contest import Contest
 from plyground.agents.evaluation.play.openings import draw_openings
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.tally import Pairs
-from plyground.agents.evaluation.report.match import MatchResult
+from plyground.agents.evaluation.results import MatchResult
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.game import Game

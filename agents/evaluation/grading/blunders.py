@@ -8,6 +8,7 @@ import numpy as np
 
 from plyground.agents.evaluation.grading.probe import Grade, History, Probe
 from plyground.agents.evaluation.stats.intervals import mean_interval, score_interval
+from plyground.agents.profile import profile_of
 from plyground.agents.registry import make_agent
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.arrays import Bytes, Floats, Words
@@ -23,10 +24,6 @@ DEFAULT_POSITIONS = 1000
 _BATCH = 50
 
 
-# The lengths of the random games, which the puzzles take in turn.
-PLIES = {"connect_four": range(16, 34), "othello": range(47, 55)}
-
-
 class Puzzle(NamedTuple):
     """`values` is each action's exact score for the mover, and NaN where it is illegal."""
 
@@ -38,10 +35,10 @@ class Puzzle(NamedTuple):
 def make_puzzles(game: BoardGame, seed: int, count: int, progress: Progress) -> list[Puzzle]:
     """A longer list starts with the shorter ones."""
     solver = functools.cache(lambda: cast(Searcher, make_agent("perfect", game, seed=0)))
-    puzzles = _made(game, seed)
+    puzzles, lengths = _made(game, seed), profile_of(game).puzzle_plies or ()
     for number in range(len(puzzles), count):
         progress.update(number, f"{number:,} of {count:,} positions solved")
-        plies = PLIES[game.name][number % len(PLIES[game.name])]
+        plies = lengths[number % len(lengths)]
         candidates = _random_games(game, plies, derive_seed(seed, number))
         solved = (_solve(solver(), history, state) for history, state in candidates)
         # Assigned in place, in case another thread is making the same list.

@@ -2,6 +2,7 @@
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.grading.probe import Grade, Probe
+from plyground.agents.profile import Factory, profile_of, shipped_games_with
 from plyground.agents.registry import make_agent
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -11,19 +12,23 @@ from plyground.support.spec import load_object
 
 MAX_SAMPLES = 1_000_000
 
-# game -> "module:function", called as `function(examiner, samples)`
-GRADERS = {
-    "othello": "plyground.agents.evaluation.grading.blunders:grade_blunders",
-    "connect_four": "plyground.agents.evaluation.grading.blunders:grade_blunders",
-    "tic_tac_toe": "plyground.agents.tic_tac_toe.grade:grade_tic_tac_toe",
-    "dice": "plyground.agents.dice.grade:grade_dice",
-    "tsp": "plyground.agents.tsp.grade:grade_tours",
-}
+
+def _grader(game: Game) -> Factory | None:
+    profile = profile_of(game)
+    by_blunders = "plyground.agents.evaluation.grading.blunders:grade_blunders"
+    return profile.grader or (by_blunders if profile.puzzle_plies else None)
+
+
+def has_grade(game: Game) -> bool:
+    """Whether the game has a grade, and its options are within that grade's limits."""
+    check = profile_of(game).can_grade
+    return _grader(game) is not None and (check is None or load_object(check)(game))
 
 
 def check_gradable(game: Game) -> None:
-    if game.name not in GRADERS:
-        raise PlygroundError(f"{game.name} has no grade; valid choices: {', '.join(GRADERS)}")
+    if _grader(game) is None:
+        choices = shipped_games_with(_grader)
+        raise PlygroundError(f"{game.spec} has no grade; valid choices: {choices}")
 
 
 def grade(
@@ -52,7 +57,7 @@ def grade(
         player.prepare()
         with Progress("grading", None, shown=progress) as bar:
             probe = Probe(game, player, seed, bar)
-            result: Grade = load_object(GRADERS[game.name])(probe, samples)
+            result: Grade = load_object(_grader(game))(probe, samples)
         return result
     finally:
         if player is not agent:

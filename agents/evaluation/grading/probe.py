@@ -8,7 +8,8 @@ import numpy as np
 
 from plyground.agents.agent import Agent, check_action
 from plyground.agents.calling import start_game
-from plyground.agents.evaluation.report.match import format_estimate, plain
+from plyground.agents.evaluation.report.text import format_estimate
+from plyground.agents.evaluation.results import plain
 from plyground.agents.evaluation.stats.intervals import Interval
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.streams import derive_seed

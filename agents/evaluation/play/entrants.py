@@ -6,7 +6,7 @@ from typing import NamedTuple
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.worker import MatchWorker
-from plyground.agents.external.process import ProcessAgent
+from plyground.agents.process_agent import ProcessAgent
 from plyground.agents.registry import make_agent
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import parse_spec

@@ -2,21 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from plyground.agents.process_agent import Offence
 from plyground.envs.arrays import Array, Floats, Words
 
 NO_ACTION = -1
 # The last axis of `Played.costs`.
 NANOSECONDS, NODES, MOVES = range(3)
-
-
-class Offence(NamedTuple):
-    seat: int
-    fault: str
-    reason: str
 
 
 @dataclass

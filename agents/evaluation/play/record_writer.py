@@ -25,8 +25,7 @@ class RecordWriter:
     def __init__(self, path: Path, schedule: Schedule, specs: Sequence[str], resume: bool) -> None:
         self._path, self._schedule, self._resume = path, schedule, resume
         self._settings = {
-            "game": schedule.game.spec,
-            "game_version": schedule.game.version,
+            **schedule.game.identity.header(),
             "names": list(schedule.names),
             "agents": list(specs),
             "pairings": [list(pairing) for pairing in schedule.pairings],

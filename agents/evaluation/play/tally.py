@@ -7,16 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.evaluation.play.played import (
-    MOVES,
-    NANOSECONDS,
-    NODES,
-    Offence,
-    Played,
-    by_agent,
-)
+from plyground.agents.evaluation.play.played import MOVES, NANOSECONDS, NODES, Played, by_agent
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.evaluation.report.match import Forfeits, MatchResult, SeatResult, SprtResult
+from plyground.agents.evaluation.results import Forfeits, MatchResult, SeatResult, SprtResult
 from plyground.agents.evaluation.stats.counters import Distinct, Moments
 from plyground.agents.evaluation.stats.intervals import (
     PAIR_SCORES,
@@ -26,6 +19,7 @@ from plyground.agents.evaluation.stats.intervals import (
     return_interval,
     score_interval,
 )
+from plyground.agents.process_agent import Offence
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.board_game import BoardGame
 

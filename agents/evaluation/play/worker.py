@@ -11,11 +11,12 @@ import numpy as np
 from plyground.agents.agent import Agent
 from plyground.agents.calling import act_on_batch, act_on_turn, start_game, takes_batches
 from plyground.agents.evaluation.play.lockstep import AGENT, GAME, SEAT, SEED, make_lockstep
-from plyground.agents.evaluation.play.played import NANOSECONDS, NO_ACTION, Offence, Played
+from plyground.agents.evaluation.play.played import NANOSECONDS, NO_ACTION, Played
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.external.process import (
+from plyground.agents.process_agent import (
     AGENT_FAILURES,
     AgentError,
+    Offence,
     ProcessAgent,
     as_agent_error,
 )

@@ -1,1 +1,1 @@
-"""Results, and how they are shown."""
+"""Results as text, CSV and HTML."""

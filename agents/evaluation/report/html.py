@@ -1,14 +1,23 @@
 """A tournament as one HTML page, with no script and nothing to fetch."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from html import escape
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from plyground.agents.evaluation.report.match import MatchResult, format_estimate
-from plyground.agents.evaluation.report.text import cell_style, describe_setting, standings_table
-from plyground.agents.evaluation.report.tournament import TournamentResult
+from plyground.agents.evaluation.report.text import (
+    cell_style,
+    describe_setting,
+    format_estimate,
+    standings_table,
+)
 from plyground.agents.evaluation.stats.intervals import Interval
+
+if TYPE_CHECKING:
+    from plyground.agents.evaluation.results import MatchResult
+    from plyground.agents.evaluation.standings import TournamentResult
 
 _STYLE = """
 :root { color-scheme: light dark; --good: 40 120 200; --bad: 220 110 40; --rule: #8884; }

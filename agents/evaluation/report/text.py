@@ -1,13 +1,19 @@
 """Results as rows of text, for the terminal, CSV and the HTML page."""
 
+from __future__ import annotations
+
 import csv
 import io
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from plyground.agents.evaluation.report.match import MatchResult, format_estimate, format_score
-from plyground.agents.evaluation.report.tournament import TournamentResult
+from plyground.agents.evaluation.stats.intervals import Interval
 from plyground.support.console import format_table
+
+if TYPE_CHECKING:
+    from plyground.agents.evaluation.results import MatchResult
+    from plyground.agents.evaluation.standings import TournamentResult
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -15,6 +21,14 @@ Table = tuple[list[str], list[list[str]]]
 _FORMULA_STARTS = tuple("=+-@\t\r")
 # A match's tables call the agents this, since a spec may be longer than a line.
 _LETTERS = ("A", "B")
+
+
+def format_estimate(value: float, interval: Interval, style: str) -> str:
+    return f"{value:{style}} ({interval[0]:{style}} to {interval[1]:{style}})"
+
+
+def format_score(score: float, interval: Interval) -> str:
+    return format_estimate(score, interval, ".1%")
 
 
 def format_seconds(seconds: float) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from plyground.agents.othello.archive.screening import Screen
 from plyground.agents.othello.archive.wthor import NAME_SIZES
 from plyground.support.errors import PlygroundError
-from plyground.support.files import guess_text
+from plyground.support.files import decode_text
 
 GAME_SUFFIXES = (".wtb", ".pgn", ".txt", ".zip")
 MAX_BYTES = 1 << 29
@@ -25,7 +25,7 @@ class Source(NamedTuple):
     content: bytes
 
     def text(self) -> str:
-        return guess_text(self.content)
+        return decode_text(self.content)
 
 
 def find_sources(path: Path, screen: Screen) -> Iterator[Source]:

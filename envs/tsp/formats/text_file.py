@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from plyground.support.errors import PlygroundError
-from plyground.support.files import guess_text, user_path
+from plyground.support.files import decode_text, user_path
 
 MAX_BYTES = 1 << 29
 
@@ -22,7 +22,7 @@ class TextFile:
 
     def __init__(self, path: str | Path) -> None:
         self.path = user_path(path)
-        self.lines = re.split(r"\r*\n|\r", guess_text(self._read()).rstrip("\x1a"))
+        self.lines = re.split(r"\r*\n|\r", decode_text(self._read()).rstrip("\x1a"))
 
     @property
     def suffix(self) -> str:

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import plyground
-from plyground.agents.evaluation.report.match import Forfeits
+from plyground.agents.evaluation.results import Forfeits
 from tests.players import Faulty, Lowest, assert_ended, start_python, wait_until, without_timings
 
 

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from plyground import make_game
-from plyground.agents.evaluators.registry import ISOLATION_HEURISTICS, make_evaluator
+from plyground.agents.evaluators.registry import make_evaluator
+from plyground.agents.isolation.profile import ISOLATION_HEURISTICS
 from plyground.envs.isolation.rules import Knights
 
 GAME = make_game("isolation")

@@ -9,9 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import plyground
-from plyground.agents.catalogue import names_for
 from plyground.agents.evaluation.records import load_game, read_record
-from plyground.agents.registry import AGENTS
+from plyground.agents.registry import agents_for
 from plyground.agents.tic_tac_toe.td import SHIPPED_TABLE
 from plyground.envs.registry import GAMES
 from plyground.web.app import make_app
@@ -80,7 +79,7 @@ def test_a_recorded_game_replays_to_its_result(client, runs, name):
 @pytest.mark.parametrize("name", GAMES)
 def test_the_shipped_agents_are_offered_and_no_outsider(client, name):
     names = {each.partition(":")[0] for each in offered(client, name)}
-    left_out = set(names_for(AGENTS, plyground.make_game(name))) - names
+    left_out = set(agents_for(plyground.make_game(name))) - names
     assert not names & {"gtp", "python", "human"}
     assert ("perfect" in left_out) == (name == "othello")
     for agent in left_out - {"gtp", "python", "human", "perfect"}:

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from plyground.agents.othello.nn.patterns import layout, table_rows
-from plyground.agents.othello.nn.training.fragments import fragment_rows
-from plyground.agents.othello.nn.training.row_sums import gather, scatter
 from plyground.agents.othello.nn.weights import EMPTIES_PER_PHASE, PHASES, Weights
+from plyground.agents.othello.training.fragments import fragment_rows
+from plyground.agents.othello.training.row_sums import gather, scatter
 from plyground.envs.arrays import Array, Words, aligned_array
 
 # The parameters work in this many discs, which keeps them near 1.

@@ -8,7 +8,9 @@ import numpy as np
 
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.tally import FEW_DISTINCT, Pairs, describe_forfeits
-from plyground.agents.evaluation.report.match import MatchResult, plain
+from plyground.agents.evaluation.report.html import format_page
+from plyground.agents.evaluation.report.text import format_csv, format_tournament
+from plyground.agents.evaluation.results import MatchResult, plain
 from plyground.agents.evaluation.stats.counters import Moments
 from plyground.agents.evaluation.stats.intervals import Interval, mean_interval, return_interval
 from plyground.agents.evaluation.stats.ratings import (
@@ -104,19 +106,13 @@ class TournamentResult:
 
     def to_csv(self) -> str:
         """A row for each agent: its standing, and then its row of the cross-table."""
-        from plyground.agents.evaluation.report.text import format_csv
-
         return format_csv(self)
 
     def to_html(self) -> str:
         """One self-contained page."""
-        from plyground.agents.evaluation.report.html import format_page
-
         return format_page(self)
 
     def __str__(self) -> str:
-        from plyground.agents.evaluation.report.text import format_tournament
-
         return format_tournament(self)
 
 

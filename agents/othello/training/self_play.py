@@ -7,8 +7,8 @@ import numpy as np
 
 from plyground.agents.othello.endgame.solver import Endgame, make_unguided_endgame
 from plyground.agents.othello.nn.evaluator import PatternNetwork
-from plyground.agents.othello.nn.training.positions import Positions, blank_positions
 from plyground.agents.othello.probcut.search import SelectiveSearch, make_selective_search
+from plyground.agents.othello.training.positions import Positions, blank_positions
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from plyground.agents.evaluation.report.text import format_estimate, format_score
 from plyground.agents.evaluation.stats.intervals import Interval
 
 
@@ -107,11 +108,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def format_estimate(value: float, interval: Interval, style: str) -> str:
-    return f"{value:{style}} ({interval[0]:{style}} to {interval[1]:{style}})"
-
-
-def format_score(score: float, interval: Interval) -> str:
-    return format_estimate(score, interval, ".1%")

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import weakref
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from plyground.agents.agent import Agent
 from plyground.envs.arrays import Array, Words
@@ -23,6 +23,12 @@ _LONGEST_REASON = 300
 
 # Held while a process starts. A fork at that moment would inherit its pipes, and keep them open.
 STARTING = threading.RLock()
+
+
+class Offence(NamedTuple):
+    seat: int
+    fault: str
+    reason: str
 
 
 class AgentError(PlygroundError):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from plyground.agents.othello.nn.training.model import PatternModel, count_empties
-from plyground.agents.othello.nn.training.positions import Positions
+from plyground.agents.othello.training.model import PatternModel, count_empties
+from plyground.agents.othello.training.positions import Positions
 from plyground.envs.arrays import Array
 from plyground.support.errors import PlygroundError
 

@@ -1,0 +1,24 @@
+"""What agents, trainers and commands know about Connect Four."""
+
+from plyground.agents.profile import Profile
+
+profile = Profile(
+    evaluators={"threats": f"{__package__}.evaluator:make_threats"},
+    default_evaluator="threats",
+    solver=f"{__package__}.solver:make_solver",
+    solver_reach=(33, 1.6),
+    puzzle_plies=range(16, 34),
+    features=f"{__package__}.features:make_encoder",
+    training={
+        "sb3": {
+            "steps": 5_000_000,
+            "width": 64,
+            "opening_plies": 8,
+            "batch_size": 512,
+            "epochs": 1,
+            "learning_rate": 4e-3,
+            "exploration": 0.06,
+            "gamma": 0.98,
+        }
+    },
+)

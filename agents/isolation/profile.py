@@ -1,0 +1,32 @@
+"""What agents, trainers and commands know about Isolation."""
+
+from plyground.agents.profile import Profile
+
+ISOLATION_HEURISTICS = (
+    "open",
+    "improved",
+    "weighted",
+    "center",
+    "custom",
+    "custom_2",
+    "diff_dist",
+    "dist_diff",
+    "diff_dist_sum",
+    "diff_sqdist",
+    "next_step",
+    "stage",
+    "mod_stages",
+    "adv_stages",
+    "diff_late_game",
+)
+
+profile = Profile(
+    agents={"best": f"{__package__}.best:make_best"},
+    evaluators={
+        name: f"{__package__}.evaluators:make_{name}" for name in (*ISOLATION_HEURISTICS, "reach")
+    },
+    default_evaluator="improved",
+    solver=None,
+    features=f"{__package__}.features:make_encoder",
+    training={"sb3": {"steps": 2_500_000, "opening_plies": 2}},
+)

@@ -1,0 +1,86 @@
+"""A game's profile: all that agents, trainers and commands know about that one game."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from plyground.envs.game import Game
+from plyground.envs.registry import GAMES, make_game
+from plyground.support.errors import PlygroundError, unknown
+from plyground.support.spec import load_object
+
+# A function or a class, or "module:name", which is imported only when it is needed.
+Factory = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Every field has a default that works, so a profile lists only what its game adds.
+
+    Attributes:
+        agents: By name, `factory(game, **options)`. One may replace a generic agent.
+        evaluators: Likewise, for a search's `eval=`.
+        default_evaluator: What a search uses without `eval=`.
+        learned_evaluator: The one that `weights=` is for. `best` prefers it.
+        priors: By name, `factory(path)` for a model of moves; no path means the shipped one.
+        solver: `factory(game, budget, empties)`, for a board game's `perfect` and `exact=`.
+        solver_reach: The empty squares that the solver usually manages in a second, and how many
+            times longer one more takes. With it, `best` turns exact as soon as it has time to.
+        puzzle_plies: The lengths of random games after which the solver is quick. With them, a
+            board game is graded by its blunders in such positions.
+        grader: `function(probe, samples)`, for another kind of grade.
+        can_grade: `function(game)`, false where the game's options are beyond the grade's limits.
+        features: `factory(game)`, for the inputs of `train sb3`'s network.
+        network_game: `function(game)`: the spec of a simpler game that has the same features.
+        baselines: Specs of agents that a learner is measured against, beside the generic ones.
+        training: By trainer, the defaults of its options.
+    """
+
+    agents: Mapping[str, Factory] = field(default_factory=dict)
+    evaluators: Mapping[str, Factory] = field(default_factory=dict)
+    default_evaluator: str = "none"
+    learned_evaluator: str | None = None
+    priors: Mapping[str, Factory] = field(default_factory=dict)
+    solver: Factory | None = "plyground.agents.search.exact:make_board_solver"
+    solver_reach: tuple[float, float] | None = None
+    puzzle_plies: range | None = None
+    grader: Factory | None = None
+    can_grade: Factory | None = None
+    features: Factory | None = None
+    network_game: Factory | None = None
+    baselines: tuple[str, ...] = ()
+    training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+def profile_of(game: Game) -> Profile:
+    """A user's game names its own. A shipped game's is `profile` in `agents/NAME/profile.py`.
+
+    Either may be a function of the game, where what it offers depends on the game's options.
+    """
+    source = type(game).profile
+    if source is None and game.name in GAMES:
+        source = f"plyground.agents.{game.name}.profile:profile"
+    found = Profile() if source is None else load_object(source)
+    profile = found(game) if callable(found) else found
+    if not isinstance(profile, Profile):
+        raise PlygroundError(f"the profile of {game.name} must be a Profile, not {profile!r}")
+    return profile
+
+
+def shipped_games_with(has: Callable[[Game], object]) -> str:
+    """For an error that lists the valid choices."""
+    return ", ".join(name for name in GAMES if has(make_game(name)))
+
+
+def find_factory(
+    kind: str, name: str, game: Game, factories_for: Callable[[Game], Mapping[str, Factory]]
+) -> Callable[..., Any]:
+    """The agent or evaluator of this name, or an error that lists those that suit the game."""
+    factories = factories_for(game)
+    if name in factories:
+        factory: Callable[..., Any] = load_object(factories[name])
+        return factory
+    if not shipped_games_with(lambda other: name in factories_for(other)):
+        raise unknown(kind, name, factories)
+    choices = ", ".join(factories)
+    raise PlygroundError(f"{kind} {name!r} does not suit {game.spec}; valid choices: {choices}")

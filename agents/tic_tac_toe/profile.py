@@ -1,0 +1,12 @@
+"""What agents, trainers and commands know about tic-tac-toe."""
+
+from plyground.agents.profile import Profile
+
+profile = Profile(
+    agents={"td": f"{__package__}.td:make_td"},
+    solver=f"{__package__}.solver:make_solver",
+    solver_reach=(60, 2.0),
+    grader=f"{__package__}.grade:grade_tic_tac_toe",
+    features=f"{__package__}.features:make_encoder",
+    training={"sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1}},
+)
