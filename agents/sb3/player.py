@@ -41,7 +41,7 @@ class Layer(Compiled):
 
 
 class MoveScorer(KernelPolicy):
-    game_view: FeatureEncoder
+    encoder: FeatureEncoder
     context: Layer
     advice: Layer
     move: Layer
@@ -58,13 +58,13 @@ class MoveScorer(KernelPolicy):
     @kernel
     def score(self, observation: Array, mask: Bytes) -> int:
         """Fill `scores`, with -inf where the rules or the mask forbid. Returns 0 or a refusal."""
-        count = self.game_view.list_moves(observation, self.actions)
+        count = self.encoder.list_moves(observation, self.actions)
         if count < 0:
             return count
         actions, features = self.actions[:count], self.move_features[:count]
         self.context_features[:] = 0
         clear(features)
-        self.game_view.describe(observation, actions, self.context_features, features)
+        self.encoder.describe(observation, actions, self.context_features, features)
         self.context.run(self.context_features, self.context.biases, 0.0)
         self.advice.run(self.context.outputs, self.advice.biases, -np.inf)
         self.scores[:] = -np.inf
@@ -130,7 +130,7 @@ class MoveAgent(CompiledAgent):
         biases = {"advice.bias": weights["advice.bias"] + weights["move.bias"]}
         layers = {name: _layer(name, weights | biases) for name in _LAYERS}
         scorer = MoveScorer(
-            game_view=encoder,
+            encoder=encoder,
             **layers,
             score_weights=weights["score.weight"][0].copy(),
             temperature=temperature,

@@ -59,7 +59,7 @@ def search_fields(game: BoardGame, budget: Budget, exact: int) -> dict[str, Any]
         "rules": game.rules,
         "budget": budget,
         "solver": make_solver(game, budget, exact),
-        "findings": make_result(),
+        "result": make_result(),
         "stream": new_stream(0),
     }
 

@@ -64,7 +64,7 @@ class TourSearch(Compiled):
 
 def search_fields(graph: CityGraph, clock: Clock, seed: int) -> dict[str, Any]:
     best = np.arange(graph.cities)
-    return {"roads": graph, "clock": clock, "stream": new_stream(seed), "best": best}
+    return {"graph": graph, "clock": clock, "stream": new_stream(seed), "best": best}
 
 
 def words(*shape: int) -> Words:

@@ -12,7 +12,7 @@ from plyground.support.tensor_files import TensorFormat, model_file
 
 FORMAT = TensorFormat("othello_nn weights", 1)
 # Othello's ladder pins this file, so better weights must go beside it under a new name.
-SHIPPED_WEIGHTS = Path(__file__).with_name("nn-v1.safetensors")
+SHIPPED_WEIGHTS = Path(__file__).parents[1] / "nn-v1.safetensors"
 
 # The width is a multiple of this: the lanes of one vector.
 BLOCK = 16

@@ -10,8 +10,8 @@ import pygame
 import pytest
 
 from plyground import PlygroundError, make_game
+from plyground.envs.adapters import renderer as renderer_module
 from plyground.envs.adapters.renderer import Renderer
-from plyground.envs.drawing import renderer as renderer_module
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.drawing.shapes import (
     Circle,
