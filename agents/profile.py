@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
@@ -11,6 +11,22 @@ from plyground.support.spec import load_object
 
 # A function or a class, or "module:name", which is imported only when it is needed.
 Factory = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Page:
+    """How the browser page shows a game. docs/browser.md describes each field."""
+
+    title: str = ""
+    rules: str = ""
+    controls: Literal["spots", "digits", "holding", "steering"] = "spots"
+    score: Literal["", "score", "length"] = ""
+    analyser: Factory | None = None
+    search: str = "alphabeta:depth=8,nodes=200000"
+    unit: str = ""
+    menu: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    opponent: str = "level:n=3"
+    runs: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,6 +66,7 @@ class Profile:
     network_game: Factory | None = None
     baselines: tuple[str, ...] = ()
     training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    page: Page = Page()
 
 
 def profile_of(game: Game) -> Profile:

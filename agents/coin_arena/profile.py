@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about the coin arena."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 profile = Profile(
     agents={
@@ -21,4 +21,13 @@ profile = Profile(
             "exploration": 0.01,
         }
     },
+    page=Page(
+        "Coin arena",
+        "Collect coins. Sharing a cell costs you both dearly, except on the tinted edges.",
+        controls="steering",
+        score="score",
+        analyser=f"{__package__}.analysis:ArenaAnalyser",
+        menu={"partition": tuple(f"partition:version={version}" for version in range(1, 6))},
+        opponent="partition:version=5",
+    ),
 )

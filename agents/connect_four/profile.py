@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about Connect Four."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 profile = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_threats"},
@@ -21,4 +21,10 @@ profile = Profile(
             "gamma": 0.98,
         }
     },
+    page=Page(
+        "Connect Four",
+        "Drop stones into the columns. Four in a line wins.",
+        controls="digits",
+        search="alphabeta:depth=12,nodes=1000000",
+    ),
 )

@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about Isolation."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 ISOLATION_HEURISTICS = (
     "open",
@@ -29,4 +29,9 @@ profile = Profile(
     solver=None,
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 2_500_000, "opening_plies": 2}},
+    page=Page(
+        "Isolation",
+        "Start anywhere, then jump as a knight. No square serves twice. Whoever is stuck loses.",
+        search="alphabeta:depth=8,nodes=200000,eval=reach",
+    ),
 )

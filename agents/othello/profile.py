@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about Othello."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 profile = Profile(
     agents={"imitation": f"{__package__}.imitation.player:make_imitation"},
@@ -19,4 +19,16 @@ profile = Profile(
     puzzle_plies=range(47, 55),
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32}},
+    page=Page(
+        "Othello",
+        "Trap a line of the other's discs between two of yours to turn it over. Most discs wins.",
+        search="alphabeta:depth=7,nodes=2000000,exact=14,eval=nn",
+        unit="discs",
+        # Solving the opening would hold a thread for good.
+        menu={"perfect": ()},
+        runs={
+            "othello_nn": "alphabeta:eval=nn,weights=RUN",
+            "othello_imitation": "imitation:path=RUN",
+        },
+    ),
 )

@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about tic-tac-toe."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 profile = Profile(
     agents={"td": f"{__package__}.td:make_td"},
@@ -9,4 +9,10 @@ profile = Profile(
     grader=f"{__package__}.grade:grade_tic_tac_toe",
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1}},
+    page=Page(
+        "Tic-tac-toe",
+        "Three in a line wins.",
+        search="alphabeta:depth=9",
+        runs={"tic_tac_toe_td": "td:path=RUN"},
+    ),
 )

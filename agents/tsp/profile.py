@@ -1,6 +1,6 @@
 """What agents, trainers and commands know about the travelling salesman."""
 
-from plyground.agents.profile import Profile
+from plyground.agents.profile import Page, Profile
 
 profile = Profile(
     agents={
@@ -14,4 +14,10 @@ profile = Profile(
     network_game=lambda game: f"tsp:cities={game.cities}",
     baselines=("nearest",),
     training={"sb3": {"steps": 1_000_000, "envs": 512, "rollout": 20, "exploration": 0.01}},
+    page=Page(
+        "Salesman",
+        "Visit every city and come home, by the shortest tour.",
+        score="length",
+        analyser=f"{__package__}.analysis:TourAnalyser",
+    ),
 )

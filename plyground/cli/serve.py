@@ -32,8 +32,8 @@ def main(arguments: Sequence[str]) -> None:
     if options.runs and not runs.is_dir():
         raise PlygroundError(f"--runs must be a folder, not {runs}")
 
+    from plyground.web.app import HOST, make_server
     from plyground.web.games import GameStore
-    from plyground.web.server import HOST, make_server
 
     store = GameStore(runs, options.game, [user_path(path) for path in options.records])
     server = make_server(store, options.port)

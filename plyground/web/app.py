@@ -1,42 +1,58 @@
-"""The routes. They are public: docs/browser.md describes each."""
+"""The server, on the loopback address alone. Its routes are public: see docs/browser.md."""
 
+import logging
 import mimetypes
 from http import HTTPStatus
 from typing import Any
 
 from flask import Flask, Response, request
+from waitress.server import BaseWSGIServer, create_server
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
+from plyground.agents.analysis import AgentPool, make_analyser
 from plyground.agents.evaluation.records import format_game
 from plyground.envs.compiled.streams import derive_seed
-from plyground.support.errors import PlygroundError, check_text, unknown
+from plyground.support.errors import PlygroundError, check_integer, check_text, unknown
 from plyground.support.wait_notice import current_wait
-from plyground.web.agents import AgentPool, agent_choices, suggestion
-from plyground.web.analysis import make_engine
+from plyground.web import requests
+from plyground.web.agents import agent_choices, suggestion
 from plyground.web.games import GameStore
-from plyground.web.requests import (
-    LARGEST_BODY,
-    LARGEST_UPLOAD,
-    read_fields,
-    read_first,
-    read_seat,
-    refuse_strangers,
-    restrict_page,
-)
-from plyground.web.view import describe
+from plyground.web.requests import read_fields, read_first, read_seat
+from plyground.web.view import about, describe
 
 Answer = dict[str, Any]
 
+HOST, THREADS = "127.0.0.1", 12
 _LONGEST_ERROR = 2000
+
+
+def make_server(store: GameStore, port: int) -> BaseWSGIServer:
+    """Bound, but not yet running. Port 0 is any free one."""
+    check_integer("--port", port, 0, 65535)
+    # Requests that queue while a kernel compiles are no news.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        return create_server(
+            make_app(store),
+            host=HOST,
+            port=port,
+            threads=THREADS,
+            # Up to here the app refuses a body itself, with a better message.
+            max_request_body_size=4 * requests.LARGEST_UPLOAD,
+        )
+    except OSError as error:
+        raise PlygroundError(
+            f"cannot listen on port {port}: {error.strerror}; choose another, or --port 0 for any"
+        ) from None
 
 
 def make_app(store: GameStore) -> Flask:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app, pool = Flask(__name__), AgentPool()
-    app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY
-    app.before_request(refuse_strangers)
-    app.after_request(restrict_page)
+    app.config["MAX_CONTENT_LENGTH"] = requests.LARGEST_BODY
+    app.before_request(requests.refuse_strangers)
+    app.after_request(requests.restrict_page)
     app.register_error_handler(PlygroundError, _explain)
     app.register_error_handler(HTTPException, _explain)
 
@@ -51,6 +67,7 @@ def make_app(store: GameStore) -> Flask:
     @app.get("/api/menu")
     def menu() -> Answer:
         listed: Answer = {"games": store.specs(), "records": list(store.records())}
+        listed["about"] = {spec: about(store.game(spec)) for spec in listed["games"]}
         if "game" in request.args:
             game = store.game(request.args["game"])
             choices = agent_choices(game, store.runs)
@@ -80,21 +97,21 @@ def make_app(store: GameStore) -> Flask:
     @app.post("/api/values")
     def values() -> Answer:
         playthrough, fields = read_fields(store, seat=None)
-        engine = make_engine(playthrough, pool)
+        analyser = make_analyser(playthrough, pool)
         if fields["seat"] is None:
-            return {"about": engine.graph_title, **engine.position()._asdict()}
+            return {"about": analyser.graph_title, **analyser.position()._asdict()}
         seat = read_seat(fields["seat"], playthrough)
-        judged = zip(playthrough.state.legal_actions(seat), engine.moves(seat), strict=True)
+        judged = zip(playthrough.state.legal_actions(seat), analyser.moves(seat), strict=True)
         moves = [{"action": action, **value._asdict()} for action, value in judged]
-        return {"about": engine.about, "moves": moves}
+        return {"about": analyser.about, "moves": moves}
 
     @app.get("/api/record")
-    def offered_record() -> Answer:
+    def served_record() -> Answer:
         return store.read(request.args.get("name"), read_first())
 
     @app.post("/api/record")
     def uploaded_record() -> Answer:
-        request.max_content_length = LARGEST_UPLOAD
+        request.max_content_length = requests.LARGEST_UPLOAD
         return store.read_upload(request.get_data(), read_first())
 
     @app.post("/api/save")

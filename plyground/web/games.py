@@ -12,6 +12,7 @@ from plyground.agents.evaluation.records import game_of, read_game, read_record
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
 from plyground.support.errors import PlygroundError, check_text, unknown
+from plyground.web.view import about
 
 GAMES_A_PAGE = 50
 
@@ -23,9 +24,7 @@ class GameStore:
 
     def __init__(self, runs: Path, games: Sequence[str] = (), records: Sequence[Path] = ()) -> None:
         self.runs, self._records = runs, records
-        chosen = [make_game(spec) for spec in games]
-        self._games: dict[str, Game | None] = dict.fromkeys(GAMES)
-        self._games |= {game.spec: game for game in chosen}
+        self._games = {game.spec: game for game in map(make_game, (*GAMES, *games))}
         for path in records:
             self._adopt(next(read_record(path)))
 
@@ -36,8 +35,7 @@ class GameStore:
         spec = check_text("game", spec)
         if spec not in self._games:
             raise unknown("game", spec, self.specs())
-        game = self._games[spec] = self._games[spec] or make_game(spec)
-        return game
+        return self._games[spec]
 
     def records(self) -> dict[str, Path]:
         """By the name that the page shows."""
@@ -55,7 +53,7 @@ class GameStore:
             path = Path(folder) / "record"
             path.write_bytes(content)
             try:
-                return _page(path, first, self._offered)
+                return _page(path, first, self._served)
             except PlygroundError as error:
                 raise PlygroundError(str(error).replace(str(path), "the file")) from None
 
@@ -64,7 +62,7 @@ class GameStore:
         self._games[game.spec] = game
         return game
 
-    def _offered(self, header: Header) -> Game:
+    def _served(self, header: Header) -> Game:
         if (spec := check_text("the header's game", header.get("game"))) not in self._games:
             raise PlygroundError(
                 f"this server does not offer {spec!r}; open the file with: plyground serve FILE"
@@ -93,7 +91,8 @@ def _page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[s
                 "actions": recorded.playthrough.moves,
             }
         )
-    return {"game": game.spec, "games": games, "more": len(wanted) > GAMES_A_PAGE}
+    more = len(wanted) > GAMES_A_PAGE
+    return {"game": game.spec, "games": games, "more": more, "about": {game.spec: about(game)}}
 
 
 DEEPEST, MOST_FILES = 3, 500

@@ -63,7 +63,7 @@ def test_the_page_plays_and_values_it(tmp_path):
     game = {"game": "nibble", "seed": 0, "actions": []}
     move = client.post("/api/move", json=game | {"agent": "best"}).json
     assert not wins((1 << SQUARES) - 1 & ~int(BITES[move["action"]]))
-    assert len(client.post("/api/values", json=game).json["moves"]) == 11
+    assert len(client.post("/api/values", json=game | {"seat": 0}).json["moves"]) == 11
 
 
 def test_a_game_without_a_profile_has_working_defaults():

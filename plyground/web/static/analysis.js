@@ -1,11 +1,10 @@
-// Asks the engine about the position that is shown, and then about the rest of the game.
+// Asks the server about the position that is shown, and then about the rest of the game.
 
 import { recall } from "./api.js";
 import { drawValues } from "./board.js";
 import { byId } from "./dom.js";
-import { about } from "./games.js";
 import { drawGraph } from "./graph.js";
-import { upTo } from "./session.js";
+import { about, upTo } from "./session.js";
 import { waitFor } from "./status.js";
 
 let judged = { start: "", actions: [], points: [] };

@@ -10,10 +10,10 @@ function placed(made, [left, top, width, height]) {
   return made;
 }
 
-export function drawPicture(view, gameName) {
+export function drawPicture(view, { name, controls }) {
   const svg = new DOMParser().parseFromString(view.svg, "image/svg+xml").documentElement;
   const board = byId("board");
-  board.dataset.game = gameName;
+  Object.assign(board.dataset, { game: name, controls });
   board.style.setProperty("--ratio", svg.getAttribute("width") / svg.getAttribute("height"));
   board.style.setProperty("--mover", view.seats[view.movers[0]]?.colour ?? "var(--accent)");
   const last = view.last ? [placed(element("span", { id: "last-move" }), view.last.box)] : [];
@@ -94,7 +94,7 @@ export function pick([across, down]) {
 
 // Put the keyboard back on the board after the other player's turn, near where it was.
 export function resumeAt(key) {
-  const buttons = [...byId("table").querySelectorAll("button:enabled")];
+  const buttons = [...byId("game").querySelectorAll("button:enabled")];
   if (buttons.length && document.activeElement === document.body) {
     const same = buttons.find((each) => each.dataset.key === key);
     (same ?? buttons[0]).focus({ preventScroll: true });
@@ -103,7 +103,7 @@ export function resumeAt(key) {
 
 export function drawValues(moves) {
   const best = Math.max(...moves.map((move) => move.value));
-  for (const button of byId("table").querySelectorAll("button[data-action]")) {
+  for (const button of byId("game").querySelectorAll("button[data-action]")) {
     const move = moves.find((each) => `${each.action}` === button.dataset.action);
     button.querySelector(".value").textContent = move?.text ?? "";
     button.classList.toggle("best", move?.value === best);

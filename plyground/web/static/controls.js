@@ -28,7 +28,7 @@ export function diceControls(view, play, held, hold) {
   }));
   const count = dice.filter((die) => !die.held).length;
   const button = (key, action, label) => ({ key, action, label, press: play && (() => play(action)) });
-  const roll = button("roll", held, `Roll ${count} ${count === 1 ? "die" : "dice"}`);
+  const roll = button("roll", held, count === 1 ? "Roll 1 die" : `Roll ${count} dice`);
   const stop = button("stop", all, "Stop and score");
   return [...dice, ...(count ? [{ ...roll, primary: true }] : []), stop];
 }

@@ -21,7 +21,7 @@ function extent(values, { players, score }) {
   return [low - room, high + room];
 }
 
-// `points` has an entry for each position, empty until the engine has answered.
+// `points` has an entry for each position, empty until the server has answered.
 export function drawGraph(points, step, game) {
   steps = Math.max(points.length - 1, FEWEST_STEPS);
   const known = [...points.entries()].filter(([, point]) => point);

@@ -3,7 +3,7 @@
 import { pick } from "./board.js";
 import { byId } from "./dom.js";
 import { DIRECTIONS, release, steer } from "./steering.js";
-import { goOnFromHere, isReviewing, steeringSeats, stepBy, takesDigits } from "./table.js";
+import { goOnFromHere, isReviewing, steeringSeats, stepBy, takesDigits } from "./play.js";
 
 // key -> the button that it presses
 const SHORTCUTS = {
@@ -14,7 +14,7 @@ const SHORTCUTS = {
   n: "new",
   p: "pause",
   u: "undo",
-  v: "engine",
+  v: "values",
   "?": "open-help",
 };
 
@@ -34,7 +34,7 @@ function press(event) {
     if (!event.repeat) steer(...steering(event), true);
     goOnFromHere();
   } else if (step) {
-    const stepsOn = step[0] && isReviewing() && !byId("table").contains(event.target);
+    const stepsOn = step[0] && isReviewing() && !byId("game").contains(event.target);
     if (!stepsOn && pick(step)) return true;
     if (!step[0]) return false;
     stepBy(step[0]);

@@ -1,8 +1,7 @@
 // The game in words.
 
 import { formatNumber } from "./dom.js";
-import { about, shownScore } from "./games.js";
-import { HUMAN, RECORDED } from "./session.js";
+import { HUMAN, RECORDED, about, shownScore } from "./session.js";
 
 export function holderName(session, seat) {
   const holder = session.seats[seat];

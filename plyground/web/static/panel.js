@@ -1,8 +1,7 @@
 // The list of games, the players and the list of moves.
 
 import { byId, element, formatNumber, keyed, refill, setText } from "./dom.js";
-import { about, shownScore } from "./games.js";
-import { HUMAN, RECORDED } from "./session.js";
+import { HUMAN, RECORDED, about, shownScore } from "./session.js";
 
 export function drawGames(specs, current, choose) {
   const buttons = specs.map((spec) => {

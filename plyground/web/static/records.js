@@ -2,7 +2,7 @@
 
 import { get, upload } from "./api.js";
 import { byId, element, formatNumber } from "./dom.js";
-import { about, shownScore } from "./games.js";
+import { about, learn, shownScore } from "./session.js";
 import { waitFor } from "./status.js";
 
 const GAMES_A_PAGE = 50;
@@ -35,6 +35,7 @@ export function setUpRecords(open) {
     note.textContent = "Reading…";
     const page = await waitFor(read(first)).catch((error) => ({ games: [], error }));
     if (ticket !== reads) return;
+    learn(page);
     const title = () => `${about(page.game).title}${page.games.length ? "" : ": no games here"}`;
     note.textContent = page.error?.message ?? title();
     byId("record-games").replaceChildren(...page.games.map((each) => row(page.game, each)));

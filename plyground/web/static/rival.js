@@ -2,7 +2,7 @@
 
 import { ask, recall } from "./api.js";
 import { byId, formatNumber } from "./dom.js";
-import { shownScore } from "./games.js";
+import { shownScore } from "./session.js";
 import { waitFor } from "./status.js";
 
 export async function playRival({ game, seed, rival }, view, isStale, watch) {

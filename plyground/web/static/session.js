@@ -4,6 +4,15 @@
 export const HUMAN = "you";
 export const RECORDED = "recorded";
 
+// What the server says of each game: its title, rules, controls, score and style.
+const known = {};
+
+export const learn = (answer) => Object.assign(known, answer.about);
+export const about = (spec) => known[spec];
+
+// A tour's return is minus its length.
+export const shownScore = (spec, total) => (about(spec).score === "length" ? -total : total);
+
 const newSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
 export function makeSession(game, seats, more = {}) {

@@ -102,7 +102,7 @@ def test_a_whole_game_of_othello_with_passes(tab, tmp_path):
                 await_moves(page, number)
             legal = [game.format_action(each) for each in state.legal_actions()]
             shown = page.evaluate(
-                "[...document.querySelectorAll('#table button')].map((each) => each.dataset.key)"
+                "[...document.querySelectorAll('#game button')].map((each) => each.dataset.key)"
             )
             assert shown == legal
             assert page.get_attribute("#picture", "aria-label") == str(state)
@@ -297,7 +297,10 @@ def test_every_game_fits_a_phone_and_has_a_dark_look(tab):
 
 
 def test_the_colours_that_the_page_replaces_are_still_in_the_pictures():
-    styles = (ROOT / "plyground" / "web" / "static" / "board.css").read_text()
+    styles = "".join(
+        path.read_text()
+        for path in [*ROOT.glob("plyground/web/*/*.css"), *ROOT.glob("envs/*/*.css")]
+    )
     sources = [*ROOT.glob("envs/*/picture.py"), *ROOT.glob("envs/drawing/*.py")]
     drawn = "".join(path.read_text() for path in sources)
     replaced = re.findall(r'\[(?:fill|stroke)=("#\w+")\]', styles)

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from plyground.cli.main import main
+from plyground.web.app import make_server
 from plyground.web.games import GameStore
-from plyground.web.server import make_server
 from tests.front_door.web.browser import start_server
 
 

@@ -5,16 +5,18 @@ import { ask, get, post, recall } from "./api.js";
 import { drawControls, drawPicture, resumeAt } from "./board.js";
 import { diceControls, spotControls, steeringControls } from "./controls.js";
 import { byId, element } from "./dom.js";
-import { about } from "./games.js";
 import { holderName, lastMove, prompt, result, who } from "./narration.js";
 import { drawGames, drawHistory, drawSeats, drawTurn } from "./panel.js";
 import { playRival } from "./rival.js";
-import { HUMAN, RECORDED, isAgent, makeSession, store, upTo } from "./session.js";
+import { HUMAN, RECORDED, about, isAgent, learn, makeSession, store, upTo } from "./session.js";
 import { complain, say, waitFor } from "./status.js";
 import { forgetWishes, nextAction } from "./steering.js";
 
 const MILLISECONDS_A_TICK = 280;
 const MILLISECONDS_A_MOVE = 450;
+
+const gameStyle = new CSSStyleSheet();
+document.adoptedStyleSheets = [gameStyle];
 
 let session, view, menu;
 let isPaused = false;
@@ -30,7 +32,7 @@ const humansToMove = () => view.movers.filter((seat) => session.seats[seat] === 
 
 export const steeringSeats = () => (session && isRealTime() ? humansToMove() : []);
 export const isReviewing = () => Boolean(session) && !isAtEnd();
-export const takesDigits = () => Boolean(session && about(session.game).digits);
+export const takesDigits = () => ["digits", "holding"].includes(about(session?.game)?.controls);
 
 function newEra() {
   const mine = ++era;
@@ -72,7 +74,7 @@ async function advance(isStale) {
   const runs = canGoOn && !waitsForHuman && !isPaused;
   draw(end, canGoOn && !waitsForHuman, runs);
 
-  if (byId("engine").checked) {
+  if (byId("values").checked) {
     const seat = runs ? undefined : (humansToMove()[0] ?? view.movers[0]);
     analyse(session, view, seat, isStale).catch((error) => isStale() || complain(error.message));
   }
@@ -103,7 +105,7 @@ function append(move) {
 }
 
 function draw(end, canRun, runs) {
-  drawPicture(view, about(session.game).name);
+  drawPicture(view, about(session.game));
   drawControls(controls());
   if (keyboardWasAt !== null && humansToMove().length) resumeAt(keyboardWasAt);
   drawTurn(session, view);
@@ -116,7 +118,7 @@ function draw(end, canRun, runs) {
   byId("undo").disabled = undoneStep() < 0;
   byId("typed").hidden = isRealTime() || !session.seats.includes(HUMAN);
   byId("typed-move").placeholder = `Type a move${view.legal[0] ? `, like ${view.legal[0].name}` : ""}`;
-  byId("analysis").hidden = !byId("engine").checked;
+  byId("analysis").hidden = !byId("values").checked;
   byId("rival-result").hidden = true;
   store(session);
 }
@@ -141,10 +143,10 @@ function sentence(runs) {
 function controls() {
   const [seat] = humansToMove();
   const isYours = seat !== undefined;
-  if (!isYours && !byId("engine").checked) return [];
+  if (!isYours && !byId("values").checked) return [];
   const kind = about(session.game).controls;
   if (kind === "steering") return steeringControls(view, seat, isYours && goOnFromHere);
-  if (kind === "spots") return spotControls(view, isYours && play);
+  if (kind !== "holding") return spotControls(view, isYours && play);
   return diceControls(view, isYours && play, heldDice, (held) => {
     heldDice = held;
     refresh();
@@ -155,7 +157,7 @@ function controls() {
 function play(action) {
   if (shownEra !== era) return;
   const focused = document.activeElement;
-  keyboardWasAt = focused.matches("#table :focus-visible") ? focused.dataset.key : null;
+  keyboardWasAt = focused.matches("#game :focus-visible") ? focused.dataset.key : null;
   append(action);
   isPaused = false;
   refresh();
@@ -218,16 +220,17 @@ export async function open(wanted, paused = false) {
   say("Loading…", true);
   try {
     const asked = [get("menu", { game: wanted.game }), recall("position", upTo(wanted, Infinity))];
-    const [offered, end] = await waitFor(Promise.all(asked));
+    const [listed, end] = await waitFor(Promise.all(asked));
     if (isStale()) return true;
-    const ids = offered.agents.map((agent) => agent.id);
+    learn(listed);
+    const ids = listed.agents.map((agent) => agent.id);
     const seats = end.returns.map((_, seat) => {
       const known = [HUMAN, ...ids, ...(wanted.names[seat] ? [RECORDED] : [])];
       if (known.includes(wanted.seats[seat])) return wanted.seats[seat];
-      return seat === 0 ? HUMAN : offered.suggested;
+      return seat === 0 ? HUMAN : listed.suggested;
     });
-    const rival = ["", ...ids].includes(wanted.rival) ? wanted.rival : offered.suggested;
-    [session, view, menu] = [{ ...wanted, seats, rival: seats.length > 1 ? "" : rival }, end, offered];
+    const rival = ["", ...ids].includes(wanted.rival) ? wanted.rival : listed.suggested;
+    [session, view, menu] = [{ ...wanted, seats, rival: seats.length > 1 ? "" : rival }, end, listed];
   } catch (error) {
     if (isStale()) return true;
     setPaused(true);
@@ -235,8 +238,9 @@ export async function open(wanted, paused = false) {
     if (!session) say("Stopped.");
     return false;
   }
-  const { title, rules } = about(session.game);
+  const { title, rules, style } = about(session.game);
   document.title = `${title} · Plyground`;
+  gameStyle.replaceSync(style);
   byId("rules").textContent = rules;
   byId("swap").hidden = session.seats.length === 1;
   drawGames(menu.games, session.game, chooseGame);
@@ -262,7 +266,7 @@ export function swapSides() {
 }
 
 export function openRecorded(game, { seed, actions, players, forfeit = null }, paused = true) {
-  byId("engine").checked = true;
+  byId("values").checked = true;
   const seats = players.map(() => RECORDED);
   const more = { seed, actions, names: players, forfeit, rival: session?.rival };
   return open(makeSession(game, seats, more), paused);

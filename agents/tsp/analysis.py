@@ -1,0 +1,29 @@
+"""The travelling salesman's values in the browser page."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plyground.agents.analysis import Analyser, Value
+from plyground.support.errors import PlygroundError
+
+
+class TourAnalyser(Analyser):
+    # It never needs this time, but with a clock it plans once a row and not once a move.
+    _AGENT, _MOST_CITIES = "ga:time=60", 60
+    about = "Values are the tour's length if ga finishes it"
+    graph_title = "The tour's length; higher is shorter"
+
+    def position(self) -> Value:
+        return self._finish([None])[0]
+
+    def moves(self, seat: int) -> Sequence[Value]:
+        return self._finish(self.state.legal_actions())
+
+    def _finish(self, firsts: Sequence[int | None]) -> list[Value]:
+        if self.game.action_count > self._MOST_CITIES:
+            raise PlygroundError(f"there are values for at most {self._MOST_CITIES} cities")
+        starts = np.tile(self.state.words, (len(firsts), 1))
+        paid = self.play_on(self._AGENT, starts, 0, firsts, self.game.action_count)
+        lengths = (-self.returns[0] - paid).tolist()
+        return [Value(-each, f"{each:.2f}" if each < 100 else f"{each:.0f}") for each in lengths]
