@@ -1,4 +1,4 @@
-"""`human`: a person at the terminal."""
+"""`human`: a person at the terminal, and reading the moves that they type."""
 
 import sys
 import textwrap

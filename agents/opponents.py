@@ -1,4 +1,4 @@
-"""From what users write for `opponent` to the agents that an env plays against."""
+"""An env's opponents: building them from what users write, and sharing their games over threads."""
 
 import time
 from collections.abc import Mapping, Sequence

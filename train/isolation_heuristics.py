@@ -55,9 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         most_games = options.games, options.final_games
         stages = Stages(run, CourseIsolation(), options.seed, options.workers, most_games)
         study = isolation.Study(stages, options.nodes, options.minimax_depth)
-        findings = study.play(options.games, options.finalists, options.final_games)
-        tables, figure = isolation_report.tables(findings), isolation_report.figure(findings)
-        write_report(run, vars(findings), tables, figure)
+        result = study.play(options.games, options.finalists, options.final_games)
+        tables, figure = isolation_report.tables(result), isolation_report.figure(result)
+        write_report(run, vars(result), tables, figure)
 
 
 if __name__ == "__main__":

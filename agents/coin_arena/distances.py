@@ -19,7 +19,7 @@ def least(first: Lanes, second: Lanes) -> Lanes:
 
 
 class Distances(Compiled):
-    sight: ArenaObservation
+    arena: ArenaObservation
     steps: Array  # (cells, sources). Set each source's own entry to 0 between `clear` and `spread`
 
     @kernel(inline=True)
@@ -39,10 +39,10 @@ class Distances(Compiled):
 
     @kernel
     def _sweep(self, cell: int, direction: int) -> bool:
-        steps, walls, width = self.steps, self.sight.walls, self.sight.width
+        steps, walls, width = self.steps, self.arena.walls, self.arena.width
         like = self.at(0)
         one, changes = repeat(1, like), repeat(0, like)
-        for row in range(self.sight.height):
+        for row in range(self.arena.height):
             row_behind, behind = direction * width * (row > 0), repeat(NO_WAY, like)
             for _ in range(width):
                 known = load(steps, SOURCES * cell, SOURCES)
@@ -55,5 +55,5 @@ class Distances(Compiled):
         return bool(nonzero_bits(changes))
 
 
-def make_distances(sight: ArenaObservation) -> Distances:
-    return Distances(sight=sight, steps=np.zeros((len(sight.walls), SOURCES), np.int16))
+def make_distances(arena: ArenaObservation) -> Distances:
+    return Distances(arena=arena, steps=np.zeros((len(arena.walls), SOURCES), np.int16))

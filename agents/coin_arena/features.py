@@ -1,4 +1,4 @@
-"""The coin arena, by the coins that each move comes closer to, and where the other may step."""
+"""Features for the coin arena: the coins that each move nears, and where the other may step."""
 
 import numpy as np
 
@@ -19,8 +19,8 @@ _COINS = _DISTANCES * _RACES
 _GAPS, _LAST_TICKS = 6, 8
 
 
-class CoinView(FeatureEncoder):
-    sight: ArenaObservation
+class CoinArenaEncoder(FeatureEncoder):
+    arena: ArenaObservation
     mean_value: float
     distances: Words  # (players, cells)
     first_moves: Words  # (players, cells): a bit for each action that starts a shortest path
@@ -30,33 +30,33 @@ class CoinView(FeatureEncoder):
     def list_moves(self, observation: Array, actions: Words) -> int:
         for action in range(ACTIONS):
             actions[action] = action
-        return ACTIONS if self.sight.read(observation) else IMPOSSIBLE_POSITION
+        return ACTIONS if self.arena.read(observation) else IMPOSSIBLE_POSITION
 
     @kernel
     def describe(self, observation: Array, actions: Words, context: Array, moves: Array) -> None:
-        sight, distances = self.sight, self.distances
-        self.flood(OWN, sight.own)
-        self.flood(OTHER, sight.other)
-        coins, least = sight.coins[: sight.coin_count], _UNREACHED
+        arena, distances = self.arena, self.distances
+        self.flood(OWN, arena.own)
+        self.flood(OTHER, arena.other)
+        coins, least = arena.coins[: arena.coin_count], _UNREACHED
         for coin in coins:
-            least = min(least, sight.manhattan(sight.other, coin))
+            least = min(least, arena.manhattan(arena.other, coin))
         likely = 0
         for coin in coins:
-            is_wanted = sight.manhattan(sight.other, coin) == least
+            is_wanted = arena.manhattan(arena.other, coin) == least
             likely |= self.first_moves[OTHER, coin] * is_wanted
             race = 1 + np.sign(distances[OWN, coin] - distances[OTHER, coin]) + 3 * is_wanted
             slot = _DISTANCES * race + min(max(distances[OWN, coin], 1), _DISTANCES) - 1
-            worth = sight.values[coin] / self.mean_value
+            worth = arena.values[coin] / self.mean_value
             context[slot] += worth
             for action in range(ACTIONS):
                 moves[action, slot] += worth * ((self.first_moves[OWN, coin] >> action) & 1)
 
-        at = self.put_place(context, _COINS, sight.own)
-        put(context, at, max(1 - sight.ticks_left / _LAST_TICKS, 0))
+        at = self.put_place(context, _COINS, arena.own)
+        put(context, at, max(1 - arena.ticks_left / _LAST_TICKS, 0))
         for action in range(ACTIONS):
-            features, cell = moves[action], sight.after(sight.own, action)
+            features, cell = moves[action], arena.after(arena.own, action)
             at = self.put_place(features, _COINS, cell)
-            at = put(features, at, cell == sight.own)
+            at = put(features, at, cell == arena.own)
             self.put_risk(features, at, cell, likely if likely else 1 << STAY)
 
     @kernel
@@ -68,7 +68,7 @@ class CoinView(FeatureEncoder):
         while head < tail:
             cell, head = queue[head], head + 1
             for action in range(STAY + 1, ACTIONS):
-                neighbour, farther = self.sight.after(cell, action), distances[cell] + 1
+                neighbour, farther = self.arena.after(cell, action), distances[cell] + 1
                 queue[tail] = neighbour
                 tail += distances[neighbour] == _UNREACHED
                 distances[neighbour] = min(distances[neighbour], farther)
@@ -78,9 +78,9 @@ class CoinView(FeatureEncoder):
     @kernel(inline=True)
     def put_place(self, features: Array, at: int, cell: int) -> int:
         """How far a cell is from the middle, and from the other player."""
-        sight = self.sight
-        down = abs(2 * sight.rows[cell] / (sight.height - 1) - 1)
-        across = abs(2 * sight.columns[cell] / (sight.width - 1) - 1)
+        arena = self.arena
+        down = abs(2 * arena.rows[cell] / (arena.height - 1) - 1)
+        across = abs(2 * arena.columns[cell] / (arena.width - 1) - 1)
         at = put(features, put(features, at, down + across), max(down, across))
         at = put(features, at, min(self.distances[OTHER, cell], 2 * _GAPS) / _GAPS)
         return put_choice(features, at, self.distances[OTHER, cell], _GAPS)
@@ -88,22 +88,22 @@ class CoinView(FeatureEncoder):
     @kernel(inline=True)
     def put_risk(self, features: Array, at: int, cell: int, likely: int) -> None:
         """Whether the other player can land on a cell, and would on its way to its nearest coin."""
-        sight, can, would = self.sight, False, False
+        arena, can, would = self.arena, False, False
         for action in range(ACTIONS):
-            meets = sight.after(sight.other, action) == cell
+            meets = arena.after(arena.other, action) == cell
             can, would = can | meets, would | (meets & ((likely >> action) & 1 == 1))
-        is_free = sight.rows[cell] == 0 or sight.columns[cell] == 0
+        is_free = arena.rows[cell] == 0 or arena.columns[cell] == 0
         for meets in (can, would):
             at = put(features, put(features, at, meets and is_free), 2 * (meets and not is_free))
 
 
-def make_encoder(game: CoinArena) -> CoinView:
+def make_encoder(game: CoinArena) -> CoinArenaEncoder:
     cells = game.width * game.height
-    return CoinView(
+    return CoinArenaEncoder(
         action_count=ACTIONS,
         context_size=_COINS + _GAPS + 4,
         move_size=_COINS + _GAPS + 8,
-        sight=make_observation(game),
+        arena=make_observation(game),
         mean_value=float(np.mean(game.coin_values)),
         distances=np.zeros((2, cells), np.int64),
         first_moves=np.zeros((2, cells), np.int64),

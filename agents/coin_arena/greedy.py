@@ -20,12 +20,12 @@ class Greedy(CoinPolicy):
     @kernel
     def head_for_nearest(self) -> int:
         """Of the coins that it claims: the least Manhattan distance, then the highest value."""
-        sight = self.sight
+        arena = self.arena
         self.paths.start()
         while True:
-            target, least, highest = NOWHERE, sight.width + sight.height, 0.0
-            for cell in sight.coins[: sight.coin_count]:
-                distance, value = sight.manhattan(sight.own, cell), sight.values[cell]
+            target, least, highest = NOWHERE, arena.width + arena.height, 0.0
+            for cell in arena.coins[: arena.coin_count]:
+                distance, value = arena.manhattan(arena.own, cell), arena.values[cell]
                 is_better = (distance < least) | ((distance == least) & (value > highest))
                 if is_better & (value > 0) & self.claims(cell):
                     target, least, highest = cell, distance, value
@@ -36,10 +36,10 @@ class Greedy(CoinPolicy):
                 self.target = target
                 return action
             # Only a map that was given as text has a coin that is walled off.
-            sight.values[target] = 0
+            arena.values[target] = 0
 
 
 def make_greedy(game: CoinArena) -> CoinAgent:
     """Heads for the nearest coin, and ignores the other player."""
-    sight = make_observation(game)
-    return CoinAgent(game, Greedy(sight=sight, stream=new_stream(0), paths=make_paths(sight)))
+    arena = make_observation(game)
+    return CoinAgent(game, Greedy(arena=arena, stream=new_stream(0), paths=make_paths(arena)))

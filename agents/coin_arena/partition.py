@@ -31,7 +31,7 @@ class Partition(Greedy):
 
     @kernel
     def think(self, mask: Bytes) -> int:
-        if self.sight.own == self.sight.other:
+        if self.arena.own == self.arena.other:
             # Without this, two equal agents would never separate.
             return random_allowed(self.stream, mask)
         if self.version == NINTHS_BY_PATH:
@@ -40,14 +40,14 @@ class Partition(Greedy):
 
     @kernel(inline=True)
     def claims(self, cell: int) -> bool:
-        sight = self.sight
-        rows, columns, own, other = sight.rows, sight.columns, sight.own, sight.other
+        arena = self.arena
+        rows, columns, own, other = arena.rows, arena.columns, arena.own, arena.other
         if self.version == NEARER:
-            return sight.manhattan(own, cell) <= sight.manhattan(other, cell)
+            return arena.manhattan(own, cell) <= arena.manhattan(other, cell)
         if self.version == FAR_SIDE:
-            by_row = _is_on_far_side(rows[cell], rows[own], rows[other], sight.height)
+            by_row = _is_on_far_side(rows[cell], rows[own], rows[other], arena.height)
             return by_row & _is_on_far_side(
-                columns[cell], columns[own], columns[other], sight.width
+                columns[cell], columns[own], columns[other], arena.width
             )
         shared_rows = self.row_bands[rows[cell]] & self.row_bands[rows[other]]
         shared_columns = self.column_bands[columns[cell]] & self.column_bands[columns[other]]
@@ -55,7 +55,7 @@ class Partition(Greedy):
 
     @kernel
     def _head_for_nearest_by_path(self) -> int:
-        paths, values = self.paths, self.sight.values
+        paths, values = self.paths, self.arena.values
         paths.start()
         while True:
             highest = 0.0
@@ -78,11 +78,11 @@ def _is_on_far_side(coordinate: int, own: int, other: int, side: int) -> bool:
 def make_partition(game: CoinArena, *, version: int = NINTHS_BY_PATH) -> CoinAgent:
     """Heads for the nearest coin in its own part of the board. `version` says how that is drawn."""
     version = check_integer("version", version, NEARER, NINTHS_BY_PATH)
-    sight, count = make_observation(game), 2 if version == QUADRANTS else 3
+    arena, count = make_observation(game), 2 if version == QUADRANTS else 3
     policy = Partition(
-        sight=sight,
+        arena=arena,
         stream=new_stream(0),
-        paths=make_paths(sight),
+        paths=make_paths(arena),
         version=version,
         row_bands=bands(game.height, count),
         column_bands=bands(game.width, count),

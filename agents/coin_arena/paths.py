@@ -14,7 +14,7 @@ UNREACHED = -1
 class Paths(Compiled):
     """Of several shortest paths it takes the first in the order up, down, left, right."""
 
-    sight: ArenaObservation
+    arena: ArenaObservation
     first_moves: Bytes  # by cell: the action that sets out for it
     queue: Words
     ring_start: int = 0
@@ -24,19 +24,19 @@ class Paths(Compiled):
     def start(self) -> None:
         """Begin a search from the observer's cell."""
         self.first_moves[:] = UNREACHED
-        self.first_moves[self.sight.own] = STAY
-        self.queue[0] = self.sight.own
+        self.first_moves[self.arena.own] = STAY
+        self.queue[0] = self.arena.own
         self.ring_start, self.ring_end = 0, 1
 
     @kernel
     def widen(self) -> bool:
         """Put the cells that are one step farther in the queue's ring. False if there are none."""
-        sight, first_moves, queue, end = self.sight, self.first_moves, self.queue, self.ring_end
+        arena, first_moves, queue, end = self.arena, self.first_moves, self.queue, self.ring_end
         for cell in queue[self.ring_start : self.ring_end]:
             for action in range(UP, ACTIONS):
-                near = sight.neighbours[cell, action]
-                is_new = (first_moves[near] == UNREACHED) & (sight.walls[near] == 0)
-                first_move = action if cell == sight.own else first_moves[cell]
+                near = arena.neighbours[cell, action]
+                is_new = (first_moves[near] == UNREACHED) & (arena.walls[near] == 0)
+                first_move = action if cell == arena.own else first_moves[cell]
                 first_moves[near] += is_new * (first_move - UNREACHED)
                 queue[end] = near
                 end += is_new
@@ -51,6 +51,6 @@ class Paths(Compiled):
         return int(self.first_moves[cell])
 
 
-def make_paths(sight: ArenaObservation) -> Paths:
-    cells = len(sight.walls)
-    return Paths(sight=sight, first_moves=np.zeros(cells, np.int8), queue=np.zeros(cells + 1, int))
+def make_paths(arena: ArenaObservation) -> Paths:
+    cells = len(arena.walls)
+    return Paths(arena=arena, first_moves=np.zeros(cells, np.int8), queue=np.zeros(cells + 1, int))

@@ -20,13 +20,13 @@ _SURE_LEAD = 3
 
 
 class PlanInputs(Compiled):
-    sight: ArenaObservation
+    arena: ArenaObservation
     distances: Distances
     reach: int  # how far away a coin that appears is still of use
 
     count: int = 0
     cells: Words  # by coin
-    appeals: Floats  # by place in `sight.coins`
+    appeals: Floats  # by place in `arena.coins`
     arrivals: Words  # by coin: in how many ticks the other player takes it, if it is greedy
     other_action: int = STAY
     ground: Array  # by source: the share of new coins that a player there would get, roughly
@@ -36,15 +36,15 @@ class PlanInputs(Compiled):
         return int(self.distances.steps[cell, source])
 
     @kernel
-    def take(self) -> None:
-        sight, steps = self.sight, self.distances.steps
+    def update(self) -> None:
+        arena, steps = self.arena, self.distances.steps
         self._pick_coins()
         self.distances.clear()
         for coin in range(self.count):
             steps[self.cells[coin], coin] = 0
         for action in range(ACTIONS):
-            steps[sight.after(sight.own, action), AFTER_ACTION + action] = 0
-        steps[sight.other, OTHER] = 0
+            steps[arena.after(arena.own, action), AFTER_ACTION + action] = 0
+        steps[arena.other, OTHER] = 0
         self.distances.spread()
         self._follow_other()
         self._measure_ground()
@@ -52,22 +52,22 @@ class PlanInputs(Compiled):
     @kernel(inline=True)
     def _pick_coins(self) -> None:
         """If there are too many, those with the most value for their distance."""
-        sight, appeals = self.sight, self.appeals[: self.sight.coin_count]
+        arena, appeals = self.arena, self.appeals[: self.arena.coin_count]
         for place in range(len(appeals)):
-            cell = sight.coins[place]
-            appeals[place] = sight.values[cell] / (1 + sight.manhattan(sight.own, cell))
+            cell = arena.coins[place]
+            appeals[place] = arena.values[cell] / (1 + arena.manhattan(arena.own, cell))
         self.count = min(len(appeals), MOST_COINS)
         for coin in range(self.count):
             best = 0
             for place in range(len(appeals)):
                 best = place if appeals[place] > appeals[best] else best
-            self.cells[coin], appeals[best] = sight.coins[best], -1
+            self.cells[coin], appeals[best] = arena.coins[best], -1
 
     @kernel(inline=True)
     def _follow_other(self) -> None:
-        sight, arrivals = self.sight, self.arrivals
+        arena, arrivals = self.arena, self.arrivals
         arrivals[:] = NO_WAY
-        self.other_action, at, ticks = STAY, sight.other, 0
+        self.other_action, at, ticks = STAY, arena.other, 0
         for _ in range(self.count):
             coin = self._nearest_left(at)
             if coin < 0:
@@ -80,17 +80,17 @@ class PlanInputs(Compiled):
     @kernel(inline=True)
     def _action_towards(self, coin: int, at: int) -> int:
         for action in range(ACTIONS):
-            if self.steps(coin, self.sight.after(at, action)) < self.steps(coin, at):
+            if self.steps(coin, self.arena.after(at, action)) < self.steps(coin, at):
                 return action
         return STAY
 
     @kernel(inline=True)
     def _nearest_left(self, at: int) -> int:
         """The coin that `greedy` would go to next, or -1."""
-        sight, nearest, best = self.sight, -1, (NO_WAY, 0.0)
+        arena, nearest, best = self.arena, -1, (NO_WAY, 0.0)
         for coin in range(self.count):
             cell = self.cells[coin]
-            rank = sight.manhattan(at, cell), -1.0 * sight.values[cell]
+            rank = arena.manhattan(at, cell), -1.0 * arena.values[cell]
             if self.arrivals[coin] == NO_WAY and self.steps(coin, at) < NO_WAY and rank < best:
                 nearest, best = coin, rank
         return nearest
@@ -98,7 +98,7 @@ class PlanInputs(Compiled):
     @kernel(inline=True)
     def _measure_ground(self) -> None:
         """Each cell counts for more the nearer it is, and the farther from the other player."""
-        distances, cells = self.distances, len(self.sight.walls)
+        distances, cells = self.distances, len(self.arena.walls)
         like = distances.at(0)
         reach, whole = repeat(self.reach, like), repeat(2 * _SURE_LEAD, like)
         total = to_float32(repeat(0, like))
@@ -109,13 +109,13 @@ class PlanInputs(Compiled):
         store(self.ground, 0, total * repeat(1 / (2 * _SURE_LEAD * self.reach * cells), total))
 
 
-def make_plan_inputs(sight: ArenaObservation, reach: int) -> PlanInputs:
+def make_plan_inputs(arena: ArenaObservation, reach: int) -> PlanInputs:
     return PlanInputs(
-        sight=sight,
-        distances=make_distances(sight),
+        arena=arena,
+        distances=make_distances(arena),
         reach=reach,
         cells=np.zeros(MOST_COINS, np.int64),
-        appeals=np.zeros(len(sight.walls)),
+        appeals=np.zeros(len(arena.walls)),
         arrivals=np.zeros(MOST_COINS, np.int64),
         ground=np.zeros(SOURCES, np.float32),
     )

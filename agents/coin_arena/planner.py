@@ -39,7 +39,7 @@ _NOISE_ON_A_SHARED_CELL = 0.1
 
 
 class Planner(CoinPolicy):
-    survey: PlanInputs
+    inputs: PlanInputs
     routes: Routes
     discount: float
     mean_value: float
@@ -48,34 +48,34 @@ class Planner(CoinPolicy):
 
     @kernel
     def think(self, mask: Bytes) -> int:
-        sight, survey, routes = self.sight, self.survey, self.routes
-        survey.take()
+        arena, inputs, routes = self.arena, self.inputs, self.routes
+        inputs.update()
         # Ground is worth nothing when no coin can appear on it.
-        ground_value = self.mean_value * min(sight.ticks_left / _LAST_TICKS, 1.0)
-        ground_value *= sight.coin_count < self.max_coins
+        ground_value = self.mean_value * min(arena.ticks_left / _LAST_TICKS, 1.0)
+        ground_value *= arena.coin_count < self.max_coins
         self._value_coins(ground_value)
         routes.nodes = 0
         chosen, best = STAY, -np.inf
         for action in range(ACTIONS):
-            cell = sight.after(sight.own, action)
-            if not mask[action] or (action != STAY and cell == sight.own and mask[STAY]):
+            cell = arena.after(arena.own, action)
+            if not mask[action] or (action != STAY and cell == arena.own and mask[STAY]):
                 continue
-            score = _GROUND_NOW * ground_value * survey.ground[AFTER_ACTION + action]
+            score = _GROUND_NOW * ground_value * inputs.ground[AFTER_ACTION + action]
             score -= self.collision_penalty * self._collision_chance(cell)
-            if sight.own == sight.other:
+            if arena.own == arena.other:
                 # Without this, two equal agents would never separate.
                 score += _NOISE_ON_A_SHARED_CELL * self.mean_value * random_gumbel(self.stream)
-            for coin in range(survey.count):
-                routes.gaps[MOST_COINS, coin] = survey.steps(coin, cell)
-                score += _OFF_ROUTE * routes.worth(coin, 1 + survey.steps(coin, cell))
-            if routes.beat(best - score, survey.count):
+            for coin in range(inputs.count):
+                routes.gaps[MOST_COINS, coin] = inputs.steps(coin, cell)
+                score += _OFF_ROUTE * routes.worth(coin, 1 + inputs.steps(coin, cell))
+            if routes.beat(best - score, inputs.count):
                 chosen, best, coin = action, score + routes.best, routes.first_coin
-                self.target = NOWHERE if coin == NO_COIN else survey.cells[coin]
+                self.target = NOWHERE if coin == NO_COIN else inputs.cells[coin]
         return chosen
 
     @kernel(inline=True)
     def claims(self, cell: int) -> bool:
-        return self.survey.steps(OWN, cell) < self.survey.steps(OTHER, cell)
+        return self.inputs.steps(OWN, cell) < self.inputs.steps(OTHER, cell)
 
     @kernel(inline=True)
     def nodes_spent(self) -> int:
@@ -84,45 +84,45 @@ class Planner(CoinPolicy):
     @kernel
     def _value_coins(self, ground_value: float) -> None:
         """Tell `routes` what each coin is worth in each tick, and how far it is from the others."""
-        sight, survey, routes = self.sight, self.survey, self.routes
+        arena, inputs, routes = self.arena, self.inputs, self.routes
         farthest = 0
-        for coin in range(survey.count):
-            steps = survey.steps(coin, sight.own)
+        for coin in range(inputs.count):
+            steps = inputs.steps(coin, arena.own)
             farthest = max(farthest, steps * (steps < NO_WAY))
-        routes.horizon = min(farthest + sight.width + sight.height, sight.ticks_left + 1)
-        for coin in range(survey.count):
-            cell, arrival = survey.cells[coin], survey.arrivals[coin]
-            gain = _GROUND_AT_COIN * ground_value * (survey.ground[coin] - survey.ground[OWN])
-            worth = max(sight.values[cell] + gain, 0.0) + _ANY_COIN * self.mean_value
-            in_reach, spared = survey.steps(OTHER, cell), 1 - _KEEPS_TO_ROUTE**arrival
+        routes.horizon = min(farthest + arena.width + arena.height, arena.ticks_left + 1)
+        for coin in range(inputs.count):
+            cell, arrival = inputs.cells[coin], inputs.arrivals[coin]
+            gain = _GROUND_AT_COIN * ground_value * (inputs.ground[coin] - inputs.ground[OWN])
+            worth = max(arena.values[cell] + gain, 0.0) + _ANY_COIN * self.mean_value
+            in_reach, spared = inputs.steps(OTHER, cell), 1 - _KEEPS_TO_ROUTE**arrival
             for tick in range(routes.horizon):
                 routes.worths[coin, tick] = worth * (spared if tick >= arrival else 1.0)
                 worth *= self.discount * (_LEAVES_A_COIN if tick >= in_reach else 1.0)
             routes.worths[coin, routes.horizon] = 0
-            for other_coin in range(survey.count):
-                routes.gaps[coin, other_coin] = survey.steps(other_coin, cell)
+            for other_coin in range(inputs.count):
+                routes.gaps[coin, other_coin] = inputs.steps(other_coin, cell)
 
     @kernel(inline=True)
     def _collision_chance(self, cell: int) -> float:
         """Of a collision that costs, on moving to this cell or on being shut in there."""
-        sight, survey, chance, exits = self.sight, self.survey, 0.0, 0
-        if sight.rows[cell] == 0 or sight.columns[cell] == 0:
+        arena, inputs, chance, exits = self.arena, self.inputs, 0.0, 0
+        if arena.rows[cell] == 0 or arena.columns[cell] == 0:
             return 0.0
         for action in range(ACTIONS):
-            exits += sight.after(cell, action) != cell
-            if sight.after(sight.other, action) == cell:
-                chance += _SURPRISE / ACTIONS + (1 - _SURPRISE) * (action == survey.other_action)
-        is_trap = exits == 1 and survey.steps(OTHER, cell) <= _STEPS_TO_SHUT_A_DEAD_END
+            exits += arena.after(cell, action) != cell
+            if arena.after(arena.other, action) == cell:
+                chance += _SURPRISE / ACTIONS + (1 - _SURPRISE) * (action == inputs.other_action)
+        is_trap = exits == 1 and inputs.steps(OTHER, cell) <= _STEPS_TO_SHUT_A_DEAD_END
         return chance + _CAUGHT_IN_A_DEAD_END * is_trap
 
 
 def make_planner(game: CoinArena) -> CoinAgent:
     """Plans a route through the coins that it can reach first, and keeps clear of the other."""
-    sight, span = make_observation(game), game.width + game.height
+    arena, span = make_observation(game), game.width + game.height
     policy = Planner(
-        sight=sight,
+        arena=arena,
         stream=new_stream(0),
-        survey=make_plan_inputs(sight, round(_REACH_IN_SPANS * span)),
+        inputs=make_plan_inputs(arena, round(_REACH_IN_SPANS * span)),
         routes=make_routes(MOST_COINS, game.width * game.height + span),
         discount=1 - _LOSS_OVER_A_SPAN / span,
         mean_value=statistics.fmean(game.coin_values),

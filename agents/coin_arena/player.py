@@ -22,13 +22,13 @@ from plyground.support.errors import check_integer
 class CoinPolicy(KernelPolicy):
     """A subclass defines `think`, and `claims` unless it wants the whole board."""
 
-    sight: ArenaObservation
+    arena: ArenaObservation
     stream: Words
     target: int = NOWHERE
 
     @kernel
     def think(self, mask: Bytes) -> int:
-        """The action for what `sight` shows. It sets `target`, if there is one."""
+        """The action for what `arena` shows. It sets `target`, if there is one."""
         raise NotImplementedError
 
     @kernel(inline=True)
@@ -38,9 +38,9 @@ class CoinPolicy(KernelPolicy):
 
     @kernel(inline=True)
     def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
-        if not self.sight.read(observation):
+        if not self.arena.read(observation):
             return IMPOSSIBLE_POSITION
-        if self.sight.ticks_left == 0:
+        if self.arena.ticks_left == 0:
             return GAME_OVER
         self.stream[0], self.target = seed, NOWHERE
         action = self.think(mask)
@@ -49,7 +49,7 @@ class CoinPolicy(KernelPolicy):
     @kernel
     def mark_claims(self, region: Array) -> None:
         for cell in range(len(region)):
-            region[cell] = self.claims(cell) and not self.sight.walls[cell]
+            region[cell] = self.claims(cell) and not self.arena.walls[cell]
 
 
 class CoinAgent(CompiledAgent):
@@ -59,11 +59,11 @@ class CoinAgent(CompiledAgent):
 
     def intent(self, observation: Array) -> Intent:
         """Asking leaves the agent's random stream where it was."""
-        policy, sight = self.policy, self.policy.sight
+        policy, arena = self.policy, self.policy.arena
         self.act_batch(np.asarray(observation)[None], np.ones((1, self.game.action_count)), [0])
-        region = np.empty((sight.height, sight.width), np.bool_)
+        region = np.empty((arena.height, arena.width), np.bool_)
         policy.mark_claims(region.reshape(-1))
-        target = None if policy.target == NOWHERE else divmod(policy.target, sight.width)
+        target = None if policy.target == NOWHERE else divmod(policy.target, arena.width)
         return Intent(region, target)
 
     def render(self, state: State, player: int = 0, mode: str = "rgb_array") -> str | Array | None:

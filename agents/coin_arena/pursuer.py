@@ -15,7 +15,7 @@ class Pursuer(CoinPolicy):
 
     @kernel(inline=True)
     def think(self, mask: Bytes) -> int:
-        self.target = self.sight.other
+        self.target = self.arena.other
         self.paths.start()
         action = self.paths.first_move(self.target)
         return STAY if action == UNREACHED else action
@@ -23,5 +23,5 @@ class Pursuer(CoinPolicy):
 
 def make_pursuer(game: CoinArena) -> CoinAgent:
     """Takes a shortest path to the cell where the other player now stands."""
-    sight = make_observation(game)
-    return CoinAgent(game, Pursuer(sight=sight, stream=new_stream(0), paths=make_paths(sight)))
+    arena = make_observation(game)
+    return CoinAgent(game, Pursuer(arena=arena, stream=new_stream(0), paths=make_paths(arena)))

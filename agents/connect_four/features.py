@@ -1,4 +1,4 @@
-"""Connect Four, by the 69 windows of four cells in a line. A mirror image looks the same.
+"""Features for Connect Four: the 69 windows of four cells in a line. Mirror images look alike.
 
 A window is open to a side if it holds none of the other's stones. A threat is the empty cell of
 an open window with three stones. A cell's depth is the number of empty cells below it.

@@ -1,4 +1,4 @@
-"""Dice, by how many of each face are shown or held. Moves that hold equal dice look the same."""
+"""Features for dice: how many of each face are shown or held, whichever dice they are on."""
 
 import numpy as np
 

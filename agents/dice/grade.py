@@ -1,4 +1,4 @@
-"""Dice: the best possible expected score, less the agent's."""
+"""The grade at dice is the regret: the best possible expected score, less the agent's."""
 
 import itertools
 from collections.abc import Iterator

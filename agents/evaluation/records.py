@@ -1,4 +1,4 @@
-"""Game records: a header line, and then one line of JSON a game."""
+"""Reading, replaying and saving game records: a header line, then one line of JSON a game."""
 
 import codecs
 import itertools

@@ -1,4 +1,4 @@
-"""The contract between a search and an evaluator."""
+"""The contract between a search and an evaluator, and `none`, which values every position at 0."""
 
 import math
 from typing import ClassVar

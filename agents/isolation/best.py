@@ -33,7 +33,7 @@ _NANOSECONDS_A_NODE = 30
 class ProofSearch(Search):
     """
     Attributes:
-        guesser: Shares this search's budget, findings and stream.
+        guesser: Shares this search's budget, result and stream.
         moves: (blanks, slot) the moves being tried.
         proof_blanks: With more blank squares than this, no proof is attempted.
     """
@@ -155,7 +155,7 @@ def _longest(search: ProofSearch, moves: int, blocked: int, known: int) -> tuple
     return longest, first
 
 
-def make_champion(game: Isolation, budget: Budget) -> Searcher:
+def make_proof_search(game: Isolation, budget: Budget) -> Searcher:
     shared, reach = search_fields(game, budget, exact=0), make_reach(game)
     nodes = max(min(budget.max_nodes, budget.max_nanoseconds / _NANOSECONDS_A_NODE), 1)
     search = ProofSearch(
@@ -171,4 +171,4 @@ def make_champion(game: Isolation, budget: Budget) -> Searcher:
 
 def make_best(game: Isolation, *, time: float = DEFAULT_SECONDS) -> Searcher:
     """Proves who wins as early as it can, and plays its longest path once cut off."""
-    return make_champion(game, make_budget(None, None, time))
+    return make_proof_search(game, make_budget(None, None, time))

@@ -1,7 +1,7 @@
-"""The Isolation heuristics of Udacity's course and of Christine Payne's study of it.
+"""Isolation's evaluators: `reach`, and the heuristics of Udacity's course and Christine Payne.
 
-Each is a weighted sum whose weights change with the number of blank squares, so all are one
-compiled class with a table of weights, and trying another compiles nothing.
+Each heuristic is a weighted sum whose weights change with the number of blank squares, so all are
+one compiled class with a table of weights, and trying another compiles nothing.
 """
 
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Isolation, by the squares that each knight can reach in one move, in two, and so on."""
+"""Features for Isolation: the squares that each knight reaches in one move, in two, and so on."""
 
 from plyground.agents.sb3.features import BoardEncoder, put, put_choice
 from plyground.envs.arrays import Array, Words

@@ -1,4 +1,4 @@
-"""Othello, by kinds of square, flips and mobility. All eight symmetries look the same."""
+"""Features for Othello: kinds of square, flips and mobility. All eight symmetries look alike."""
 
 import numpy as np
 

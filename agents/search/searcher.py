@@ -70,7 +70,7 @@ class Searcher(CompiledAgent):
     policy: Search
 
     def analyse(self, observation: Array, action_mask: Array) -> Analysis:
-        """Search as `act` does, and report the findings. Only allowed moves are considered."""
+        """Search as `act` does, and report the result. Only allowed moves are considered."""
         self.act(observation, action_mask)
         return self.policy.result.analysis(self.policy.budget.nodes)
 

@@ -1,4 +1,4 @@
-"""Tic-tac-toe, by its lines and its kinds of square. All eight symmetries look the same."""
+"""Features for tic-tac-toe: its lines and its kinds of square. All eight symmetries look alike."""
 
 import numpy as np
 

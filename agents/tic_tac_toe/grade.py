@@ -1,4 +1,4 @@
-"""Tic-tac-toe: what the best possible reply wins against the agent, over both seats."""
+"""The grade at tic-tac-toe is exploitability: what the best reply wins, over both seats."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A tour, by each open city's distances: to both ends of the path, and to the other open cities."""
+"""Features for a tour: each open city's distances to the path's ends and to other open cities."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The travelling salesman: how much longer the agent's tours are than the shortest."""
+"""The grade for tours is the gap: how much longer the agent's tours are than the shortest."""
 
 import functools
 

@@ -14,7 +14,7 @@ from plyground.envs.compiled.kernel import kernel
 MAX_CITIES = 20
 
 
-class Subsets(TourSearch):
+class HeldKarp(TourSearch):
     """Tours start from the last city, so that the others are the bits of a subset.
 
     Attributes:
@@ -55,9 +55,9 @@ class Subsets(TourSearch):
         return least, before
 
 
-def make_subsets(graph: CityGraph, clock: Clock, seed: int) -> Subsets:
+def make_held_karp(graph: CityGraph, clock: Clock, seed: int) -> HeldKarp:
     others = graph.cities - 1
-    return Subsets(
+    return HeldKarp(
         **search_fields(graph, clock, seed),
         matrix=graph.matrix(),
         paths=np.zeros((1 << others, others)),

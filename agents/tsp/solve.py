@@ -1,4 +1,4 @@
-"""`plyground.solve_tour`."""
+"""`plyground.solve_tour`: play one episode with an agent, and compare its tour with the optimum."""
 
 import math
 import time

@@ -3,8 +3,7 @@
 import math
 from functools import partial
 
-from plyground.agents.tsp import ant_system, one_trees
-from plyground.agents.tsp import held_karp as subsets
+from plyground.agents.tsp import ant_system, held_karp, one_trees
 from plyground.agents.tsp.classic_ga import make_classic_genetics
 from plyground.agents.tsp.edge_assembly.population import make_edge_assembly
 from plyground.agents.tsp.max_min import make_max_min
@@ -123,8 +122,8 @@ def make_perfect(game: TravellingSalesman) -> Planner:
     if game.instance is None or game.instance.is_symmetric:
         _check_size("the exact solver", "cities", game.cities, one_trees.MAX_CITIES)
         return Planner(game, one_trees.make_one_trees, Limits())
-    _check_size("the exact solver", "asymmetric cities", game.cities, subsets.MAX_CITIES)
-    return Planner(game, subsets.make_subsets, Limits())
+    _check_size("the exact solver", "asymmetric cities", game.cities, held_karp.MAX_CITIES)
+    return Planner(game, held_karp.make_held_karp, Limits())
 
 
 def _check_size(planner: str, kind: str, cities: int, most: int) -> None:

@@ -1,4 +1,4 @@
-"""A game in progress, and the agents that sit at it."""
+"""A game in progress, and the agents that play it."""
 
 import contextlib
 from collections.abc import Iterator, Sequence

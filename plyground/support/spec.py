@@ -1,4 +1,7 @@
-"""Specs: `name:key=value,...` strings that name a game or an agent. Parsed, never evaluated."""
+"""Specs: `name:key=value,...` strings that name a game or an agent, and building what they name.
+
+A spec is parsed, never evaluated. It may name a user's class or function, which is then imported.
+"""
 
 import importlib
 import inspect

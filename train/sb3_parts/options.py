@@ -58,7 +58,7 @@ class Options(RunOptions):
     reward_scale: float | None = None
     """The learner gets rewards times this. The logs show them as they are."""
     match_games: int | None = None
-    """Games against each yardstick after a stage. 0 turns off matches and grades."""
+    """Games against each baseline after a stage. 0 turns off matches and grades."""
     workers: int = 1
     """Threads for fixed opponents. More pay only against slow searches."""
 

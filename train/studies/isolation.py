@@ -34,7 +34,7 @@ class Entry:
 
     Attributes:
         games: Against each opponent.
-        against: Its win rate against each of `Findings.opponents`.
+        against: Its win rate against each of `StudyResult.opponents`.
         lead: Over the baseline, opening by opening. A stage's leads hold together at 95%.
     """
 
@@ -46,7 +46,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Findings:
+class StudyResult:
     """Each stage lists its entries best first.
 
     Attributes:
@@ -71,13 +71,13 @@ class Study:
             for name in ("Open", "Center", "Improved")
         }
 
-    def play(self, games: int, finalists: int, final_games: int) -> Findings:
+    def play(self, games: int, finalists: int, final_games: int) -> StudyResult:
         challengers = [name for name in HEURISTICS if name != BASELINE]
         screening = self._compare("screening", challengers, games, Stages.EXPLORING)
         ranked = [each for each in screening if each.heuristic != BASELINE]
         leaders = [each.heuristic for each in ranked[:finalists]]
         different = [each.heuristic for each in ranked[finalists:] if each.lead.side_of(0)]
-        return Findings(
+        return StudyResult(
             tuple(self._opponents),
             screening,
             self._compare("final", leaders, final_games, Stages.FRESH),

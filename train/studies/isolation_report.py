@@ -5,22 +5,27 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plyground.train.studies.isolation import BASELINE, K_SWEEP, PUBLISHED, W_SWEEP, Entry, Findings
+from plyground.train.studies.isolation import (
+    BASELINE,
+    K_SWEEP,
+    PUBLISHED,
+    W_SWEEP,
+    Entry,
+    StudyResult,
+)
 from plyground.train.studies.report import ReportTable, plot_estimates
 
 _VERDICTS = {1: "better", 0: "not shown to differ", -1: "worse"}
 
 
-def tables(findings: Findings) -> list[ReportTable]:
+def tables(result: StudyResult) -> list[ReportTable]:
     stages = {
-        "Screening": findings.screening,
-        "Final, on fresh openings": findings.final,
-        "Recheck of the other differences, on fresh openings": findings.recheck,
+        "Screening": result.screening,
+        "Final, on fresh openings": result.final,
+        "Recheck of the other differences, on fresh openings": result.recheck,
     }
-    played = [
-        _stage_table(title, findings.opponents, each) for title, each in stages.items() if each
-    ]
-    return [*played, _published_table(findings)]
+    played = [_stage_table(title, result.opponents, each) for title, each in stages.items() if each]
+    return [*played, _published_table(result)]
 
 
 def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry]) -> ReportTable:
@@ -45,9 +50,9 @@ def _stage_table(title: str, opponents: Sequence[str], entries: Sequence[Entry])
     )
 
 
-def _published_table(findings: Findings) -> ReportTable:
-    baseline = _entry(findings.final, BASELINE)
-    measured = dict(zip(findings.opponents, baseline.against, strict=True))
+def _published_table(result: StudyResult) -> ReportTable:
+    baseline = _entry(result.final, BASELINE)
+    measured = dict(zip(result.opponents, baseline.against, strict=True))
     rows = [
         [name, f"{100 * rate:.1f}", measured[name].percent(), f"{100 * gap:+z.1f}"]
         for name, rate in PUBLISHED.items()
@@ -64,21 +69,21 @@ def _entry(entries: Sequence[Entry], heuristic: str) -> Entry:
     return next(each for each in entries if each.heuristic == heuristic)
 
 
-def figure(findings: Findings) -> Figure:
+def figure(result: StudyResult) -> Figure:
     picture = Figure(figsize=(11, 7), layout="constrained")
     axes = picture.subplot_mosaic([["leads", "w"], ["leads", "k"]])
-    _plot_leads(axes["leads"], findings)
-    _plot_sweep(axes["w"], findings, W_SWEEP, "w in diff_dist_sum: lead in moves + w * distance")
-    _plot_sweep(axes["k"], findings, K_SWEEP, "k in weighted: own moves - k * the other's")
+    _plot_leads(axes["leads"], result)
+    _plot_sweep(axes["w"], result, W_SWEEP, "w in diff_dist_sum: lead in moves + w * distance")
+    _plot_sweep(axes["k"], result, K_SWEEP, "k in weighted: own moves - k * the other's")
     axes["w"].set_title("Wins in the screening, each with its 95% interval")
     axes["k"].sharey(axes["w"])
     axes["w"].autoscale()
     return picture
 
 
-def _plot_leads(axes: Axes, findings: Findings) -> None:
-    names = [each.heuristic for each in findings.screening if each.heuristic != BASELINE]
-    series = {"screening": findings.screening, "fresh openings": findings.final + findings.recheck}
+def _plot_leads(axes: Axes, result: StudyResult) -> None:
+    names = [each.heuristic for each in result.screening if each.heuristic != BASELINE]
+    series = {"screening": result.screening, "fresh openings": result.final + result.recheck}
     for offset, (label, entries) in zip((-0.15, 0.15), series.items(), strict=True):
         shown = [each for each in entries if each.heuristic != BASELINE]
         rows = [names.index(each.heuristic) + offset for each in shown]
@@ -90,11 +95,11 @@ def _plot_leads(axes: Axes, findings: Findings) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.07), ncols=2, frameon=False)
 
 
-def _plot_sweep(axes: Axes, findings: Findings, sweep: Mapping[float, str], label: str) -> None:
+def _plot_sweep(axes: Axes, result: StudyResult, sweep: Mapping[float, str], label: str) -> None:
     weights = sorted(sweep)
-    rates = [_entry(findings.screening, sweep[weight]).win_rate for weight in weights]
+    rates = [_entry(result.screening, sweep[weight]).win_rate for weight in weights]
     plot_estimates(axes, weights, rates, linestyle="-")
-    baseline = 100 * _entry(findings.screening, BASELINE).win_rate.value
+    baseline = 100 * _entry(result.screening, BASELINE).win_rate.value
     axes.axhline(baseline, color="black", linewidth=0.8, label=BASELINE)
     axes.set(xlabel=label, ylabel="wins against all seven opponents, %")
     axes.legend(loc="lower right")

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.results import MatchResult
     from plyground.agents.evaluation.standings import TournamentResult
 
-Table = tuple[list[str], list[list[str]]]
 
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = tuple("=+-@\t\r")
@@ -88,7 +87,7 @@ def format_match(result: MatchResult) -> str:
     return _with_warnings(parts, result.warnings)
 
 
-def standings_table(result: TournamentResult) -> Table:
+def standings_table(result: TournamentResult) -> tuple[list[str], list[list[str]]]:
     measures = ["Elo", "score"] if result.judged_by == "score" else ["mean return"]
     header = ["#", "agent", *measures, "wins-draws-losses", "time a move", "nodes a move"]
     rows = []

@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
         before: (positions, INPUTS) rows of the pattern table.
         after: (moves, INPUTS)
         move_rows: (moves, MOVE_INPUTS)
-        outlooks: (moves,) see `Lookahead`.
+        lookahead_values: (moves,) see `Lookahead`.
         parents: (moves,) each move's position.
         squares: (moves,)
     """
@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
     before: Array
     after: Array
     move_rows: Array
-    outlooks: Array
+    lookahead_values: Array
     parents: Words
     squares: Words
 
@@ -43,10 +43,10 @@ def list_candidates(reader: MoveReader, boards: Words) -> Candidates:
     parents = np.repeat(np.arange(len(boards)), count_moves(boards))
     children, squares = np.empty((len(parents), 2), np.int64), np.empty(len(parents), np.int64)
     move_rows = np.empty((len(parents), MOVE_INPUTS), np.int32)
-    outlooks = np.empty(len(parents), np.float32)
-    _expand(reader, np.ascontiguousarray(boards), children, squares, move_rows, outlooks)
+    lookahead_values = np.empty(len(parents), np.float32)
+    _expand(reader, np.ascontiguousarray(boards), children, squares, move_rows, lookahead_values)
     before, after = table_rows(boards[:, ::-1]), table_rows(children)
-    return Candidates(before, after, move_rows, outlooks, parents, squares)
+    return Candidates(before, after, move_rows, lookahead_values, parents, squares)
 
 
 @kernel
@@ -62,19 +62,19 @@ def _expand(
     children: Words,
     squares: Words,
     move_rows: Array,
-    outlooks: Array,
+    lookahead_values: Array,
 ) -> None:
     child = 0
     for row in range(len(boards)):
         own, other = boards[row, 0], boards[row, 1]
         waiting = moves(own, other)
-        reader.lookahead.survey(own, other)
+        reader.lookahead.evaluate_moves(own, other)
         while waiting:
             square = squares[child] = lowest_index(waiting)
             children[child, 0], children[child, 1] = after_move(own, other, square)
             reader.read(own, other, square)
             for index in range(MOVE_INPUTS):
                 move_rows[child, index] = reader.rows[index]
-            outlooks[child] = reader.lookahead.values[square]
+            lookahead_values[child] = reader.lookahead.values[square]
             child += 1
             waiting = without_lowest(waiting)

@@ -22,7 +22,7 @@ def after_move(own: int, other: int, square: int) -> tuple[int, int]:
 
 
 class Lookahead(Compiled):
-    """After `survey`, `values[square]` is each legal move's worth in discs, and `best` the most.
+    """`evaluate_moves` puts each legal move's worth in discs in `values`, and the most in `best`.
 
     Attributes:
         reads_replies: Off for most of training, which it would make twice as slow.
@@ -35,7 +35,7 @@ class Lookahead(Compiled):
     reads_replies: bool = True
 
     @kernel
-    def survey(self, own: int, other: int) -> None:
+    def evaluate_moves(self, own: int, other: int) -> None:
         is_solved = 64 - count_bits(own | other) <= SOLVED_EMPTIES
         self.budget.begin()
         self.best, waiting = -64.0, moves(own, other)

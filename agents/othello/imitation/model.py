@@ -74,9 +74,9 @@ class ImitationModel(nn.Module):
         first = first.addmm_(after, of_after).addmm_(bent, of_bent).relu_()
         second = torch.addmm(self.second_biases, first, self.second_layer).relu_()
         scores = first @ self.output[:FIRST_WIDTH] + second @ self.output[FIRST_WIDTH:]
-        outlooks = torch.from_numpy(candidates.outlooks) / DISCS_PER_UNIT
-        of_values, of_outlooks = self.gains[phases].index_select(0, parents).T
-        scores = scores + of_values * values + of_outlooks * outlooks
+        lookahead_values = torch.from_numpy(candidates.lookahead_values) / DISCS_PER_UNIT
+        of_values, of_lookahead = self.gains[phases].index_select(0, parents).T
+        scores = scores + of_values * values + of_lookahead * lookahead_values
         return scores * self.style_sharpness.exp()[styles].index_select(0, parents), values
 
     def collect(self) -> None:

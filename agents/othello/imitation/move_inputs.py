@@ -38,7 +38,7 @@ _TRIANGLE = [8 * row + column for row in range(3) for column in range(row, 4)]
 
 
 class MoveReader(Compiled):
-    """Reads a move's inputs into `rows`, after its `lookahead` has surveyed the position.
+    """Reads a move's inputs into `rows`, after its `lookahead` has evaluated the moves.
 
     Attributes:
         place_values: (move, square, local input) what a disc adds to each base-3 code.
@@ -54,7 +54,7 @@ class MoveReader(Compiled):
     @kernel
     def read(self, own: int, other: int, square: int) -> None:
         self.filled = 0
-        self._read_outlook(square, 64 - count_bits(own | other))
+        self._read_lookahead(square, 64 - count_bits(own | other))
         own, other, square = face_move(own, other, square)
         self._read_surroundings(own, other, square)
 
@@ -72,7 +72,7 @@ class MoveReader(Compiled):
         self._read_balance(mine, theirs)
 
     @kernel(inline=True)
-    def _read_outlook(self, square: int, empties: int) -> None:
+    def _read_lookahead(self, square: int, empties: int) -> None:
         value, best = self.lookahead.values[square], self.lookahead.best
         stage = (
             empties // 2 if empties <= SOLVED_EMPTIES else SOLVED_EMPTIES // 2 + 1 + empties // 8

@@ -73,7 +73,7 @@ class Predictor(Priors):
     @kernel(inline=True)
     def _enter(self, own: int, other: int) -> None:
         lookahead = self.reader.lookahead
-        lookahead.survey(own, other)
+        lookahead.evaluate_moves(own, other)
         lookahead.value.judge(other, own)
         before = lookahead.value.features[:PATTERN_WIDTH]
         zeros = lanes.repeat(np.float32(0), lanes.load(self.context, 0, FIRST_WIDTH))

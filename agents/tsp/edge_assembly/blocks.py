@@ -39,7 +39,7 @@ class Blocks(Compiled):
     borders: int = 0
 
     @kernel
-    def survey(self, tour: Words) -> None:
+    def find_contacts(self, tour: Words) -> None:
         """Find which cycles meet along A. All of them must have been traced."""
         cycles = self.cycles
         for cycle in range(cycles.count):

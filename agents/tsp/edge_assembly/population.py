@@ -90,7 +90,7 @@ class EdgeAssembly(TourSearch):
         child.copy_parent()
         self.repair.set_parent(tour)
         if uses_blocks:
-            self.blocks.survey(tour)
+            self.blocks.find_contacts(tour)
         best_merit = 0.0
         for turn in range(self._line_up(uses_blocks)):
             self._assemble(self.candidates[turn], uses_blocks)

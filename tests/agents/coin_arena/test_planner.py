@@ -26,17 +26,17 @@ from tests.agents.coin_arena.arenas import (
 @pytest.mark.parametrize("game", ARENAS)
 def test_distances_agree_with_a_plain_search(game):
     agent = plyground.make_agent("planner", game)
-    survey, (height, width, _) = agent.policy.survey, agent.game.observation_shape
+    inputs, (height, width, _) = agent.policy.inputs, agent.game.observation_shape
     for board in observations(game)[::9]:
         agent.act(board, ALL)
-        sources = {coin: divmod(survey.cells[coin], width) for coin in range(survey.count)}
+        sources = {coin: divmod(inputs.cells[coin], width) for coin in range(inputs.count)}
         assert len(set(sources.values())) == min(len(cells(board[..., 3])), 12)
         sources |= {OWN: cells(board[..., 0])[0], OTHER: cells(board[..., 1])[0]}
         for source, cell in sources.items():
             expected = np.full((height, width), NO_WAY)
             for near, steps in distances(board, cell).items():
                 expected[near] = steps
-            assert np.array_equal(survey.distances.steps[:, source], expected.ravel())
+            assert np.array_equal(inputs.distances.steps[:, source], expected.ravel())
 
 
 @pytest.mark.parametrize("seed", range(10))

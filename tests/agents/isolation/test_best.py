@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from plyground import make_agent, make_game, match
-from plyground.agents.isolation.best import make_champion
+from plyground.agents.isolation.best import make_proof_search
 from plyground.agents.isolation.regions import make_jumps
 from plyground.agents.search.budget import make_budget
 from plyground.envs.compiled.bits import word
@@ -13,8 +13,8 @@ from tests.positions import random_state, view
 GAME = make_game("isolation")
 
 
-def champion(game, nodes):
-    return make_agent(make_champion(game, make_budget(None, nodes, None)), game, seed=0)
+def proof_search(game, nodes):
+    return make_agent(make_proof_search(game, make_budget(None, nodes, None)), game, seed=0)
 
 
 def paths(square, blanks):
@@ -32,7 +32,7 @@ def test_a_bitboard_spreads_as_its_squares_do(width, height):
 
 
 def test_proofs_agree_with_alphabeta():
-    agent, exact = champion(GAME, 20_000), make_agent("alphabeta:depth=49", GAME, seed=0)
+    agent, exact = proof_search(GAME, 20_000), make_agent("alphabeta:depth=49", GAME, seed=0)
     for seed in range(60):
         state = random_state(GAME, 17, seed)
         found, truth = agent.analyse(*view(state)), exact.analyse(*view(state))
@@ -44,7 +44,7 @@ def test_proofs_agree_with_alphabeta():
 
 @pytest.mark.parametrize("nodes", [100, 20_000])
 def test_starts_in_the_centre_or_on_the_other_colour(nodes):
-    agent, start = champion(GAME, nodes), GAME.initial_state()
+    agent, start = proof_search(GAME, nodes), GAME.initial_state()
     assert agent.act(*view(start)) == 24
     for first in range(49):
         second = agent.act(*view(start.play(first)))
@@ -57,7 +57,7 @@ def test_starts_in_the_centre_or_on_the_other_colour(nodes):
 @pytest.mark.parametrize(("width", "height"), [(3, 2), (3, 3), (4, 3), (2, 7), (4, 4)])
 def test_a_proof_overrules_the_favoured_squares(width, height):
     game = make_game(f"isolation:width={width},height={height}")
-    agent, exact = champion(game, 10**6), make_agent("alphabeta:depth=16", game, seed=0)
+    agent, exact = proof_search(game, 10**6), make_agent("alphabeta:depth=16", game, seed=0)
     start = game.initial_state()
     for state in [start, *map(start.play, start.legal_actions())]:
         found, truth = agent.analyse(*view(state)), exact.analyse(*view(state))
@@ -67,7 +67,7 @@ def test_a_proof_overrules_the_favoured_squares(width, height):
 
 @pytest.mark.slow
 def test_colour_decides_every_pair_of_placements_but_one():
-    agent, start = make_champion(GAME, make_budget(4, None, None)), GAME.initial_state()
+    agent, start = make_proof_search(GAME, make_budget(4, None, None)), GAME.initial_state()
     images = GAME.symmetries.T.tolist()
     pairs = {min(zip(*two, strict=True)) for two in itertools.permutations(images, 2)}
     assert len(pairs) == 315
@@ -78,7 +78,7 @@ def test_colour_decides_every_pair_of_placements_but_one():
 
 
 def test_plays_the_longest_path_once_cut_off():
-    agent, exact = champion(GAME, 10**6), make_agent("alphabeta:depth=49", GAME, seed=0)
+    agent, exact = proof_search(GAME, 10**6), make_agent("alphabeta:depth=49", GAME, seed=0)
     rng, checked = np.random.default_rng(0), 0
     while checked < 30:
         own, other, *blanks = (divmod(int(square), 7) for square in rng.permutation(49)[:21])
@@ -99,7 +99,7 @@ def test_plays_the_longest_path_once_cut_off():
 @pytest.mark.parametrize("nodes", [1, 30, 1000])
 def test_any_budget_gives_a_legal_move(spec, nodes):
     game = make_game(spec)
-    agent, state = champion(game, nodes), game.initial_state()
+    agent, state = proof_search(game, nodes), game.initial_state()
     while not state.is_over:
         found = agent.analyse(*view(state))
         assert found.nodes <= nodes
@@ -108,7 +108,7 @@ def test_any_budget_gives_a_legal_move(spec, nodes):
 
 def test_beats_plain_alphabeta_at_equal_nodes():
     plain = "alphabeta:table=false,ordering=false,nodes=8000"
-    assert match(GAME, champion(GAME, 8000), plain, games=300, workers=1).interval[0] > 0.55
+    assert match(GAME, proof_search(GAME, 8000), plain, games=300, workers=1).interval[0] > 0.55
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import plyground
 from plyground import PlygroundError, make_agent, make_game, solve_tour
-from plyground.agents.tsp.held_karp import make_subsets
+from plyground.agents.tsp.held_karp import make_held_karp
 from plyground.agents.tsp.operators import CROSSOVERS, MUTATIONS
 from plyground.agents.tsp.planner import Limits, Planner
 from tests.agents.tsp.instances import KINDS, length, random_instance, shortest
@@ -41,7 +41,7 @@ def test_branch_and_bound_agrees_with_the_dynamic_programme_from_a_bad_start(kin
     monkeypatch.setattr("plyground.agents.tsp.one_trees.OneTrees._find_good_tour", start_badly)
     for seed in range(5):
         instance = random_instance(kind, 13, seed)
-        subsets = Planner(make_game("tsp", instance=instance), make_subsets, Limits())
+        subsets = Planner(make_game("tsp", instance=instance), make_held_karp, Limits())
         expected = solve_tour(instance, subsets).length
         assert solve_tour(instance, "perfect").length == pytest.approx(expected)
 

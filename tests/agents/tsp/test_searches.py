@@ -120,7 +120,7 @@ def test_block_search_counts_its_borders_and_keeps_its_centre():
         owners = {edge: c for c in range(cycles.count) for edge in cycle_edges(cycles, c)[A]}
         steps = zip(parent, np.roll(parent, -1), strict=True)
         met = [owners[step] for step in steps if step in owners]
-        blocks.survey(parent)
+        blocks.find_contacts(parent)
         for centre in range(cycles.count):
             blocks.choose(centre, search.stream)
             last, best = (

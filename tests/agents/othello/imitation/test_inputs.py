@@ -89,7 +89,7 @@ def test_odd_regions_by_who_can_enter_them():
 
 
 @pytest.mark.parametrize("empties", [1, 2, 3, 6, SOLVED_EMPTIES + 1, 30])
-def test_the_outlook_is_minimax(empties):
+def test_the_lookahead_is_minimax(empties):
     lookahead = load_predictor().reader.lookahead
 
     def value_for(state, player):
@@ -102,7 +102,7 @@ def test_the_outlook_is_minimax(empties):
     chosen = [state for state in STATES if state.observation().sum() == 64 - empties]
     assert chosen
     for state in chosen:
-        lookahead.survey(*bitboards(state))
+        lookahead.evaluate_moves(*bitboards(state))
         for action in state.legal_actions():
             depth = 99 if empties <= SOLVED_EMPTIES else 1
             assert lookahead.values[action] == -naive_minimax(state.play(action), depth, value_for)

@@ -81,7 +81,7 @@ def test_a_guided_search_repeats_itself_and_is_exact_at_the_end(search):
     agent, lookahead = make_agent(f"{search},nodes=5000", GAME), load_predictor().reader.lookahead
     scale = np.sign if "mcts" in search else float
     for state in (random_state(GAME, 54, seed) for seed in range(8)):
-        lookahead.survey(*bitboards(state))
+        lookahead.evaluate_moves(*bitboards(state))
         if PASS not in state.legal_actions():
             assert agent.analyse(*view(state)).value == scale(lookahead.best)
 
