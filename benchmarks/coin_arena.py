@@ -7,7 +7,7 @@ import numpy as np
 import tyro
 
 import plyground
-from plyground.train.studies.estimates import Estimate
+from plyground.train.studies.report import Estimate
 
 PARTITIONS = [f"partition:version={version}" for version in range(1, 6)]
 ANY_ACTION, NO_STAY = (1, 1, 1, 1, 1), (0, 1, 1, 1, 1)

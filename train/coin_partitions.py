@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from plyground.agents.registry import make_agent
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.registry import make_game
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run
@@ -56,7 +56,7 @@ class Options(StudyOptions):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
-    from plyground.train.studies import coins, coins_report
+    from plyground.train.studies import coins
     from plyground.train.studies.report import write_report
 
     game = options.arena()
@@ -79,10 +79,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             "incursion": [incursion[0], incursion[-1]],
             "meetings": meetings,
         }
-        tables = coins_report.tables(meetings, options.games, incursion)
-        write_report(run, result, tables, coins_report.figure(met))
+        tables = coins.tables(meetings, options.games, incursion)
+        write_report(run, result, tables, coins.figure(met))
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

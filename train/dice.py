@@ -1,7 +1,6 @@
 """Sweep value iteration's gamma and theta at dice: `python -m train.dice`."""
 
 import itertools
-import shlex
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ from plyground.agents.dice.value_iteration import value_iteration
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel
 from plyground.envs.registry import make_game
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.console import Progress, print_table
 from plyground.support.errors import PlygroundError, check_integer, check_list, check_number
 from plyground.support.files import write_figure
 from plyground.train.options import RunOptions, read_options
-from plyground.train.run import Run, command, open_run
+from plyground.train.run import Run, open_run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -137,9 +136,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     ]
     print_table(("gamma", *(f"theta {theta:g}" for theta in sorted(set(options.thetas)))), rows)
     print(f"\nThe plots are {' and '.join(str(run.folder / name) for name in PLOTS)}. Next:")
-    print(f"  {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}  # the HParams tab")
+    print(f"  {run.tensorboard_command}  # the HParams tab")
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.errors import check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run
@@ -47,8 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
     with open_run(options) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
-        from plyground.agents.isolation.course import CourseIsolation
-        from plyground.train.studies import isolation, isolation_report
+        from plyground.agents.isolation.evaluators import CourseIsolation
+        from plyground.train.studies import isolation
         from plyground.train.studies.report import write_report
         from plyground.train.studies.stages import Stages
 
@@ -56,10 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         stages = Stages(run, CourseIsolation(), options.seed, options.workers, most_games)
         study = isolation.Study(stages, options.nodes, options.minimax_depth)
         result = study.play(options.games, options.finalists, options.final_games)
-        tables, figure = isolation_report.tables(result), isolation_report.figure(result)
+        tables, figure = isolation.tables(result), isolation.figure(result)
         write_report(run, vars(result), tables, figure)
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

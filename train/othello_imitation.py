@@ -5,11 +5,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.console import print_table
 from plyground.support.spec import format_spec
 from plyground.train.imitation.options import Options
-from plyground.train.imitation.splits import make_splits
+from plyground.train.imitation.training import make_splits
 from plyground.train.options import read_options
 from plyground.train.run import Run, command, open_run
 
@@ -41,7 +41,7 @@ def print_report(options: Options, run: Run, result: Mapping[str, Any]) -> None:
     print("\nUnseen positions are those of which training had no symmetry.")
     agent = shlex.quote(format_spec("imitation", {"path": run.model_path}))
     print(f"The model is in {run.model_path}. Next:")
-    print(f"  {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}")
+    print(f"  {run.tensorboard_command}")
     print(f"  {command()} match othello {agent} alphabeta:depth=4,eval=classic")
 
 
@@ -53,5 +53,4 @@ def _cells(summary: Mapping[str, float] | None) -> tuple[str, str, str]:
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

@@ -2,26 +2,29 @@
 
 import contextlib
 import dataclasses
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
-from plyground.agents.othello.training.positions import (
+from plyground.agents.othello.nn.evaluator import SHIPPED_WEIGHTS, Weights, load_weights
+from plyground.agents.othello.training.self_play import (
     Positions,
     blank_positions,
     join,
     load_positions,
 )
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
+from plyground.support.console import format_duration, print_table
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
+from plyground.support.spec import format_spec
 from plyground.support.task_pool import Workers
 from plyground.support.threads import core_count
 from plyground.train.options import read_options
-from plyground.train.othello.masters import NO_MASTERS, Masters, make_masters
 from plyground.train.othello.options import Options
-from plyground.train.othello.report import print_report
-from plyground.train.run import CHECKPOINT_FILE, open_run
+from plyground.train.othello.replay import NO_MASTERS, Masters, make_masters
+from plyground.train.run import CHECKPOINT_FILE, Run, command, open_run
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -98,6 +101,47 @@ def _saved_positions(options: Options) -> Positions:
     return saved
 
 
+_GRHINO = "gtp:command=/usr/games/gtp-rhino -b 0 -l 3"
+
+
+def print_report(run: Run, result: Mapping[str, Any]) -> None:
+    duration = format_duration(result["seconds"])
+    print(f"\n{result['generation']} generations, {result['positions']:,} positions, {duration}\n")
+    rows = [
+        (each["depth"], each["opponent"], each["games"], f"{each['score']:.1%}", _span(each))
+        for each in result["matches"]
+    ]
+    print_table(("depth", "opponent", "games", "score", "95% interval"), rows)
+    errors = {
+        tag.removeprefix("error/").removeprefix("empties_"): f"{value:.2f}"
+        for tag, value in result["scalars"].items()
+        if tag.startswith("error/")
+    }
+    print()
+    print_table(("empty squares", *errors), [("validation error, discs", *errors.values())])
+    for test in result["test_years"]:
+        low, high = test["interval"]
+        print(
+            f"At depth {test['depth']}, the test years' {test['positions']:,} theoretical scores "
+            f"are missed by {test['error']:.2f} discs ({low:.2f} to {high:.2f})."
+        )
+
+    options = {"depth": 4, "exact": 8, "eval": "nn", "weights": run.folder}
+    agent = shlex.quote(format_spec("alphabeta", options))
+    folder = shlex.quote(str(run.folder))
+    print(f"\nThe weights are in {run.model_path}. Next:")
+    print(f"  {run.tensorboard_command}")
+    print(f"  {command()} play othello --opponent {agent}")
+    print(f"  {command()} serve --runs {folder}  # in a browser, under Your runs")
+    print(f"  {command()} rate othello {agent}")
+    print(f"  {command()} match othello {agent} alphabeta:depth=6,eval=classic")
+    print(f"  {command()} match othello {agent} {shlex.quote(_GRHINO)}  # apt install grhino")
+
+
+def _span(match: Mapping[str, Any]) -> str:
+    low, high = match["interval"]
+    return f"{low:.1%} to {high:.1%}"
+
+
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

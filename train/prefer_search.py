@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import read_options
 from plyground.train.run import open_run
@@ -73,14 +73,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
     evaluator = {"eval": "classic"}
     if options.weights is not None:
-        from plyground.agents.othello.nn.weights import load_weights
+        from plyground.agents.othello.nn.evaluator import load_weights
 
         load_weights(options.weights)
         evaluator = {"eval": "nn", "weights": options.weights}
 
     with open_run(options) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
-        from plyground.train.studies import prefer, prefer_report
+        from plyground.train.studies import prefer
         from plyground.train.studies.report import write_report
         from plyground.train.studies.stages import Stages
 
@@ -93,10 +93,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             tunings, {"nodes": options.nodes, "time": options.times}, options.games
         )
         result = {"evaluator": evaluator["eval"], "tunings": tunings, "duels": duels}
-        tables, figure = prefer_report.tables(tunings, duels), prefer_report.figure(tunings, duels)
+        tables, figure = prefer.tables(tunings, duels), prefer.figure(tunings, duels)
         write_report(run, result, tables, figure)
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

@@ -74,6 +74,10 @@ class Run:
             f"{command()} train {self.trainer} --resume --run-dir {shlex.quote(str(self.folder))}"
         )
 
+    @property
+    def tensorboard_command(self) -> str:
+        return f"{command('tensorboard')} --logdir {shlex.quote(str(self.folder))}"
+
     def close(self) -> None:
         if self._events is not None:
             self._events.close()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plyground.agents.evaluation.report.text import format_estimate
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.console import format_duration, print_table
 from plyground.support.spec import format_spec
 from plyground.train.options import read_options
@@ -45,10 +45,9 @@ def _report(result: Mapping[str, Any], run: Run) -> None:
         print(f"\n{grade['measure'].replace('_', ' ').capitalize()}: {grade['value']:.4f}")
     agent = shlex.quote(format_spec("sb3", {"path": run.folder}))
     print(f"\nThe policy is in {run.model_path}, and SB3's own file is beside it. Next:")
-    print(f"  {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}")
+    print(f"  {run.tensorboard_command}")
     print(f"  {command()} match {shlex.quote(result['game'])} {agent} random")
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

@@ -12,7 +12,7 @@ from plyground.agents.tic_tac_toe import td
 from plyground.agents.tic_tac_toe.tree import Rates, certain, whole_tree
 from plyground.envs.compiled.streams import derive_seed, new_stream
 from plyground.envs.tic_tac_toe.game import TicTacToe
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.console import Progress, print_table
 from plyground.support.errors import check_integer, check_number
 from plyground.support.spec import format_spec
@@ -117,10 +117,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print_table(("seat", *columns), rows)
     agent = shlex.quote(format_spec("td", {"path": run.model_path}))
     print(f"\nThe table is in {run.model_path}. Next:")
-    print(f"  {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}")
+    print(f"  {run.tensorboard_command}")
     print(f"  {command()} match tic_tac_toe {agent} perfect")
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

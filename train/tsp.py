@@ -1,6 +1,5 @@
 """Compare tour planners and their operators on one instance: `python -m train.tsp`."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -8,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from plyground.envs.tsp.instance import MAX_CITIES
-from plyground.support.command import friendly_exits
+from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions, read_options
-from plyground.train.run import command, open_run
+from plyground.train.run import open_run
 
 PLANNERS = (
     "nearest",
@@ -62,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
     from plyground.agents.tsp.solve import read_optimum
     from plyground.envs.tsp.game import load_instance
-    from plyground.train.studies import tours, tours_report
+    from plyground.train.studies import tours
     from plyground.train.studies.report import write_report
 
     points = np.random.default_rng(options.seed).random((options.cities, 2))
@@ -73,14 +72,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         trials = tours.compare(run, instance, planners, options.runs, options.seed)
         best = min(trials, key=lambda trial: trial.length)
         reference = best.length if optimum is None else optimum
-        standings = tours_report.standings(trials, reference)
+        standings = tours.standings(trials, reference)
         result = {"reference": reference, "planners": standings}
         result |= {"length": best.length, "tour": best.tour}
-        table = tours_report.table(standings, instance, reference, optimum is not None)
-        write_report(run, result, [table], tours_report.figure(trials, reference))
-    print(f"For curves and tours: {command('tensorboard')} --logdir {shlex.quote(str(run.folder))}")
+        table = tours.table(standings, instance, reference, optimum is not None)
+        write_report(run, result, [table], tours.figure(trials, reference))
+    print(f"For curves and tours: {run.tensorboard_command}")
 
 
 if __name__ == "__main__":
-    with friendly_exits(owns_process=True):
-        main()
+    run_as_script(main)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.distances import NO_WAY, SOURCES, Distances, least, make_distances
 from plyground.agents.coin_arena.observation import ACTIONS, ArenaObservation
+from plyground.agents.coin_arena.paths import NO_WAY, SOURCES, Distances, least, make_distances
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.coin_arena.rules import STAY
 from plyground.envs.compiled.kernel import kernel

@@ -9,7 +9,7 @@ from plyground.agents.compiled_agent import (
     CompiledAgent,
     KernelPolicy,
 )
-from plyground.envs.adapters.renderer import Renderer
+from plyground.envs.adapters.display import Renderer
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.picture import Intent

@@ -5,7 +5,7 @@ from plyground.agents.profile import Page, Profile
 profile = Profile(
     agents={
         "best": f"{__package__}.planner:make_best",
-        "greedy": f"{__package__}.greedy:make_greedy",
+        "greedy": f"{__package__}.partition:make_greedy",
         "partition": f"{__package__}.partition:make_partition",
         "planner": f"{__package__}.planner:make_planner",
     },

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from plyground.agents.connect_four.ordering import rank_cells, rank_threats
 from plyground.agents.connect_four.table import (
     FEWEST_BITS,
     MOST_BITS,
@@ -17,6 +16,8 @@ from plyground.agents.connect_four.threats import (
     find_landing,
     find_threats,
     follow_up,
+    rank_cells,
+    rank_threats,
     safe_replies,
 )
 from plyground.agents.search.budget import Budget
@@ -28,7 +29,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.lanes import lane, nonzero_lanes, repeat
+from plyground.envs.compiled.lanes import lane, nonzero_bits, repeat
 from plyground.envs.connect_four.rules import (
     COLUMNS,
     FIRST_COLUMN,
@@ -152,7 +153,7 @@ def _hash_children(
     mirrors = count_bits(filled) < _STONES_TO_MIRROR
     if mirrors and key == _mirror(key):
         safe &= ~_mirror(safe & _LEFT_SIDE)
-    columns = left = nonzero_lanes(by_column(safe))
+    columns = left = nonzero_bits(by_column(safe))
     while left:
         column = lowest_index(left)
         left = without_lowest(left)
@@ -186,7 +187,7 @@ def _test(
     ours, after = repeat(own, cell) | cell, repeat(filled, cell) | cell
     threats, landing = find_threats(ours, after), find_landing(after)
     replies = safe_replies(threats, landing)
-    decisive = nonzero_lanes(lanes.where_zero(replies, cell))
+    decisive = nonzero_bits(lanes.where_zero(replies, cell))
     if decisive:
         solver.action = lowest_index(decisive)
         return _win_score(stones + 2)
@@ -200,7 +201,7 @@ def _test(
     is_first = stones & 1 == 0
     rival_fours, certain = follow_up(ours, after, threats, landing, is_first)
     enough = lanes.positive_part(certain - repeat(alpha, cell))
-    proven = columns & nonzero_lanes(lanes.where_zero(rival_fours, enough))
+    proven = columns & nonzero_bits(lanes.where_zero(rival_fours, enough))
     if proven:
         solver.action = lowest_index(proven)
         return int(lane(certain, solver.action))

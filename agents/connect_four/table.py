@@ -1,13 +1,11 @@
 """The solver's transposition table: one word an entry, and no false matches."""
 
-from typing import Any
-
 import numpy as np
 
+from plyground.agents.search.scratch import Scratch
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.bits import leading_zeros, prefetch, wrapping_multiply
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.objects import Compiled
 from plyground.envs.connect_four.rules import COLUMNS, STRIDE
 
 FEWEST_BITS, MOST_BITS = 14, 24
@@ -32,7 +30,7 @@ def hash_key(key: int) -> int:
     return wrapping_multiply(key, _ODD_MULTIPLIER) & _KEY_MASK
 
 
-class Bounds(Compiled):
+class Bounds(Scratch):
     """Pairs of entries: one keeps the costliest result, and one the latest.
 
     Entries of an earlier age count as empty, so a solve never depends on the ones before it.
@@ -41,12 +39,6 @@ class Bounds(Compiled):
     entries: Words
     age: int = 0
     shift: int = 0
-
-    def __reduce__(self) -> Any:
-        return make_bounds, (len(self.entries).bit_length() - 1,)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Bounds":
-        return make_bounds(len(self.entries).bit_length() - 1)
 
     @kernel
     def begin(self, bits: int) -> None:

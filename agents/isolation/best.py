@@ -1,5 +1,8 @@
 """Isolation's `best`: a short alpha-beta for a guess, and then an attempt to prove a win.
 
+A knight changes colour with every move, so one player always has first pick of the squares that
+both can reach: the first player if the two start on one colour, and otherwise the second.
+
 Asking only who wins is so much cheaper than asking for a value that the proof succeeds several
 moves before alpha-beta sees the end. There is no table: knights seldom transpose.
 """
@@ -9,7 +12,6 @@ import math
 import numpy as np
 
 from plyground.agents.isolation.evaluators import Reach, make_reach
-from plyground.agents.isolation.placement import Placement, make_placement
 from plyground.agents.search.alphabeta import AlphaBeta
 from plyground.agents.search.best import DEFAULT_SECONDS
 from plyground.agents.search.budget import Budget, make_budget
@@ -17,10 +19,46 @@ from plyground.agents.search.negamax import negamax_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.envs.arrays import Words
-from plyground.envs.compiled.bits import count_bits, lowest_bit, lowest_index, without_lowest
+from plyground.envs.compiled.bits import count_bits, lowest_bit, lowest_index, without_lowest, word
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
 from plyground.envs.isolation.game import Isolation
-from plyground.envs.isolation.rules import MAX_SQUARES, IsolationRules, Knights
+from plyground.envs.isolation.rules import MAX_SQUARES, UNPLACED, IsolationRules, Knights
+
+
+class Placement(Compiled):
+    """
+    Attributes:
+        light: A bitboard of the squares of one colour.
+        centre: A bitboard of one square. On 7 x 7 it leaves the fewest winning replies.
+    """
+
+    rules: IsolationRules
+    light: int
+    centre: int
+
+    @kernel
+    def favoured(self, position: Knights, allowed: int) -> int:
+        """The `allowed` moves that are worth a search: all of them once the piece is placed."""
+        own, other, blocked = position
+        if own != UNPLACED:
+            return allowed
+        if other == UNPLACED:
+            return allowed & self.centre or allowed
+        opposite = ~self.light if self.light >> other & 1 else self.light
+        # On 7 x 7 the other colour loses only a knight's move from a piece in the centre.
+        return allowed & opposite & ~self.rules.moves(other, blocked) or allowed
+
+
+def make_placement(rules: IsolationRules) -> Placement:
+    width, height = rules.width, rules.height
+    light = (square for square in range(width * height) if sum(divmod(square, width)) % 2)
+    return Placement(
+        rules=rules,
+        light=word(sum(1 << square for square in light)),
+        centre=word(1 << width * (height // 2) + width // 2),
+    )
+
 
 # Before a proof, the guess gets one part of the budget in this many.
 _GUESS_PARTS = 8

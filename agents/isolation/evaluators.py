@@ -4,7 +4,8 @@ Each heuristic is a weighted sum whose weights change with the number of blank s
 one compiled class with a table of weights, and trying another compiles nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -124,11 +125,6 @@ def make_weighted(game: Isolation, *, k: float = 2.0) -> Heuristic:
     return _staged(game, {0: Terms(lead=1, other_moves=1 - _weight("k", k))})
 
 
-def make_center(game: Isolation) -> Heuristic:
-    """The squared distance from the centre."""
-    return _staged(game, {0: Terms(off_centre=1)})
-
-
 def make_diff_dist_sum(game: Isolation, *, w: float = 0.3) -> Heuristic:
     """The lead in moves, plus `w` times the distance from the centre."""
     return _staged(game, {0: Terms(lead=1, distance=_weight("w", w))})
@@ -139,82 +135,77 @@ def make_diff_sqdist(game: Isolation, *, w: float = 0.2) -> Heuristic:
     return _staged(game, {0: Terms(lead=1, squared=_weight("w", w))})
 
 
-def make_diff_dist(game: Isolation) -> Heuristic:
-    """The lead in moves early on, and then the distance from the centre."""
-    return _staged(game, {30: Terms(lead=1), 0: Terms(distance=1)})
+def _fixed(summary: str, stages: dict[int, Terms]) -> Callable[[Isolation], Heuristic]:
+    """The factory of a heuristic that has no options."""
+    factory = partial(lambda stages, game: _staged(game, stages), stages)
+    factory.__doc__ = summary
+    return factory
 
 
-def make_dist_diff(game: Isolation) -> Heuristic:
-    """The distance from the centre early on, and then the lead in moves."""
-    return _staged(game, {30: Terms(distance=1), 0: Terms(lead=1)})
-
-
-def make_custom(game: Isolation) -> Heuristic:
-    """By stage: the distance from the centre, the lead in moves, and longest paths."""
-    stages = {
+make_center = _fixed("The squared distance from the centre.", {0: Terms(off_centre=1)})
+make_diff_dist = _fixed(
+    "The lead in moves early on, and then the distance from the centre.",
+    {30: Terms(lead=1), 0: Terms(distance=1)},
+)
+make_dist_diff = _fixed(
+    "The distance from the centre early on, and then the lead in moves.",
+    {30: Terms(distance=1), 0: Terms(lead=1)},
+)
+make_custom = _fixed(
+    "By stage: the distance from the centre, the lead in moves, and longest paths.",
+    {
         40: Terms(distance=1, lead=1 / 8),
         24: Terms(lead=1, distance=1 / 8),
         16: Terms(own_run=4, lead=1 / 5),
         1: Terms(run_lead=6, lead=1 / 5),
-    }
-    return _staged(game, stages)
-
-
-def make_custom_2(game: Isolation) -> Heuristic:
-    """By stage: the squared distance, the lead in moves, and its own longest path."""
-    return _staged(game, {34: Terms(squared=1), 16: Terms(lead=1), 0: Terms(own_run=6, lead=1 / 4)})
-
-
-def make_next_step(game: Isolation) -> Heuristic:
-    """Its longest path and the edges early on; then the lead in paths, and the centre."""
-    stages = {20: Terms(own_run=5, distance=1 / 5), 1: Terms(run_lead=5, distance=-1 / 5)}
-    return _staged(game, stages)
-
-
-def make_stage(game: Isolation) -> Heuristic:
-    """Five stages, which shift from the distance to the lead in moves and on to paths."""
-    stages = {
+    },
+)
+make_custom_2 = _fixed(
+    "By stage: the squared distance, the lead in moves, and its own longest path.",
+    {34: Terms(squared=1), 16: Terms(lead=1), 0: Terms(own_run=6, lead=1 / 4)},
+)
+make_next_step = _fixed(
+    "Its longest path and the edges early on; then the lead in paths, and the centre.",
+    {20: Terms(own_run=5, distance=1 / 5), 1: Terms(run_lead=5, distance=-1 / 5)},
+)
+make_stage = _fixed(
+    "Five stages, which shift from the distance to the lead in moves and on to paths.",
+    {
         40: Terms(distance=1, lead=1 / 2),
         30: Terms(lead=1, distance=1 / 4),
         20: Terms(lead=1, distance=1 / 8),
         16: Terms(own_run=3, lead=1 / 5),
         1: Terms(run_lead=7, lead=1 / 5),
-    }
-    return _staged(game, stages)
-
-
-def make_mod_stages(game: Isolation) -> Heuristic:
-    """As `stage`, with other bounds and longer paths."""
-    stages = {
+    },
+)
+make_mod_stages = _fixed(
+    "As `stage`, with other bounds and longer paths.",
+    {
         40: Terms(distance=1),
         30: Terms(lead=1, distance=1 / 2),
         17: Terms(lead=1),
         16: Terms(own_run=6, lead=1 / 5),
         1: Terms(run_lead=6, lead=1 / 5),
-    }
-    return _staged(game, stages)
-
-
-def make_adv_stages(game: Isolation) -> Heuristic:
-    """The lead in moves near the centre, and from 16 blank squares on, longest paths."""
-    stages = {
+    },
+)
+make_adv_stages = _fixed(
+    "The lead in moves near the centre, and from 16 blank squares on, longest paths.",
+    {
         44: Terms(constant=1),
         16: Terms(lead=1, distance=-1 / 2),
         8: Terms(own_run=5, lead=1 / 5),
         1: Terms(run_lead=5, lead=1 / 5),
-    }
-    return _staged(game, stages)
-
-
-def make_diff_late_game(game: Isolation) -> Heuristic:
-    """The lead in moves near the centre, then in longest paths, and at last in moves."""
-    stages = {
+    },
+)
+make_diff_late_game = _fixed(
+    "The lead in moves near the centre, then in longest paths, and at last in moves.",
+    {
         44: Terms(constant=1),
         24: Terms(lead=1, distance=-1 / 2),
         11: Terms(run_lead=5, lead=1 / 5),
         0: Terms(lead=1),
-    }
-    return _staged(game, stages)
+    },
+)
 
 
 class Reach(Evaluator):
@@ -239,3 +230,21 @@ class Reach(Evaluator):
 def make_reach(game: Isolation) -> Reach:
     """The lead in squares that can be reached in two moves, and in three."""
     return Reach(rules=game.rules, jumps=make_jumps(game.rules))
+
+
+class _CourseRules(IsolationRules):
+    @kernel(inline=True)
+    def score(self, position: Knights) -> int:
+        return -1
+
+
+class CourseIsolation(Isolation):
+    """The same game, but to a search all losses are alike, and so are all wins.
+
+    So a search that sees a forced loss plays any move, where ours resists for as long as it can.
+    That is worth about five points against a random player.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rules = _CourseRules(width=self.width, height=self.height, reach=self.rules.reach)

@@ -26,7 +26,6 @@ profile = Profile(
         name: f"{__package__}.evaluators:make_{name}" for name in (*ISOLATION_HEURISTICS, "reach")
     },
     default_evaluator="improved",
-    solver=None,
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 2_500_000, "opening_plies": 2}},
     page=Page(

@@ -1,14 +1,12 @@
 """The transposition table: what a search has already learnt about a position."""
 
-from typing import Any
-
 import numpy as np
 
 from plyground.agents.search.budget import Budget
+from plyground.agents.search.scratch import Scratch
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.bits import prefetch, shift_right
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.objects import Compiled
 
 # An entry's value is a lower bound, an upper bound, or both.
 LOWER, UPPER, EXACT = 1, 2, 3
@@ -28,7 +26,7 @@ _ENTRY = np.dtype(
 _OLDEST = 255
 
 
-class TranspositionTable(Compiled):
+class TranspositionTable(Scratch):
     """Pairs of entries: one keeps the deepest result, and one the latest.
 
     Entries of an earlier `age` count as empty in every way, so a result never depends on what was
@@ -37,12 +35,6 @@ class TranspositionTable(Compiled):
 
     entries: Array
     age: int = 0
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "TranspositionTable":
-        return make_table(len(self.entries).bit_length() - 1)
-
-    def __reduce__(self) -> Any:
-        return make_table, (len(self.entries).bit_length() - 1,)
 
     @kernel
     def forget(self) -> None:

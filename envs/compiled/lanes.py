@@ -115,37 +115,16 @@ def lane(typing_context: Any, lanes: Any, index: Any) -> Any:
     )
 
 
-@_intrinsic
-def where_nonzero(typing_context: Any, test: Any, lanes: Any) -> Any:
-    """`lanes`, with zero wherever the integer vector `test` is zero."""
-
+def _keep_where(comparison: str) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kept = builder.icmp_unsigned("!=", args[0], args[0].type(None))
+        kept = builder.icmp_unsigned(comparison, args[0], args[0].type(None))
         return builder.select(kept, args[1], args[1].type(None))
 
-    return lanes(test, lanes), emit
+    return _intrinsic(lambda typing_context, test, lanes: (lanes(test, lanes), emit))
 
 
-@_intrinsic
-def where_zero(typing_context: Any, test: Any, lanes: Any) -> Any:
-    """`lanes`, with zero wherever the integer vector `test` is not zero."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kept = builder.icmp_unsigned("==", args[0], args[0].type(None))
-        return builder.select(kept, args[1], args[1].type(None))
-
-    return lanes(test, lanes), emit
-
-
-@_intrinsic
-def nonzero_lanes(typing_context: Any, lanes: Any) -> Any:
-    """A word with one bit for each integer lane that is not zero. At most 32 lanes."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.icmp_unsigned("!=", args[0], args[0].type(None))
-        return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), ir.IntType(64))
-
-    return types.int64(lanes), emit
+# `where_zero(test, lanes)`: the lanes for which the integer vector `test` is zero, and else zeros.
+where_zero, where_nonzero = _keep_where("=="), _keep_where("!=")
 
 
 @_intrinsic
@@ -172,26 +151,15 @@ def positive_part(typing_context: Any, lanes: Any) -> Any:
     return lanes(lanes), emit
 
 
-@_intrinsic
-def to_float32(typing_context: Any, lanes: Any) -> Any:
-    """Signed integer lanes as floats."""
-    floats = LanesType(types.float32, lanes.count)
-
+def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(args[0], context.get_value_type(floats))
+        return getattr(builder, instruction)(args[0], context.get_value_type(signature.return_type))
 
-    return floats(lanes), emit
+    return _intrinsic(lambda typing_context, lanes: (LanesType(dtype, lanes.count)(lanes), emit))
 
 
-@_intrinsic
-def to_uint32(typing_context: Any, lanes: Any) -> Any:
-    """Narrower unsigned lanes, widened."""
-    wide = LanesType(types.uint32, lanes.count)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(args[0], context.get_value_type(wide))
-
-    return wide(lanes), emit
+# Signed integer lanes as floats, and narrower unsigned lanes widened.
+to_float32, to_uint32 = _conversion("sitofp", types.float32), _conversion("zext", types.uint32)
 
 
 @_intrinsic

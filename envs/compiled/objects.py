@@ -7,9 +7,140 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import numba
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, imputils, types
+from numba.core.typing import templates
+from numba.extending import NativeValue, models, register_model, unbox
+from numba.np.arrayobj import populate_array
 
-from plyground.envs.compiled.object_type import ObjectType
+from plyground.envs.compiled.kernel import Kernel
+
+_WORD = ir.IntType(64)
+
+
+class ObjectType(types.Type):
+    """A field takes one word of the block; an array takes its address and then its shape."""
+
+    def __init__(self, instance_class: type, field_types: dict[str, Any]) -> None:
+        self.instance_class = instance_class
+        self.field_types = field_types
+        self.offsets: dict[str, int] = {}
+        self.words = 0
+        for name, field in field_types.items():
+            self.offsets[name] = self.words
+            self.words += 1 + getattr(field, "ndim", 0)
+        label = f"{instance_class.__module__}.{instance_class.__qualname__}"
+        if not label.startswith("plyground."):
+            # Symbols are named after types, and a notebook can define a class again.
+            label += f"@{id(instance_class)}"
+        parts = (str(field) for field in field_types.values() if not field.name.endswith("64"))
+        super().__init__(f"{label}({', '.join(parts)})")
+
+    @property
+    def key(self) -> Any:
+        return self.instance_class, tuple(self.field_types.items())
+
+
+@register_model(ObjectType)
+class _ObjectModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _WORD.as_pointer())
+
+
+class _Method(types.BoundFunction):
+    """`owner.method`, resolved while compiling: a call to it is a plain, inlinable call."""
+
+    def __init__(self, method: Kernel, owner: ObjectType) -> None:
+        self.callee = method.callee._type
+        self.this = owner
+        self.typing_key = method
+        types.Opaque.__init__(self, f"{owner}.{method.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.callee, self.this
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        return self.callee.get_call_type(context, (self.this, *args), kws).as_method()
+
+    def get_call_signatures(self) -> Any:
+        return (), True
+
+    def get_impl_key(self, sig: Any) -> Any:
+        return self.callee.get_impl_key(sig)
+
+
+@register_model(_Method)
+def _method_model(manager: Any, method: _Method) -> Any:
+    return manager[method.this]
+
+
+_CONSTANT_TYPES = {bool: types.boolean, int: types.int64, float: types.float64}
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):
+    key = ObjectType
+
+    def generic_resolve(self, owner: ObjectType, name: str) -> Any:
+        if name in owner.field_types:
+            return owner.field_types[name]
+        member = getattr(owner.instance_class, name, None)
+        if isinstance(member, Kernel):
+            return _Method(member, owner)
+        return _CONSTANT_TYPES.get(type(member))
+
+
+def _slot(builder: Any, block: Any, offset: int, value_type: Any) -> Any:
+    return builder.bitcast(builder.gep(block, [_WORD(offset)]), value_type.as_pointer())
+
+
+def _load_fixed(builder: Any, block: Any, offset: int, value_type: Any) -> Any:
+    """Load a word that no kernel can change, so that LLVM may hoist it out of loops."""
+    value = builder.load(_slot(builder, block, offset, value_type))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@imputils.lower_getattr_generic(ObjectType)
+def _get(context: Any, builder: Any, owner: ObjectType, block: Any, name: str) -> Any:
+    if name not in owner.field_types:
+        constant = getattr(owner.instance_class, name)
+        return context.get_constant(_CONSTANT_TYPES[type(constant)], constant)
+    field, offset = owner.field_types[name], owner.offsets[name]
+    if isinstance(field, ObjectType):
+        return _load_fixed(builder, block, offset, _WORD.as_pointer())
+    if not isinstance(field, types.Array):
+        slot = _slot(builder, block, offset, context.get_data_type(field))
+        return context.unpack_value(builder, field, slot)
+    item = context.get_data_type(field.dtype)
+    shape = [_load_fixed(builder, block, offset + 1 + axis, _WORD) for axis in range(field.ndim)]
+    strides = [_WORD(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(field)(context, builder)
+    data = _load_fixed(builder, block, offset, item.as_pointer())
+    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@imputils.lower_setattr_generic(ObjectType)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    (owner, given), (block, value) = signature.args, args
+    field = owner.field_types.get(name)
+    if field not in _CONSTANT_TYPES.values():
+        raise TypeError(f"a kernel can assign only to number fields, not to {name!r}")
+    slot = _slot(builder, block, owner.offsets[name], context.get_data_type(field))
+    context.pack_value(builder, field, context.cast(builder, value, given, field), slot)
+
+
+@unbox(ObjectType)
+def _unbox(owner: ObjectType, instance: Any, boxer: Any) -> Any:
+    address = boxer.pyapi.object_getattr_string(instance, "_address")
+    block = boxer.builder.bitcast(boxer.pyapi.long_as_voidptr(address), _WORD.as_pointer())
+    boxer.pyapi.decref(address)
+    return NativeValue(block, is_error=cgutils.false_bit)
+
 
 _NUMBERS = {"int": types.int64, "float": types.float64, "bool": types.boolean}
 _NUMPY_TYPES = {types.int64: np.int64, types.float64: np.float64, types.boolean: np.bool_}

@@ -1,7 +1,9 @@
-"""Turning a picture into pixels."""
+"""Pictures as pixels, and a game as an animated GIF."""
 
 import functools
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,3 +83,27 @@ class _Canvas:
             case Label(x, y, text, size, fill, anchor):
                 [baseline] = self.pixels([(x, y + HALF_CAPITAL_HEIGHT * size)])
                 self.draw.text(baseline, text, fill, _font(self.length(size)), _ANCHORS[anchor])
+
+
+if TYPE_CHECKING:
+    from plyground.envs.state import State
+
+# Pillow keeps every frame in memory until it writes the file.
+MOST_FRAMES = 500
+# Browsers slow down a frame that is shorter than this.
+_SHORTEST_MILLISECONDS = 20
+_MILLISECONDS_ON_THE_END = 2000
+
+
+def animate(states: Sequence["State"], seconds: float, on_frame: Callable[[int], None]) -> bytes:
+    """A frame for each state, or for evenly spaced ones of a long game. It loops."""
+    frames = []
+    for step in np.linspace(0, len(states) - 1, min(len(states), MOST_FRAMES)).round().astype(int):
+        pixels = rasterise(states[step].game.picture(states[step]))
+        frames.append(Image.fromarray(pixels).quantize(method=Image.Quantize.MAXCOVERAGE))
+        on_frame(int(step))
+    durations = [max(round(1000 * seconds), _SHORTEST_MILLISECONDS)] * len(frames)
+    durations[-1] += _MILLISECONDS_ON_THE_END
+    file = io.BytesIO()
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return file.getvalue()

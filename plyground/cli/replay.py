@@ -9,7 +9,7 @@ from tyro.conf import Positional, arg
 
 from plyground.agents.evaluation.records import RecordedGame, load_game
 from plyground.cli import commentary
-from plyground.envs.drawing.animation import animate
+from plyground.envs.drawing.raster import animate
 from plyground.support.command import parse_options
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError

@@ -1,6 +1,6 @@
 """`check_game`: the whole conformance suite."""
 
-from plyground.conformance import agreement, contract, libraries
+from plyground.conformance import agreement, contract
 from plyground.environments import AnyGame
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer
@@ -11,9 +11,9 @@ CHECKS = (
     contract.check_rules,
     contract.check_notation,
     contract.check_boards,
-    libraries.check_pettingzoo,
-    libraries.check_gymnasium,
-    libraries.check_rendering,
+    agreement.check_pettingzoo,
+    agreement.check_gymnasium,
+    agreement.check_rendering,
     agreement.check_batch,
     agreement.check_learner_envs,
     agreement.check_copies,

@@ -51,6 +51,11 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
         raise SystemExit(_INTERRUPTED) from None
 
 
+def run_as_script(main: Callable[[], None]) -> None:
+    with friendly_exits(owns_process=True):
+        main()
+
+
 def parse_options(
     options: Callable[..., Options],
     arguments: Sequence[str] | None,

@@ -49,7 +49,7 @@ class _Bar(progress.Progress):
 
     def get_renderables(self) -> Iterator[RenderableType]:
         yield from super().get_renderables()
-        if note := current_wait() or self.note:
+        if self.task_ids and (note := current_wait() or self.note):
             yield Text(f"  {note}")
 
 

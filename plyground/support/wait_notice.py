@@ -1,12 +1,12 @@
 """Says what a command is waiting for, when compiling, an import or slow work keeps it silent."""
 
 import contextlib
-import inspect
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, TextIO, cast
 
 COMPILING = "compiling, which only the first run waits for"
@@ -28,11 +28,11 @@ if hasattr(os, "register_at_fork"):
 
 def current_wait() -> str | None:
     """What holds the command up: an import, or else the latest piece of work to start."""
-    # Not `getattr`, which would wake a module that loads lazily.
-    specs = (inspect.getattr_static(each, "__spec__", None) for each in sys.modules.copy().values())
-    loading = (spec.name for spec in specs if spec and getattr(spec, "_initializing", False))
-    imports = (f"loading {name.partition('.')[0]}" for name in loading)
-    return next(imports, None) or next(reversed(AT_WORK.copy().values()), None)
+    for name, module in sys.modules.copy().items():
+        # Asking any other kind of module for an attribute may make it load.
+        if type(module) is ModuleType and getattr(module.__spec__, "_initializing", False):
+            return f"loading {name.partition('.')[0]}"
+    return next(reversed(AT_WORK.copy().values()), None)
 
 
 @contextlib.contextmanager

@@ -26,7 +26,7 @@ def test_every_game_conforms(game):
 @pytest.mark.parametrize("name", GAMES)
 def test_every_render_mode_passes_both_libraries_tests(name, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr("plyground.envs.adapters.renderer.RENDER_FPS", 1000)
+    monkeypatch.setattr("plyground.envs.adapters.display.RENDER_FPS", 1000)
     render_test(partial(plyground.make, name))
     check_env(gymnasium.make(gymnasium_id(name), render_mode="rgb_array"))
 

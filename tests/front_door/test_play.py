@@ -11,7 +11,7 @@ from PIL import Image
 import plyground
 from plyground.agents.evaluation.records import load_game
 from plyground.cli.main import main
-from plyground.envs.drawing import animation
+from plyground.envs.drawing import raster
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.registry import GAMES
 from plyground.support.spec import format_spec
@@ -87,10 +87,10 @@ def test_a_watched_game_can_be_typed_saved_and_replayed(run, name):
 
 
 def test_a_long_game_keeps_its_first_and_last_frames(monkeypatch):
-    monkeypatch.setattr(animation, "MOST_FRAMES", 3)
+    monkeypatch.setattr(raster, "MOST_FRAMES", 3)
     game, drawn = plyground.make_game("tic_tac_toe"), []
     states = [game.parse_position("a1b1c1a2"[:length]) for length in range(0, 9, 2)]
-    gif = Image.open(io.BytesIO(animation.animate(states, 0, drawn.append)))
+    gif = Image.open(io.BytesIO(raster.animate(states, 0, drawn.append)))
     assert (drawn, gif.n_frames) == ([0, 2, 4], 3)
 
 

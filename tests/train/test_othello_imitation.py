@@ -9,8 +9,7 @@ from plyground import PlygroundError
 from plyground.agents.othello.imitation.engine_games import play_engine_games
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances
 from plyground.train.imitation.options import Options
-from plyground.train.imitation.splits import make_splits
-from plyground.train.imitation.training import Training
+from plyground.train.imitation.training import Training, make_splits
 from plyground.train.othello_imitation import main
 from tests.agents.othello.archive.samples import database, sample_games, write
 from tests.conftest import ROOT
@@ -79,7 +78,7 @@ def test_a_run_resumes_though_its_engine_would_play_other_games(tmp_path, monkey
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path / "parts", *options, "--checkpoint-every", 1)
     monkeypatch.setattr(
-        "plyground.train.imitation.splits.play_engine_games", lambda *_: sample_games()
+        "plyground.train.imitation.training.play_engine_games", lambda *_: sample_games()
     )
     train(tmp_path / "parts", "--resume")
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1

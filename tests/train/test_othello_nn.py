@@ -12,12 +12,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import plyground
 from plyground.agents.othello.archive import read_games
-from plyground.agents.othello.nn.evaluator import compile_network
-from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, load_weights
+from plyground.agents.othello.nn.evaluator import SHIPPED_WEIGHTS, compile_network, load_weights
 from plyground.agents.othello.training.learner import Learner
-from plyground.agents.othello.training.positions import load_positions
+from plyground.agents.othello.training.self_play import load_positions
 from plyground.cli.main import main
-from plyground.train.othello.masters import make_masters
+from plyground.train.othello.replay import make_masters
 from tests.agents.othello.archive.samples import database, samples, write
 from tests.conftest import ROOT
 

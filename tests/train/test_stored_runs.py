@@ -6,9 +6,8 @@ import shutil
 
 import pytest
 
-from plyground.agents.othello.nn.evaluator import compile_network
-from plyground.agents.othello.nn.weights import load_weights
-from plyground.agents.othello.training.positions import load_positions
+from plyground.agents.othello.nn.evaluator import compile_network, load_weights
+from plyground.agents.othello.training.self_play import load_positions
 from plyground.train.othello_nn import main
 from tests.conftest import ROOT
 

@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 from plyground import make_agent, make_game
-from plyground.agents.isolation.course import CourseIsolation
+from plyground.agents.isolation.evaluators import CourseIsolation
 from plyground.agents.isolation.profile import ISOLATION_HEURISTICS
 from plyground.cli.main import main
-from plyground.train.studies.estimates import Estimate
 from plyground.train.studies.isolation import PUBLISHED
+from plyground.train.studies.report import Estimate
 from tests.positions import random_state, view
 
 

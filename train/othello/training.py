@@ -14,20 +14,27 @@ from typing import Any
 import numpy as np
 import torch
 
-from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
-from plyground.agents.othello.nn.weights import Weights, save_weights
+from plyground.agents.othello.nn.evaluator import (
+    PatternNetwork,
+    Weights,
+    compile_network,
+    save_weights,
+)
 from plyground.agents.othello.training.learner import DivergedError, Learner
-from plyground.agents.othello.training.positions import Positions, join
-from plyground.agents.othello.training.self_play import SelfPlaySettings, play_games
+from plyground.agents.othello.training.self_play import (
+    Positions,
+    SelfPlaySettings,
+    join,
+    play_games,
+)
 from plyground.envs.compiled.streams import derive_seed
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.task_pool import Workers
 from plyground.support.tensor_files import TensorFormat
 from plyground.train.othello.baselines import BASELINES, play_baseline
-from plyground.train.othello.masters import Masters
 from plyground.train.othello.options import Options
-from plyground.train.othello.replay import Replay
+from plyground.train.othello.replay import Masters, Replay
 from plyground.train.run import Run
 
 CHECKPOINT = TensorFormat("othello_nn checkpoint", 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import start_game, takes_batches
-from plyground.agents.coin_arena.pursuer import make_pursuer
+from plyground.agents.coin_arena.encounters import make_pursuer
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.coin_arena.game import CoinArena

@@ -1,17 +1,49 @@
-"""What a study leaves in its folder: `table.md`, `figure.png` and `result.json`."""
+"""What a study reports: estimates with their intervals, its tables and its figure."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from plyground.agents.evaluation.results import plain
+from plyground.agents.evaluation.results import MatchResult, plain
+from plyground.agents.evaluation.stats.intervals import Z_95, Interval, mean_interval
+from plyground.envs.arrays import Floats
 from plyground.support.console import format_table
 from plyground.support.files import write_figure, write_output
 from plyground.train.run import Run
-from plyground.train.studies.estimates import Estimate
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: Interval
+
+    @classmethod
+    def of_match(cls, match: MatchResult) -> "Estimate":
+        return cls(match.score, match.interval)
+
+    @classmethod
+    def of_mean(cls, samples: Floats) -> "Estimate":
+        mean = float(samples.mean())
+        return cls(mean, mean_interval(mean, float(samples.var(ddof=1)), len(samples)))
+
+    def among(self, comparisons: int) -> "Estimate":
+        """Bonferroni: widen a 95% interval until that many all hold together 95% of the time."""
+        factor = NormalDist().inv_cdf(1 - 0.025 / comparisons) / Z_95
+        low, high = (self.value + factor * (end - self.value) for end in self.interval)
+        return Estimate(self.value, (low, high))
+
+    def side_of(self, level: float) -> int:
+        """1 or -1 if the whole interval is above or below `level`, and else 0."""
+        return (self.interval[0] > level) - (self.interval[1] < level)
+
+    def percent(self, sign: str = "") -> str:
+        value, low, high = (f"{100 * each:{sign}z.1f}" for each in (self.value, *self.interval))
+        return f"{value} ({low} to {high})"
 
 
 class ReportTable(NamedTuple):

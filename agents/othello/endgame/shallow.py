@@ -1,11 +1,47 @@
-"""Exact search of the last few squares, where a table and sorting cost more than they save."""
+"""What the solver knows without its table: stable discs, and the last few moves."""
 
 import numpy as np
 
 from plyground.agents.search.budget import Budget
+from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits, lowest_bit, lowest_index, without_lowest, word
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.othello.bitboards import final_score, flips, moves
+from plyground.envs.othello.bitboards import RAYS, STEPS, final_score, flips, moves
+
+
+def _with_room(way: int, line: int, distance: int) -> int:
+    """The squares from which a line goes on for at least `distance` more."""
+    lengths = [bin(int(ray) % 2**64).count("1") for ray in RAYS[:, way, line]]
+    return word(sum(1 << square for square, length in enumerate(lengths) if length >= distance))
+
+
+# Shape (distance 1, 2 or 4; up or down; line).
+_ROOM = np.array(
+    [[[_with_room(way, line, far) for line in range(4)] for way in (0, 1)] for far in (1, 2, 4)]
+)
+_LINE_ENDS = ~(_ROOM[0, 0] & _ROOM[0, 1])
+
+
+@kernel
+def stable_discs(discs: int, empty: int) -> int:
+    """Those of `discs` that, on each line, fill it, end it or touch another stable one."""
+    step = lanes.load(STEPS, 0, 4)
+    open_lines, reach = lanes.repeat(empty, step), step
+    for doubling in range(3):
+        room_up = lanes.load(_ROOM, 8 * doubling, 4)
+        room_down = lanes.load(_ROOM, 8 * doubling + 4, 4)
+        open_lines |= ((open_lines & room_up) << reach) | ((open_lines & room_down) >> reach)
+        reach += reach
+    # A shift that wraps round the board lands on the end of a line, which is safe anyway.
+    exposed = open_lines & ~lanes.load(_LINE_ENDS, 0, 4)
+    stable = 0
+    while True:
+        known = lanes.repeat(stable, step)
+        grown = discs & ~lanes.union(exposed & ~((known << step) | (known >> step)))
+        if grown == stable:
+            return stable
+        stable = grown
+
 
 BELOW_ANY_SCORE = -65
 

@@ -9,8 +9,8 @@ from plyground.agents.othello.endgame.shallow import (
     QUADRANT_OF,
     odd_quadrants,
     solve_shallow,
+    stable_discs,
 )
-from plyground.agents.othello.endgame.stability import stable_discs
 from plyground.agents.othello.nn.evaluator import PatternNetwork, make_network
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best

@@ -3,7 +3,7 @@
 import copy
 import functools
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,6 @@ from plyground.agents.othello.nn.patterns import (
     layout,
     make_reader,
 )
-from plyground.agents.othello.nn.weights import (
-    EMPTIES_PER_PHASE,
-    PHASES,
-    SHIPPED_WEIGHTS,
-    Weights,
-    load_weights,
-)
 from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
@@ -29,6 +22,49 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.envs.othello.bitboards import final_score
 from plyground.envs.othello.rules import Discs
+from plyground.support.errors import PlygroundError
+from plyground.support.tensor_files import TensorFormat, model_file
+
+FORMAT = TensorFormat("othello_nn weights", 1)
+# Othello's ladder pins this file, so better weights must go beside it under a new name.
+SHIPPED_WEIGHTS = Path(__file__).parents[1] / "nn-v1.safetensors"
+
+# The width is a multiple of this: the lanes of one vector.
+BLOCK = 16
+PHASES = 15
+EMPTIES_PER_PHASE = 4
+
+
+class Weights(NamedTuple):
+    """With `s` the sum of its rows, a position is worth `head[0] @ s + head[1] @ relu(s)² + bias`.
+
+    Attributes:
+        table: (rows, width)
+        heads: (PHASES, 2, width), by `min(empties // EMPTIES_PER_PHASE, PHASES - 1)`.
+        biases: (PHASES,)
+    """
+
+    table: Array
+    heads: Array
+    biases: Array
+
+
+def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
+    FORMAT.save(path, weights._asdict() | {"table": weights.table.astype(np.float16)}, **notes)
+
+
+def load_weights(location: str | Path) -> Weights:
+    """Read a weights file, or the one in a run's folder."""
+    path = model_file(location)
+    tensors, _ = FORMAT.load(path)
+    table = FORMAT.check_tensor(path, tensors, "table", np.float16, (layout().row_count, -1))
+    width = table.shape[1]
+    if width == 0 or width % BLOCK:
+        raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
+    heads = FORMAT.check_tensor(path, tensors, "heads", np.float32, (PHASES, 2, width))
+    biases = FORMAT.check_tensor(path, tensors, "biases", np.float32, (PHASES,))
+    return Weights(table.astype(np.float32), heads, biases)
+
 
 # Rounding adds up to half a unit for each input.
 _LARGEST_SUM = np.iinfo(np.int16).max - INPUTS

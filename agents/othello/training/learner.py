@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from plyground.agents.othello.training.model import PatternModel, count_empties
-from plyground.agents.othello.training.positions import Positions
+from plyground.agents.othello.training.self_play import Positions
 from plyground.envs.arrays import Array
 from plyground.support.errors import PlygroundError
 

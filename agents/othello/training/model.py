@@ -1,16 +1,105 @@
-"""The pattern network in torch, for training."""
+"""The pattern network in torch, whose rows are sums of fragments.
 
+A table is too large for the cache, so the rows of the next sum are fetched during this one. Its
+width is a multiple of `BLOCK`, which is one cache line of floats.
+
+In training, a row of the table is its own parameters plus those of its fragments. The sum is
+what is stored, so a search pays nothing for them.
+"""
+
+import functools
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from plyground.agents.othello.nn.patterns import layout, table_rows
-from plyground.agents.othello.nn.weights import EMPTIES_PER_PHASE, PHASES, Weights
-from plyground.agents.othello.training.fragments import fragment_rows
-from plyground.agents.othello.training.row_sums import gather, scatter
+from plyground.agents.othello.nn.evaluator import BLOCK, EMPTIES_PER_PHASE, PHASES, Weights
+from plyground.agents.othello.nn.patterns import MOBILITY_LEVELS, SHAPES, layout, table_rows
 from plyground.envs.arrays import Array, Words, aligned_array
+from plyground.envs.compiled import lanes
+from plyground.envs.compiled.bits import prefetch
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.othello.game import Othello
+
+
+@kernel
+def gather(table: Array, rows: Array, sums: Array) -> None:
+    """`sums[i] = table[rows[i]].sum(axis=0)`."""
+    width = table.shape[1]
+    for item in range(len(rows)):
+        following = min(item + 1, len(rows) - 1)
+        for column in range(0, width, BLOCK):
+            total = lanes.load(table, width * rows[item, 0] + column, BLOCK)
+            for index in range(1, rows.shape[1]):
+                prefetch(table, width * rows[following, index] + column)
+                total += lanes.load(table, width * rows[item, index] + column, BLOCK)
+            lanes.store(sums, width * item + column, total)
+
+
+@kernel
+def scatter(table: Array, rows: Array, terms: Array) -> None:
+    """`table[rows[i]] += terms[i]`, which is the gradient of `gather`."""
+    width = table.shape[1]
+    for item in range(len(rows)):
+        following = min(item + 1, len(rows) - 1)
+        for column in range(0, width, BLOCK):
+            term = lanes.load(terms, width * item + column, BLOCK)
+            for index in range(rows.shape[1]):
+                prefetch(table, width * rows[following, index] + column)
+                start = width * rows[item, index] + column
+                lanes.store(table, start, lanes.load(table, start, BLOCK) + term)
+
+
+# Two for each of `SHAPES`. Each also counts in its mirror image within the pattern.
+_FRAGMENTS = (
+    ("a1 b1 c1 a2 b2 c2", "a1 b1 a2 b2"),
+    ("a1 b1 c1 d1 e1 b2", "a1 b1 c1"),
+    ("a1 b1 c1 d1 b2", "b1 c1 d1 e1 f1 g1"),
+    ("c1 d1 e1 c2 d2 e2", "a1 c1 c2"),
+    ("a2 b2 c2 d2 e2", "a2 b2 c2"),
+    ("a3 b3 c3 d3 e3", "a3 b3 c3"),
+    ("a4 b4 c4 d4 e4", "a4 b4 c4"),
+    ("a1 b2 c3 d4 e5", "a1 b2 c3"),
+    ("b1 c2 d3 e4 f5", "b1 c2 d3"),
+    ("c1 d2 e3 f4", "c1 d2"),
+    ("d1 e2 f3", "d1"),
+    ("e1 f2", "e1"),
+)
+_PER_ROW = 4
+
+
+@functools.cache
+def fragment_rows() -> Array:
+    """Shape (table rows, 4): each row's fragments, as rows of a table of their own."""
+    game, (_, offsets, rows) = Othello(), layout()
+    starts = np.unique(offsets)
+    found = np.empty((len(rows), _PER_ROW), np.int32)
+    used = 0
+    for shape, fragments, start in zip(SHAPES, _FRAGMENTS, starts, strict=False):
+        squares = [game.parse_action(name) for name in shape.split()]
+        mirror = _mirror(game.symmetries, squares)
+        codes = np.arange(3 ** len(squares))
+        for index, fragment in enumerate(fragments):
+            chosen = [game.parse_action(name) for name in fragment.split()]
+            for side, image in enumerate((chosen, [mirror[square] for square in chosen])):
+                digits = [codes // 3 ** squares.index(square) % 3 for square in image]
+                found[start + codes, 2 * index + side] = used + 3 ** np.arange(len(image)) @ digits
+            used += 3 ** len(chosen)
+    # Mobility splits into each player's, and the empties share one row, which acts as a bias.
+    own_moves, other_moves = np.divmod(np.arange(starts[-1] - starts[-2]), MOBILITY_LEVELS)
+    found[starts[-2] :] = used + 2 * MOBILITY_LEVELS
+    found[starts[-2] : starts[-1], :2] = used + np.c_[own_moves, MOBILITY_LEVELS + other_moves]
+    _, first_codes = np.unique(rows, return_index=True)
+    return found[first_codes]
+
+
+def _mirror(symmetries: Array, squares: list[int]) -> list[int]:
+    """The symmetry that turns a pattern over onto its own squares."""
+    maps: list[list[int]] = symmetries.tolist()
+    images = ((each, [each[square] for square in squares]) for each in maps)
+    return next(each for each, image in images if image != squares and set(image) == set(squares))
+
 
 # The parameters work in this many discs, which keeps them near 1.
 _DISCS_PER_UNIT = 16.0

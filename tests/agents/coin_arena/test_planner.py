@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.coin_arena.distances import NO_WAY
+from plyground.agents.coin_arena.encounters import make_pursuer
+from plyground.agents.coin_arena.paths import NO_WAY
 from plyground.agents.coin_arena.plan_inputs import OTHER, OWN
-from plyground.agents.coin_arena.pursuer import make_pursuer
-from plyground.agents.coin_arena.routes import make_routes
+from plyground.agents.coin_arena.planner import make_routes
 from tests.agents.coin_arena.arenas import (
     ALL,
     ARENAS,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_agent, make_game
-from plyground.envs.adapters.renderer import Renderer
+from plyground.envs.adapters.display import Renderer
 from tests.envs.playthroughs import random_game
 
 GAME = make_game("coin_arena:width=5,height=3,ticks=9")

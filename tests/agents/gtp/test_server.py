@@ -11,8 +11,7 @@ import pytest
 
 import plyground
 from plyground.agents.gtp import server as gtp_server
-from plyground.agents.gtp.clock import Clock
-from plyground.agents.gtp.server import GtpServer
+from plyground.agents.gtp.server import Clock, GtpServer
 from plyground.agents.search.searcher import Searcher
 from plyground.cli.main import main
 from plyground.envs.board_rules import PASS

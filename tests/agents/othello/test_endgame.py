@@ -3,8 +3,8 @@ import random
 import pytest
 
 import plyground
+from plyground.agents.othello.endgame.shallow import stable_discs
 from plyground.agents.othello.endgame.solver import make_unguided_endgame
-from plyground.agents.othello.endgame.stability import stable_discs
 from plyground.agents.search.budget import Budget
 from plyground.envs.othello.rules import Discs
 from tests.positions import naive_minimax, random_state, view

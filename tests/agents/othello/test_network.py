@@ -4,12 +4,16 @@ import safetensors.numpy
 import torch
 
 import plyground
-from plyground.agents.othello.nn.evaluator import compile_network, make_network
+from plyground.agents.othello.nn.evaluator import (
+    FORMAT,
+    compile_network,
+    load_weights,
+    make_network,
+    save_weights,
+)
 from plyground.agents.othello.nn.patterns import PATTERNS, SHAPES, layout, table_rows
-from plyground.agents.othello.nn.weights import FORMAT, load_weights, save_weights
-from plyground.agents.othello.training.fragments import fragment_rows
-from plyground.agents.othello.training.model import PatternModel
-from plyground.agents.othello.training.positions import blank_positions
+from plyground.agents.othello.training.model import PatternModel, fragment_rows
+from plyground.agents.othello.training.self_play import blank_positions
 from plyground.envs.board_rules import PASS
 from plyground.envs.othello.rules import Discs
 from plyground.support.tensor_files import TensorFormat

@@ -3,7 +3,7 @@ import pytest
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.probcut.margins import PARTS_PER_DISC
+from plyground.agents.othello.probcut.search import PARTS_PER_DISC
 from plyground.envs.board_rules import PASS
 from tests.positions import random_state, view
 

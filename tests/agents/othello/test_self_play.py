@@ -4,8 +4,13 @@ import pytest
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
 from plyground.agents.othello.training.model import count_empties
-from plyground.agents.othello.training.positions import join, load_positions
-from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from plyground.agents.othello.training.self_play import (
+    NO_STARTS,
+    SelfPlaySettings,
+    join,
+    load_positions,
+    play_games,
+)
 from tests.positions import encoder, random_state
 
 GAME = plyground.make_game("othello")

@@ -10,8 +10,8 @@ import pygame
 import pytest
 
 from plyground import PlygroundError, make_game
-from plyground.envs.adapters import renderer as renderer_module
-from plyground.envs.adapters.renderer import Renderer
+from plyground.envs.adapters import display as renderer_module
+from plyground.envs.adapters.display import Renderer
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.drawing.shapes import (
     Circle,
@@ -169,7 +169,7 @@ def test_pillow_and_pygame_load_only_when_used():
     script = """
 import sys
 from plyground import make_game
-from plyground.envs.adapters.renderer import Renderer
+from plyground.envs.adapters.display import Renderer
 game = make_game("tic_tac_toe")
 for mode in ("ansi", "rgb_array"):
     Renderer(game, mode).render(game.initial_state())

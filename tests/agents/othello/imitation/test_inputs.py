@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 
 from plyground.agents.othello.archive.games import games_from_moves
-from plyground.agents.othello.imitation.board_features import choices, odd_regions
-from plyground.agents.othello.imitation.candidates import count_moves, list_candidates
-from plyground.agents.othello.imitation.examples import Examples
+from plyground.agents.othello.imitation.examples import Examples, count_moves, list_candidates
 from plyground.agents.othello.imitation.lookahead import SOLVED_EMPTIES
-from plyground.agents.othello.imitation.move_inputs import move_row_count
+from plyground.agents.othello.imitation.move_inputs import choices, move_row_count, odd_regions
 from plyground.agents.othello.imitation.predictor import load_predictor
-from plyground.agents.othello.imitation.symmetry import position_keys
+from plyground.envs.othello.bitboards import position_keys
 from tests.agents.othello.archive.samples import GAME, PASS, bitboards, sample_games, samples
 from tests.positions import naive_minimax
 

@@ -6,18 +6,12 @@ import torch
 
 from plyground import PlygroundError
 from plyground.agents.othello.archive import read_games
-from plyground.agents.othello.imitation.accuracy import measure
-from plyground.agents.othello.imitation.candidates import list_candidates
-from plyground.agents.othello.imitation.examples import Examples
+from plyground.agents.othello.imitation.examples import Examples, list_candidates
+from plyground.agents.othello.imitation.learner import measure
 from plyground.agents.othello.imitation.model import ImitationModel
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances, make_predictor
-from plyground.agents.othello.imitation.symmetry import position_keys
-from plyground.agents.othello.imitation.weights import (
-    FORMAT,
-    SHIPPED_MODEL,
-    load_model,
-    save_model,
-)
+from plyground.agents.othello.imitation.weights import FORMAT, SHIPPED_MODEL, load_model, save_model
+from plyground.envs.othello.bitboards import position_keys
 from tests.agents.othello.archive.samples import sample_games
 
 TURNS = sample_games()[:4].turns()

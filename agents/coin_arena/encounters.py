@@ -1,13 +1,34 @@
-"""Where the players of recorded games went, and what happened to them there."""
+"""How the players meet: an opponent that seeks the other out, and the tracks of their games."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.arrays import Array, Floats, Words
+from plyground.agents.coin_arena.observation import make_observation
+from plyground.agents.coin_arena.paths import UNREACHED, Paths, make_paths
+from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
+from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.coin_arena.game import CoinArena
-from plyground.envs.coin_arena.rules import CoinArenaRules
+from plyground.envs.coin_arena.rules import STAY, CoinArenaRules
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.streams import new_stream
+
+
+class Pursuer(CoinPolicy):
+    paths: Paths
+
+    @kernel(inline=True)
+    def think(self, mask: Bytes) -> int:
+        self.target = self.arena.other
+        self.paths.start()
+        action = self.paths.first_move(self.target)
+        return STAY if action == UNREACHED else action
+
+
+def make_pursuer(game: CoinArena) -> CoinAgent:
+    """Takes a shortest path to the cell where the other player now stands."""
+    arena = make_observation(game)
+    return CoinAgent(game, Pursuer(arena=arena, stream=new_stream(0), paths=make_paths(arena)))
 
 
 class Tracks(NamedTuple):
