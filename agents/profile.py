@@ -99,5 +99,7 @@ def find_factory(
         return factory
     if not shipped_games_with(lambda other: name in factories_for(other)):
         raise unknown(kind, name, factories)
-    choices = ", ".join(factories)
-    raise PlygroundError(f"{kind} {name!r} does not suit {game.spec}; valid choices: {choices}")
+    # The options are named only where they are the cause.
+    is_options = game.name in GAMES and name in factories_for(make_game(game.name))
+    played, choices = game.spec if is_options else game.name, ", ".join(factories)
+    raise PlygroundError(f"{kind} {name!r} does not suit {played}; valid choices: {choices}")

@@ -80,7 +80,7 @@ def test_only_allowed_moves_are_considered():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("eval=classic,probcut=1", "needs Othello's eval=nn"),
+        ("eval=classic,probcut=1", "needs an evaluator that it is fitted to"),
         ("eval=nn,table=false,probcut=1", "table and ordering"),
         ("eval=nn,probcut=-1", "probcut must be"),
     ],

@@ -11,7 +11,7 @@ from plyground.agents.othello.training.self_play import (
     load_positions,
     play_games,
 )
-from tests.positions import encoder, random_state
+from tests.positions import random_state, view
 
 GAME = plyground.make_game("othello")
 NETWORK = make_network(GAME)
@@ -31,7 +31,7 @@ def test_without_blending_a_label_is_the_search_or_the_exact_score():
         played.boards, played.values, count_empties(played.boards), strict=True
     ):
         batch_values = perfect if empties <= 9 else searcher
-        assert batch_values.analyse(*encoder(state_of(board))).value == value
+        assert batch_values.analyse(*view(state_of(board))).value == value
 
 
 def test_with_full_blending_every_label_is_the_result_for_its_mover():
