@@ -1,13 +1,15 @@
-"""Asking any agent for moves, and measuring the nanoseconds and nodes that they take."""
+"""The one way to ask any agent for its moves, which also measures what they cost."""
 
 import time
 
 import numpy as np
 
 from plyground.agents.agent import Agent, check_action
-from plyground.agents.compiled_agent import CompiledAgent
+from plyground.agents.compiled_agent import UNMETERED, CompiledAgent
 from plyground.agents.process_agent import AgentError, ProcessAgent
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Words
+from plyground.envs.engine.opponents import Turns
+from plyground.envs.state import State
 from plyground.support.errors import PlygroundError
 
 
@@ -27,39 +29,41 @@ def start_game(agent: Agent, seed: int) -> None:
     agent.reset(seed)
 
 
-def act_on_batch(
-    agent: Agent, observations: Array, masks: Array, seeds: Words
-) -> tuple[Words, Words]:
-    """The actions, and a row of nanoseconds and nodes for each."""
+def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
+    """An action for each turn, legal or not. `costs` gets each one's nanoseconds and nodes."""
+    observations, masks, seeds = turns
     if isinstance(agent, ProcessAgent):
-        return agent.act_on_batch(observations, masks, seeds)
-    spent = np.zeros((len(masks), 2), np.int64)
-    if isinstance(agent, CompiledAgent) and type(agent).act_batch is CompiledAgent.act_batch:
-        return agent.act_metered(observations, masks, seeds, spent), spent
+        actions, spent = agent.answer(turns)
+        costs[:] = spent[: len(costs)]
+        return actions
+    is_compiled = type(agent).act_batch is CompiledAgent.act_batch
+    if seeds is not None and is_compiled and isinstance(agent, CompiledAgent):
+        return agent.act_metered(observations, masks, seeds, costs)
     started = time.perf_counter_ns()
-    # Copies, which the agent may keep or change.
-    answer = agent.act_batch(observations.copy(), masks.copy(), seeds.copy())
-    spent[:, 0] = (time.perf_counter_ns() - started) // len(masks)
+    answer = agent.act(observations[0], masks[0]) if seeds is None else agent.act_batch(*turns)
+    if len(costs):
+        costs[:, 0] = (time.perf_counter_ns() - started) // len(masks)
+    if seeds is None:
+        try:
+            return np.array([check_action("an agent", answer, masks.shape[1])])
+        except PlygroundError:
+            raise AgentError("illegal", f"returned {answer!r}, which is not an action") from None
     actions = np.asarray(answer)
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         raise AgentError("illegal", "act_batch must return one whole number a row")
-    return actions.astype(np.int64), spent
+    return actions.astype(np.int64)
 
 
-def act_on_turn(
-    agent: Agent, observation: Array, mask: Array, seed: int
-) -> tuple[int, tuple[int, int]]:
-    """The action, with its nanoseconds and nodes. `seed` is for an agent that takes batches."""
-    if isinstance(agent, ProcessAgent):
-        return agent.act_on_turn(observation, mask, seed)
-    if takes_batches(agent):
-        actions, spent = act_on_batch(agent, observation[None], mask[None], np.array([seed]))
-        return int(actions[0]), (int(spent[0, 0]), int(spent[0, 1]))
-    started = time.perf_counter_ns()
-    answer = agent.act(observation.copy(), mask.copy())
-    nanoseconds = time.perf_counter_ns() - started
+def ask_or_refuse(agent: Agent, turns: Turns, role: str = "the agent") -> Words:
+    """`ask` outside a match, where an answer that is no action is an error and not a forfeit."""
     try:
-        action = check_action("an agent", answer, len(mask))
-    except PlygroundError:
-        raise AgentError("illegal", f"returned {answer!r}, which is not an action") from None
-    return action, (nanoseconds, 0)
+        return ask(agent, turns)
+    except AgentError as error:
+        raise AgentError(error.fault, f"{role} {agent.name} failed: {error}") from error
+
+
+def ask_in_state(agent: Agent, state: State, seat: int, seed: int | None = None) -> int:
+    """One move. Only an agent that takes batches gets `seed`: any other follows its own stream."""
+    seeds = np.array([seed]) if seed is not None and takes_batches(agent) else None
+    turns = Turns(state.observation(seat)[None], state.action_mask(seat)[None], seeds)
+    return int(ask(agent, turns)[0])

@@ -24,7 +24,7 @@ _REFUSALS = {
     NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
 }
 _SEED_STRIDE = 0x2545F4914F6CDD1D
-_UNMETERED = np.zeros((0, 2), np.int64)
+UNMETERED = np.zeros((0, 2), np.int64)
 
 
 class KernelPolicy(Compiled):
@@ -57,7 +57,7 @@ class CompiledAgent(Agent):
     def act_batch(
         self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
     ) -> Words:
-        return self.act_metered(observations, action_masks, seeds, _UNMETERED)
+        return self.act_metered(observations, action_masks, seeds, UNMETERED)
 
     def act_metered(
         self,

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from plyground.agents.agent import Agent
+from plyground.agents.calling import ask_or_refuse, start_game
 from plyground.agents.compiled_agent import CompiledAgent
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
@@ -35,6 +37,9 @@ class AgentFactory:
         if is_ours and isinstance(agent, CompiledAgent) and self.workers > 1:
             return ThreadedAgent(agent, self.workers)
         return agent
+
+    start_game = staticmethod(start_game)
+    ask = staticmethod(partial(ask_or_refuse, role="the opponent"))
 
 
 def read_pool(opponent: Any) -> list[tuple[object, float]]:

@@ -8,8 +8,11 @@ import threading
 import weakref
 from typing import Any, Literal, NamedTuple, Protocol
 
+import numpy as np
+
 from plyground.agents.agent import Agent
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Words
+from plyground.envs.engine.opponents import Turns
 from plyground.support.console import printable
 from plyground.support.errors import PlygroundError
 
@@ -131,15 +134,10 @@ class ProcessAgent(Agent):
     def launch(self) -> None:
         """Start the process without waiting for it, so that several can load at once."""
 
-    def act_on_turn(
-        self, observation: Array, mask: Array, seed: int
-    ) -> tuple[int, tuple[int, int]]:
-        """The action, with its nanoseconds and nodes."""
-        return self.act(observation, mask), (self.nanoseconds, 0)
-
-    def act_on_batch(self, observations: Array, masks: Array, seeds: Words) -> tuple[Words, Words]:
-        """The actions, and a row of nanoseconds and nodes for each. Needed if `takes_batches`."""
-        raise NotImplementedError
+    def answer(self, turns: Turns) -> tuple[Words, Words]:
+        """The actions, and a row of nanoseconds and nodes for each."""
+        action = self.act(turns.observations[0], turns.masks[0])
+        return np.array([action]), np.array([[self.nanoseconds, 0]])
 
     def kill(self) -> None:
         """End the process at once, from any thread. Whoever waits for it gets an `AgentError`."""

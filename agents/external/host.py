@@ -7,17 +7,24 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+import numpy as np
+
 from plyground.agents.agent import Agent
-from plyground.agents.calling import act_on_batch, act_on_turn, start_game, takes_batches
+from plyground.agents.calling import ask, start_game, takes_batches
 from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
+from plyground.envs.engine.opponents import Turns
 from plyground.support.errors import PlygroundError
 
-_REQUESTS: dict[str, Callable[..., Any]] = {
-    "act_on_batch": act_on_batch,
-    "act_on_turn": act_on_turn,
-    "start_game": start_game,
-}
+
+def _answer(agent: Agent, *fields: Any) -> tuple[list[int], list[list[int]]]:
+    """In lists, which are pickled faster than small arrays."""
+    turns = Turns(*fields)
+    costs = np.zeros((len(turns.masks), 2), np.int64)
+    return ask(agent, turns, costs).tolist(), costs.tolist()
+
+
+_REQUESTS: dict[str, Callable[..., Any]] = {"answer": _answer, "start_game": start_game}
 
 
 def serve_pickled(descriptor: int) -> None:

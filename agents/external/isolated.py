@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn, Self
 
 import cloudpickle
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from plyground.agents.agent import Agent
@@ -27,6 +28,7 @@ from plyground.agents.process_agent import (
 )
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
+from plyground.envs.engine.opponents import Turns
 from plyground.envs.game import Game
 
 # Unlike `multiprocessing`, this never runs the user's script again, so that needs no guard.
@@ -163,17 +165,11 @@ class IsolatedAgent(ProcessAgent):
             raise greeting or AgentError("error", "its class cannot be imported by the workers")
 
     def act(self, observation: Array, action_mask: Array) -> int:
-        return self.act_on_turn(observation, action_mask, int(self.rng.integers(1 << 62)))[0]
+        return int(self.answer(Turns(observation[None], action_mask[None], None))[0][0])
 
-    def act_on_turn(
-        self, observation: Array, mask: Array, seed: int
-    ) -> tuple[int, tuple[int, int]]:
-        action, spent = self._ask(self.timeout, "act_on_turn", observation, mask, seed)
-        return action, spent
-
-    def act_on_batch(self, observations: Array, masks: Array, seeds: Words) -> tuple[Words, Words]:
-        actions, spent = self._ask(self.timeout, "act_on_batch", observations, masks, seeds)
-        return actions, spent
+    def answer(self, turns: Turns) -> tuple[Words, Words]:
+        actions, costs = self._ask(self.timeout, "answer", *turns)
+        return np.array(actions), np.array(costs)
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from plyground.agents.agent import Agent, check_action
-from plyground.agents.calling import start_game
+from plyground.agents.agent import Agent
+from plyground.agents.calling import ask_in_state, start_game
 from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.search.budget import UNLIMITED
 from plyground.agents.search.searcher import Searcher
@@ -246,18 +246,17 @@ class GtpServer:
         self._told = moves
 
     def _think(self, state: State, clock: Clock | None) -> int:
-        agent, observation, mask = self._agent, state.observation(), state.action_mask()
+        agent = self._agent
         budget = agent.policy.budget if isinstance(agent, Searcher) else None
         if clock and budget and (own_limit := budget.max_nanoseconds) != UNLIMITED:
-            empties = _SIDE**2 - int(observation.sum())
+            empties = _SIDE**2 - int(state.observation().sum())
             budget.max_nanoseconds = int(1e9 * clock.allowance(math.ceil(empties / 2)))
             try:
-                answer = agent.act(observation, mask)
+                action = ask_in_state(agent, state, state.player)
             finally:
                 budget.max_nanoseconds = own_limit
         else:
-            answer = agent.act(observation, mask)
-        action = check_action(agent.name, answer, self._game.action_count)
+            action = ask_in_state(agent, state, state.player)
         if action not in state.legal_actions():
             raise AgentError(
                 "illegal", f"played the illegal move {self._game.format_action(action)}"

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plyground.agents.agent import Agent, check_action
-from plyground.agents.calling import start_game
+from plyground.agents.agent import Agent
+from plyground.agents.calling import ask_or_refuse, start_game
 from plyground.agents.registry import make_agent
 from plyground.agents.tsp.planner import Limits, Planner, from_city_zero
 from plyground.agents.tsp.position import read_position
 from plyground.agents.tsp.search import TourSearch
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import new_stream
+from plyground.envs.engine.opponents import Turns
 from plyground.envs.tsp.formats.tour_file import read_tour
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance import Instance
@@ -137,7 +138,9 @@ def play_episode(
     instance = read_position(game, agent.name, observation, mask).instance(game)
     start_game(agent, agent_seed)
     for stop in range(game.cities):
-        city = check_action(agent.name, agent.act(observation.copy(), mask.copy()), game.cities)
+        city = int(
+            ask_or_refuse(agent, Turns(observation[None].copy(), mask[None].copy(), None))[0]
+        )
         if not mask[city]:
             raise PlygroundError(f"{agent.name} went to city {city} twice, which is illegal")
         tour[stop], mask[city] = city, 0

@@ -9,7 +9,7 @@ from pettingzoo import AECEnv
 from plyground.envs.adapters.multi_agent import MultiAgent
 from plyground.envs.arrays import Array
 from plyground.envs.engine.inputs import read_action
-from plyground.envs.engine.rows import AWAITS_OTHERS, NOBODY, REFUSED, play_one
+from plyground.envs.engine.rows import AWAITS_OTHERS, NOBODY, REFUSED
 from plyground.envs.rules import TERMINATED, TRUNCATED
 from plyground.support.errors import PlygroundError, unknown
 
@@ -25,7 +25,7 @@ class GameAECEnv(MultiAgent, AECEnv):
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
         self.infos = self._infos()
-        self._turn: int = self._runner.table.turns.item(0)
+        self._turn: int = self._runner.games.turns.item(0)
         self.agent_selection = agents[self._turn]
         self._skip_agent_selection = None
         self._display.refresh()
@@ -54,21 +54,21 @@ class GameAECEnv(MultiAgent, AECEnv):
                 raise PlygroundError("the game is over, so the only action left is None")
             self._was_dead_step(None)
             return
-        table, agents = self._runner.table, self.possible_agents
+        games, agents = self._runner.games, self.possible_agents
         number = read_action(action, self.game.action_count)
-        progress = play_one(table, number)
+        progress = games.play_one(number)
         if progress == REFUSED:
             self._forfeit(number)
-        paid = [0.0] * len(agents) if progress == AWAITS_OTHERS else table.rewards.tolist()[0]
+        paid = [0.0] * len(agents) if progress == AWAITS_OTHERS else games.rewards.tolist()[0]
         totals = self._cumulative_rewards
         totals[self.agent_selection] = 0.0
         self.rewards = rewards = {}
         for seat, agent in enumerate(agents):
             rewards[agent] = paid[seat]
             totals[agent] += paid[seat]
-        mover, self._turn = self._turn, table.turns.item(0)
+        mover, self._turn = self._turn, games.turns.item(0)
         if self._turn == NOBODY:
-            status = table.statuses.item(0)
+            status = games.statuses.item(0)
             self.terminations = dict.fromkeys(agents, status == TERMINATED)
             self.truncations = dict.fromkeys(agents, status == TRUNCATED)
             self.agent_selection = agents[(mover + 1) % len(agents)]
@@ -81,7 +81,7 @@ class GameAECEnv(MultiAgent, AECEnv):
         runner = self._runner
         offenders = runner.judge(runner.rows, np.array([[action]], np.int64))
         assert offenders is not None
-        runner.forfeit(offenders, runner.table.rewards)
+        runner.forfeit(offenders, runner.games.rewards)
         self.infos = self._infos(self._turn)
 
     def _refuse_without_agents(self) -> None:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from plyground.envs.adapters.display import Display, render_metadata
 from plyground.envs.adapters.spaces import QuickDiscrete, observation_space
 from plyground.envs.arrays import Array
-from plyground.envs.engine.rows import NOBODY, observe_one
+from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
 from plyground.envs.state import State
 from plyground.support.errors import unknown
@@ -54,7 +54,7 @@ class MultiAgent:
     def state(self) -> Array:
         """Every player's observation, flattened, and then a 1 for the seat whose turn it is."""
         state, seats = self.game_state(), range(self.game.players)
-        turn = np.equal(seats, self._runner.table.turns[0])
+        turn = np.equal(seats, self._runner.games.turns[0])
         return np.concatenate([*(state.observation(seat).ravel() for seat in seats), turn])
 
     def game_state(self) -> State:
@@ -71,7 +71,7 @@ class MultiAgent:
         game = self.game
         observation = np.empty(game.observation_shape, game.observation_dtype)
         mask = np.zeros(game.action_count, np.int8)
-        observe_one(self._runner.table, seat, may_move, observation.ravel(), mask)
+        self._runner.games.observe_one(seat, may_move, observation.ravel(), mask)
         return {"observation": observation, "action_mask": mask}
 
     def _infos(self, offender: int = NOBODY) -> dict[str, dict[str, bool]]:

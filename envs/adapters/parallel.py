@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 from plyground.envs.adapters.multi_agent import MultiAgent
 from plyground.envs.arrays import Array
 from plyground.envs.engine.inputs import read_action
-from plyground.envs.engine.rows import NOBODY, play_one
+from plyground.envs.engine.rows import NOBODY
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 from plyground.support.errors import PlygroundError
 
@@ -24,7 +24,7 @@ class GameParallelEnv(MultiAgent, ParallelEnv):
         return self._observations(), self._infos()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        runner, table, agents = self._runner, self._runner.table, self.possible_agents
+        runner, games, agents = self._runner, self._runner.games, self.possible_agents
         runner.require_ready()
         if not self.agents:
             raise PlygroundError("the game is over: call reset() before the next step")
@@ -35,16 +35,16 @@ class GameParallelEnv(MultiAgent, ParallelEnv):
         offenders = runner.judge(runner.rows, np.array([chosen], np.int64))
         if offenders is None:
             for action in chosen:
-                play_one(table, action)
+                games.play_one(action)
         else:
-            runner.forfeit(offenders, table.rewards)
-        status = table.statuses.item(0)
+            runner.forfeit(offenders, games.rewards)
+        status = games.statuses.item(0)
         if status != RUNNING:
             self.agents = []
         self._display.refresh()
         return (
             self._observations(),
-            dict(zip(agents, table.rewards.tolist()[0], strict=True)),
+            dict(zip(agents, games.rewards.tolist()[0], strict=True)),
             dict.fromkeys(agents, status == TERMINATED),
             dict.fromkeys(agents, status == TRUNCATED),
             self._infos(NOBODY if offenders is None else offenders.item(0)),

@@ -6,13 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.compiled.bits import lowest_index, without_lowest
-from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.masks import mask_bits
 from plyground.envs.engine.inputs import Seeds, read_actions
-from plyground.envs.engine.rows import NOBODY, GameRows, Start, unsigned
+from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
-from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 from plyground.envs.state import State
 from plyground.support.errors import check_choice
 from plyground.support.spec import load_object
@@ -81,11 +77,9 @@ class Batch:
         rewards = np.zeros((count, game.players))
         terminated, truncated = np.empty(count, np.bool_), np.empty(count, np.bool_)
         outputs = observations, masks, rewards, terminated, truncated, finals
-        offenders = None
+        offenders, step_batch = None, runner.games.step_batch
         # Threads must all know that every action is good before any of them moves.
-        if self._is_shared or not step_batch(
-            runner.table, runner.start, actions, judged, *outputs, 0, count
-        ):
+        if self._is_shared or not step_batch(runner.start, actions, judged, *outputs, 0, count):
             offenders = None if judged else runner.judge(runner.rows, actions)
             if offenders is not None:
                 runner.forfeit(offenders, rewards)
@@ -93,7 +87,7 @@ class Batch:
         return Step(
             observations.reshape(self._shape),
             masks.reshape(*self._axes, -1) if game.simultaneous else masks,
-            runner.table.turns.copy(),
+            runner.games.turns.copy(),
             rewards,
             terminated,
             truncated,
@@ -109,75 +103,3 @@ def build_batch(runner: Runner, seed: Seeds, final_observation: bool) -> Batch:
         fast: Batch = load_object(runner.game.fast_batch)(runner, seed)
         return fast
     return Batch(runner, seed, final_observation)
-
-
-# Short loops keep their arrays in registers, and a block of games stays in the cache between them.
-_BLOCK = 64
-
-
-@kernel(inline=True)
-def _are_legal(table: GameRows, actions: Words, first: int, last: int) -> bool:
-    rules, spare_mask = table.rules, table.spare_masks[first]
-    for row in range(unsigned(first), unsigned(last)):
-        state = table.states[row]
-        for mover in range(table.movers()):
-            action = actions[row, mover]
-            if unsigned(action) >= unsigned(len(spare_mask)):
-                return False
-            if not rules.allows(state, rules.player(state) + mover, action, spare_mask):
-                return False
-    return True
-
-
-@kernel
-def step_batch(
-    table: GameRows,
-    start: Start,
-    actions: Words,
-    judged: bool,
-    observations: Array,
-    masks: Bytes,
-    rewards: Floats,
-    terminated: Array,
-    truncated: Array,
-    finals: Array,
-    first: int,
-    last: int,
-) -> bool:
-    """`observations`, `masks` and `finals` have a flat row for each mover of each game.
-
-    With no rows of `actions` it only observes, and with no rows of `finals` it skips those.
-    Unless the actions are `judged`, a bad one makes it return False with nothing changed.
-    """
-    if not judged and not _are_legal(table, actions, first, last):
-        return False
-    rules, movers = table.rules, table.movers()
-    spare_mask = table.spare_masks[first]
-    for low in range(first, last, _BLOCK):
-        high = min(low + _BLOCK, last)
-        rows = range(unsigned(low), unsigned(high))
-        if len(actions):
-            for row in rows:
-                if table.statuses[row] == RUNNING:
-                    table.advance(row, actions[row], rewards[row])
-        for row in rows:
-            terminated[row] = table.statuses[row] == TERMINATED
-            truncated[row] = table.statuses[row] == TRUNCATED
-        if len(finals):
-            for row in rows:
-                state = table.states[row]
-                for mover in range(movers):
-                    place = row * unsigned(movers) + unsigned(mover)
-                    rules.observe(state, rules.player(state) + mover, finals[place])
-        # `RUNNING` is 0. A walk over bits has no branch a game for the processor to guess.
-        finished = mask_bits(table.statuses[:high], low)
-        while finished:
-            table.begin(unsigned(low + lowest_index(finished)), start, spare_mask)
-            finished = without_lowest(finished)
-        for row in rows:
-            state = table.states[row]
-            for mover in range(movers):
-                seat, place = rules.player(state) + mover, row * unsigned(movers) + unsigned(mover)
-                rules.mask(state, seat, masks[place])
-                rules.observe(state, seat, observations[place])
-    return True

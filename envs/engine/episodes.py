@@ -1,7 +1,5 @@
 """The compiled bookkeeping of a learner's episodes. It knows no rules, so it compiles once."""
 
-import numpy as np
-
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -13,7 +11,7 @@ ANY_SEAT = -1
 
 
 class Episodes(Compiled):
-    """One row a game. `statuses`, `turns` and `draws` are the table's own arrays."""
+    """One row a game. `statuses`, `turns` and `draws` are the games' own arrays."""
 
     statuses: Bytes
     turns: Words
@@ -71,12 +69,3 @@ class Episodes(Compiled):
             truncated[row] = self.statuses[row] == TRUNCATED
             finished += self.statuses[row] != RUNNING
         return finished
-
-    def waiting(self, rows: Words) -> Words:
-        waiting = np.empty(len(rows), np.int64)
-        return waiting[: self.list_waiting(rows, waiting)]
-
-    def seeds(self, rows: Words) -> Words:
-        seeds = np.empty(len(rows), np.int64)
-        self.draw_seeds(rows, seeds)
-        return seeds

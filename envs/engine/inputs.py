@@ -31,7 +31,7 @@ def read_action(action: Any, action_count: int, what: str = "an action") -> int:
 
 
 def read_actions(actions: Any, shape: tuple[int, ...], what: str = "actions") -> Words:
-    """A copy with one row a game. The range is left to the referee."""
+    """A copy with one row a game. The range is left to the runner."""
     try:
         given = np.asarray(actions)
     except (TypeError, ValueError, RuntimeError) as error:

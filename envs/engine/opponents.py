@@ -10,6 +10,17 @@ import numpy as np
 from plyground.envs.arrays import Array, Bytes, Words
 
 
+class Turns(NamedTuple):
+    """The moves that one agent is asked for, one a row. It may keep or change the arrays.
+
+    Without `seeds` there is one row, of the game that the agent has been following.
+    """
+
+    observations: Array
+    masks: Bytes
+    seeds: Words | None
+
+
 class Opponent(Protocol):
     """The part of `plyground.Agent` that an env needs."""
 
@@ -17,25 +28,20 @@ class Opponent(Protocol):
 
     @property
     def name(self) -> str: ...
-    @property
-    def seed(self) -> int: ...
-    @seed.setter
-    def seed(self, seed: int) -> None: ...
-    def act(self, observation: Array, action_mask: Array) -> int: ...
-    def act_batch(self, observations: Array, action_masks: Array, seeds: Array) -> Words: ...
-    def reset(self, seed: int | None = None) -> None: ...
     def observe(self, player: int, action: int) -> None: ...
     def clone(self) -> Self: ...
     def close(self) -> None: ...
 
 
 class OpponentFactory(Protocol):
-    """Turns what users write for `opponent` into agents, which this layer cannot do itself."""
+    """Turns what users write for `opponent` into agents and calls them: this layer cannot."""
 
     def weigh(self, opponent: Any) -> Sequence[tuple[object, float]]:
         """The members of a pool, with their weights."""
 
     def make_opponent(self, member: Any) -> Opponent: ...
+    def start_game(self, agent: Any, seed: int) -> None: ...
+    def ask(self, agent: Any, turns: Turns) -> Words: ...
 
 
 @dataclass(eq=False)
@@ -56,11 +62,6 @@ class Member:
             del _BORROWERS[id(self.agent)]
 
 
-class Draw(NamedTuple):
-    numbers: Words
-    cumulative_shares: Array
-
-
 # A single env plays the very agent that it was given, unless another env has that agent already.
 _BORROWERS: weakref.WeakValueDictionary[int, Member] = weakref.WeakValueDictionary()
 
@@ -71,7 +72,8 @@ class Pool:
     def __init__(self, factory: OpponentFactory, num_envs: int) -> None:
         self.names: list[str] = []
         self.members: dict[int, Member] = {}
-        self.draw = Draw(np.zeros(1, np.int64), np.ones(1))
+        # The members that new games draw from, and their cumulative shares.
+        self.draw = np.zeros(1, np.int64), np.ones(1)
         self.has_state = False
         self._factory = factory
         self._is_single = num_envs == 1
@@ -94,7 +96,7 @@ class Pool:
         if weighted:
             weights = np.array([weight for _, weight in weighted])
             shares = np.cumsum(weights / weights.max())
-            self.draw = Draw(np.array(numbers, np.int64), shares / shares[-1])
+            self.draw = np.array(numbers, np.int64), shares / shares[-1]
 
     def follower(self, number: int, row: int) -> Opponent | None:
         """The agent with state that plays this member's games in this env; None if it has none."""
@@ -106,14 +108,6 @@ class Pool:
             is_free = self._is_single and _BORROWERS.setdefault(id(agent), member) is member
             member.copies[row] = agent if is_free else agent.clone()
         return member.copies[row]
-
-    def act(self, number: int, rows: Words, observations: Array, masks: Bytes, seeds: Words) -> Any:
-        """What one member answers in these envs, unchecked."""
-        member = self.members[number]
-        if member.agent.stateless:
-            return member.agent.act_batch(observations, masks, seeds)
-        asked = zip(rows.tolist(), observations, masks, strict=True)
-        return [member.copies[row].act(observation, mask) for row, observation, mask in asked]
 
     def close(self) -> None:
         for member in self.members.values():

@@ -1,23 +1,32 @@
-"""Many games of one kind as rows of arrays, and the kernels that every env is built from.
+"""Many games of one kind as rows of arrays: the engine under every env, batch and match.
 
-The kernels here check nothing. Each takes the range `first` to `last` of its rows, and touches no
-others, so that threads can share a table.
+The methods here check nothing. One that takes `first` and `last` works on that range of its rows
+and touches no others, so that threads can share the games.
 """
 
+from collections.abc import Hashable
 from typing import ClassVar
 
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.bits import lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.masks import mask_bits
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.streams import combine, random_allowed
-from plyground.envs.rules import RUNNING, Rules
+from plyground.envs.game import Game
+from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED, Rules
+from plyground.envs.state import State
 
 # In place of a seat: whose turn it is after the end, and who offended if no one did.
 NOBODY = -1
+# What `play_one` returns.
+REFUSED, AWAITS_OTHERS, STEPPED = 0, 1, 2
 
 _FOR_CHANCE, _FOR_DRAWS = 0, 1
+# Short loops keep their arrays in registers, and a block of games stays in the cache between them.
+_BLOCK = 64
 
 
 class Start(Compiled):
@@ -25,7 +34,9 @@ class Start(Compiled):
 
     state: Words  # empty for the rules' own start
     plies: int
-    redraws: bool  # whether an opening that ends the game is drawn again
+    # In a trial, the games draw in turn from the first one's stream, and one that ends in its
+    # opening stays over. Otherwise it is drawn again.
+    is_trial: bool
     transcript: Words  # (moves, 2): the seats and actions that led to `state`, if they are known
     openings: Array  # (games or 0, moves, 2): the seats and actions of each game's random plies
 
@@ -47,29 +58,183 @@ class GameRows(Compiled):
     draws: Words
     spare_masks: Bytes  # (games, actions): a kernel may scribble on the row at its `first`
 
+    def state(self, game: Game, row: int) -> State:
+        return State.from_words(game, self.states[row])
+
+    def keys(self) -> list[Hashable]:
+        """For each game, a value that is equal where the states are."""
+        keys: list[Hashable] = self.states.view(f"V{self.states[0].nbytes}").ravel().tolist()
+        return keys
+
+    @kernel
+    def begin(self, start: Start, rows: Words, first: int, last: int) -> None:
+        for index in range(unsigned(first), unsigned(last)):
+            self._begin(unsigned(rows[index]), start, self.spare_masks[first])
+
+    @kernel
+    def find_offenders(
+        self, rows: Words, actions: Words, offenders: Bytes, first: int, last: int
+    ) -> int:
+        """Note the first seat in each row whose action is illegal or out of range, and count them.
+
+        `actions` has a column for the player to move, and for each later seat that moves with it.
+        In a finished game, any action in range will do.
+        """
+        mask = self.spare_masks[first]
+        count = 0
+        for index in range(unsigned(first), unsigned(last)):
+            row = unsigned(rows[index])
+            turn = self.turns[row]
+            offender = NOBODY
+            for column in range(actions.shape[1] if self.simultaneous else 1):
+                action = actions[index, column]
+                allowed = 0 <= action < len(mask)
+                if allowed and turn != NOBODY:
+                    allowed = self.rules.allows(self.states[row], turn + column, action, mask)
+                if not allowed:
+                    offender = max(turn, 0) + column
+                    count += 1
+                    break
+            offenders[index] = offender
+        return count
+
+    @kernel
+    def take_turns(
+        self, rows: Words, actions: Words, earned: Floats, first: int, last: int
+    ) -> None:
+        """Play `actions[index, 0]` in each running game, and add its rewards to `earned`."""
+        for index in range(unsigned(first), unsigned(last)):
+            row = unsigned(rows[index])
+            if self.turns[row] != NOBODY and self._take_turn(row, actions[index, 0]):
+                for seat in range(earned.shape[1]):
+                    earned[row, seat] += self.rewards[row, seat]
+
+    @kernel
+    def observe(
+        self,
+        rows: Words,
+        seats: Words,
+        observations: Array,
+        masks: Bytes,
+        first: int,
+        last: int,
+    ) -> None:
+        """What `seats[row]` sees in each row. The mask is empty unless it is that seat's turn."""
+        for index in range(unsigned(first), unsigned(last)):
+            row = unsigned(rows[index])
+            seat = seats[row]
+            self.rules.observe(self.states[row], seat, observations[index])
+            if seat == self.turns[row]:
+                self.rules.mask(self.states[row], seat, masks[index])
+            else:
+                for action in range(masks.shape[1]):
+                    masks[index, action] = 0
+
+    @kernel
+    def step_batch(
+        self,
+        start: Start,
+        actions: Words,
+        judged: bool,
+        observations: Array,
+        masks: Bytes,
+        rewards: Floats,
+        terminated: Array,
+        truncated: Array,
+        finals: Array,
+        first: int,
+        last: int,
+    ) -> bool:
+        """`observations`, `masks` and `finals` have a flat row for each mover of each game.
+
+        With no rows of `actions` it only observes, and with no rows of `finals` it skips those.
+        Unless the actions are `judged`, a bad one makes it return False with nothing changed.
+        """
+        if not judged and not self._are_legal(actions, first, last):
+            return False
+        rules, movers = self.rules, self._movers()
+        spare_mask = self.spare_masks[first]
+        for low in range(first, last, _BLOCK):
+            high = min(low + _BLOCK, last)
+            rows = range(unsigned(low), unsigned(high))
+            if len(actions):
+                for row in rows:
+                    if self.statuses[row] == RUNNING:
+                        self._advance(row, actions[row], rewards[row])
+            for row in rows:
+                terminated[row] = self.statuses[row] == TERMINATED
+                truncated[row] = self.statuses[row] == TRUNCATED
+            if len(finals):
+                for row in rows:
+                    state = self.states[row]
+                    for mover in range(movers):
+                        place = row * unsigned(movers) + unsigned(mover)
+                        rules.observe(state, rules.player(state) + mover, finals[place])
+            # `RUNNING` is 0. A walk over bits has no branch a game for the processor to guess.
+            finished = mask_bits(self.statuses[:high], low)
+            while finished:
+                self._begin(unsigned(low + lowest_index(finished)), start, spare_mask)
+                finished = without_lowest(finished)
+            for row in rows:
+                state = self.states[row]
+                for mover in range(movers):
+                    seat, place = (
+                        rules.player(state) + mover,
+                        row * unsigned(movers) + unsigned(mover),
+                    )
+                    rules.mask(state, seat, masks[place])
+                    rules.observe(state, seat, observations[place])
+        return True
+
+    @kernel
+    def play_one(self, action: int) -> int:
+        """Take the turn in the first game, which is running, if this action in range is legal."""
+        if not self.rules.allows(self.states[0], self.turns[0], action, self.spare_masks[0]):
+            return REFUSED
+        return STEPPED if self._take_turn(unsigned(0), action) else AWAITS_OTHERS
+
+    @kernel
+    def observe_one(self, seat: int, may_move: bool, observation: Array, mask: Bytes) -> None:
+        self.rules.observe(self.states[0], seat, observation)
+        if may_move:
+            self.rules.mask(self.states[0], seat, mask)
+
     @kernel(inline=True)
-    def movers(self) -> int:
+    def _are_legal(self, actions: Words, first: int, last: int) -> bool:
+        rules, spare_mask = self.rules, self.spare_masks[first]
+        for row in range(unsigned(first), unsigned(last)):
+            state = self.states[row]
+            for mover in range(self._movers()):
+                action = actions[row, mover]
+                if unsigned(action) >= unsigned(len(spare_mask)):
+                    return False
+                if not rules.allows(state, rules.player(state) + mover, action, spare_mask):
+                    return False
+        return True
+
+    @kernel(inline=True)
+    def _movers(self) -> int:
         return int(self.moves.shape[1]) if self.simultaneous else 1
 
     @kernel(inline=True)
-    def advance(self, row: int, moves: Words, rewards: Floats) -> None:
+    def _advance(self, row: int, moves: Words, rewards: Floats) -> None:
         self.rules.step(self.states[row], moves, rewards, self.chance[row])
         self._note_turn(row)
 
     @kernel(inline=True)
-    def take_turn(self, row: int, action: int) -> bool:
+    def _take_turn(self, row: int, action: int) -> bool:
         """Returns whether the game stepped."""
         moves = self.moves[row]
         place = self.turns[row] if self.simultaneous else 0
         moves[place] = action
-        if place + 1 < self.movers():
+        if place + 1 < self._movers():
             self.turns[row] = place + 1
             return False
-        self.advance(row, moves, self.rewards[row])
+        self._advance(row, moves, self.rewards[row])
         return True
 
     @kernel(inline=True)
-    def begin(self, row: int, start: Start, spare_mask: Bytes) -> None:
+    def _begin(self, row: int, start: Start, spare_mask: Bytes) -> None:
         if len(start.state) or start.plies:
             self._begin_elsewhere(row, start, spare_mask)
         else:
@@ -86,20 +251,20 @@ class GameRows(Compiled):
             else:
                 self.rules.reset(state, self.chance[row])
             self._note_turn(row)
-            if self._open(row, start, spare_mask) or not start.redraws:
+            if self._open(row, start, spare_mask) or start.is_trial:
                 return
 
     @kernel(inline=True)
     def _open(self, row: int, start: Start, mask: Bytes) -> bool:
         """Play the random plies. Returns whether the game is still running."""
-        for number in range(start.plies * self.movers()):
+        for number in range(start.plies * self._movers()):
             seat = self.turns[row]
             self.rules.mask(self.states[row], seat, mask)
-            action = random_allowed(self.draws[row], mask)
+            action = random_allowed(self.draws[unsigned(0) if start.is_trial else row], mask)
             if len(start.openings):
                 start.openings[row, number, 0] = seat
                 start.openings[row, number, 1] = action
-            self.take_turn(row, action)
+            self._take_turn(row, action)
             if self.turns[row] == NOBODY:
                 return False
         return True
@@ -126,91 +291,3 @@ def seed_streams(chance: Words, draws: Words, rows: Words, seeds: Words) -> None
     for index in range(len(rows)):
         chance[rows[index], 0] = combine(seeds[index], _FOR_CHANCE)
         draws[rows[index], 0] = combine(seeds[index], _FOR_DRAWS)
-
-
-@kernel
-def begin_games(table: GameRows, start: Start, rows: Words, first: int, last: int) -> None:
-    for index in range(unsigned(first), unsigned(last)):
-        table.begin(unsigned(rows[index]), start, table.spare_masks[first])
-
-
-@kernel
-def find_offenders(
-    table: GameRows, rows: Words, actions: Words, offenders: Bytes, first: int, last: int
-) -> int:
-    """Note the first seat in each row whose action is illegal or out of range, and count them.
-
-    `actions` has a column for the player to move, and one for each later seat that moves with it.
-    In a finished game, any action in range will do.
-    """
-    mask = table.spare_masks[first]
-    count = 0
-    for index in range(unsigned(first), unsigned(last)):
-        row = unsigned(rows[index])
-        turn = table.turns[row]
-        offender = NOBODY
-        for column in range(actions.shape[1] if table.simultaneous else 1):
-            action = actions[index, column]
-            allowed = 0 <= action < len(mask)
-            if allowed and turn != NOBODY:
-                allowed = table.rules.allows(table.states[row], turn + column, action, mask)
-            if not allowed:
-                offender = max(turn, 0) + column
-                count += 1
-                break
-        offenders[index] = offender
-    return count
-
-
-@kernel
-def take_turns(
-    table: GameRows, rows: Words, actions: Words, earned: Floats, first: int, last: int
-) -> None:
-    """Play `actions[index, 0]` in each game that is running, and add its rewards to `earned`."""
-    for index in range(unsigned(first), unsigned(last)):
-        row = unsigned(rows[index])
-        if table.turns[row] != NOBODY and table.take_turn(row, actions[index, 0]):
-            for seat in range(earned.shape[1]):
-                earned[row, seat] += table.rewards[row, seat]
-
-
-@kernel
-def observe_games(
-    table: GameRows,
-    rows: Words,
-    seats: Words,
-    observations: Array,
-    masks: Bytes,
-    first: int,
-    last: int,
-) -> None:
-    """What `seats[row]` sees in each row. The mask is empty unless it is that seat's turn."""
-    for index in range(unsigned(first), unsigned(last)):
-        row = unsigned(rows[index])
-        seat = seats[row]
-        table.rules.observe(table.states[row], seat, observations[index])
-        if seat == table.turns[row]:
-            table.rules.mask(table.states[row], seat, masks[index])
-        else:
-            for action in range(masks.shape[1]):
-                masks[index, action] = 0
-
-
-REFUSED, AWAITS_OTHERS, STEPPED = 0, 1, 2
-
-
-@kernel
-def play_one(table: GameRows, action: int) -> int:
-    """Take the turn if the action, which must be in range, is legal. The game must be running."""
-    if not table.rules.allows(table.states[0], table.turns[0], action, table.spare_masks[0]):
-        return REFUSED
-    return STEPPED if table.take_turn(unsigned(0), action) else AWAITS_OTHERS
-
-
-@kernel
-def observe_one(
-    table: GameRows, seat: int, may_move: bool, observation: Array, mask: Bytes
-) -> None:
-    table.rules.observe(table.states[0], seat, observation)
-    if may_move:
-        table.rules.mask(table.states[0], seat, mask)

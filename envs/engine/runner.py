@@ -1,8 +1,7 @@
-"""The checked way to a table of games, which every env and batch shares."""
+"""The checked way to the rows of games, which every env, batch and match shares."""
 
 import functools
 import math
-import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
@@ -10,18 +9,10 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.board_game import BoardGame
+from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.inputs import Seeds, StartPosition, read_position, read_seeds
-from plyground.envs.engine.rows import (
-    NOBODY,
-    GameRows,
-    SimultaneousRows,
-    Start,
-    begin_games,
-    find_offenders,
-    observe_games,
-    seed_streams,
-    take_turns,
-)
+from plyground.envs.engine.opponents import Turns
+from plyground.envs.engine.rows import NOBODY, GameRows, SimultaneousRows, Start, seed_streams
 from plyground.envs.game import Game
 from plyground.envs.rules import TERMINATED
 from plyground.envs.state import State
@@ -61,31 +52,32 @@ class Runner:
         self.workers = count_workers(workers)
         self._rows_a_thread = max(_BYTES_A_THREAD // game_bytes, 1)
         self._records_openings = records_openings
-        self._start_options = {"position": position, "opening_plies": opening_plies}
-        self.start = self._make_start(position, opening_plies)
+        self._start_options: dict[str, Any] = {"position": position, "opening_plies": opening_plies}
+        self.start = self.make_start(position, opening_plies)
         self.rows = np.arange(self.num_envs, dtype=np.int64)
-        self.table = (SimultaneousRows if game.simultaneous else GameRows)(
+        streams = np.random.default_rng().integers(1 << 63, size=(2, self.num_envs, 1))
+        games = (SimultaneousRows if game.simultaneous else GameRows)(
             rules=game.rules,
             states=np.zeros((self.num_envs, game.state_size), np.int64),
             statuses=np.full(self.num_envs, TERMINATED, np.int8),
             turns=np.full(self.num_envs, NOBODY, np.int64),
             moves=np.zeros((self.num_envs, movers), np.int64),
             rewards=np.zeros((self.num_envs, game.players)),
-            chance=np.zeros((self.num_envs, 1), np.int64),
-            draws=np.zeros((self.num_envs, 1), np.int64),
+            chance=streams[0],
+            draws=streams[1],
             spare_masks=np.zeros((self.num_envs, game.action_count), np.int8),
         )
-        self.seed(secrets.randbits(64))
+        self.games = direct(games)
         self.is_ready = False
 
     def threads_for(self, count: int) -> int:
         return max(min(self.workers, count // self._rows_a_thread), 1)
 
-    def run(self, kernel: Callable[..., Any], count: int, *arguments: object) -> Any:
-        """Call one of the table's kernels on `count` rows, and total the counts that it returns."""
+    def run(self, method: Callable[..., Any], count: int, *arguments: object) -> Any:
+        """Call a method of `games` on `count` rows, and total the counts that it returns."""
         if count < 2 * self._rows_a_thread or (parts := self.threads_for(count)) == 1:
-            return kernel(self.table, *arguments, 0, count)
-        counts = share_out(lambda _, *span: kernel(self.table, *arguments, *span), count, parts)
+            return method(*arguments, 0, count)
+        counts = share_out(lambda _, *span: method(*arguments, *span), count, parts)
         return sum(filter(None, counts))
 
     def seed(self, seed: Seeds, stride: int = 1, only: Words | None = None) -> None:
@@ -93,7 +85,7 @@ class Runner:
         if only is not None:
             kept = np.isin(rows, only)
             rows, seeds = rows[kept], seeds[kept]
-        seed_streams(self.table.chance, self.table.draws, rows, seeds)
+        seed_streams(self.games.chance, self.games.draws, rows, seeds)
 
     def read_start(self, options: Mapping[str, Any] | None) -> Start:
         """The start that the options of a `reset` ask for. Unknown options are ignored."""
@@ -102,7 +94,7 @@ class Runner:
         if not isinstance(options, Mapping):
             raise PlygroundError(f"options must be a dict, not {type(options).__name__}")
         chosen = {key: options[key] for key in self._start_options if key in options}
-        return self._make_start(**self._start_options | chosen) if chosen else self.start
+        return self.make_start(**self._start_options | chosen) if chosen else self.start
 
     def reset(self, seed: Seeds, options: Mapping[str, Any] | None, stride: int = 1) -> None:
         start = self.read_start(options)
@@ -112,19 +104,24 @@ class Runner:
         self.is_ready = True
 
     def begin(self, rows: Words, start: Start) -> None:
-        self.run(begin_games, len(rows), start, rows)
+        self.run(self.games.begin, len(rows), start, rows)
 
     def require_ready(self) -> None:
         if not self.is_ready:
             raise PlygroundError("no game is in progress: call reset() first")
+
+    def find_offenders(self, rows: Words, actions: Words) -> Bytes | None:
+        """For each row, the seat whose action is illegal or `NOBODY`. None if all are legal."""
+        offenders = np.empty(len(rows), np.int8)
+        found = self.run(self.games.find_offenders, len(rows), rows, actions, offenders)
+        return offenders if found else None
 
     def judge(self, rows: Words, actions: Words, opponent: str | None = None) -> Bytes | None:
         """The seat that forfeits in each row, or None if none does. It changes nothing.
 
         Raises for an action outside the space, and for an illegal one that may not forfeit.
         """
-        offenders = np.empty(len(rows), np.int8)
-        if not self.run(find_offenders, len(rows), rows, actions, offenders):
+        if (offenders := self.find_offenders(rows, actions)) is None:
             return None
         outside = (actions < 0) | (actions >= self.game.action_count)
         if outside.any():
@@ -134,56 +131,59 @@ class Runner:
         if self.illegal == "raise" or opponent is not None:
             index = np.flatnonzero(offenders != NOBODY)[0]
             row, seat = int(rows[index]), int(offenders[index])
-            state = State.from_words(self.game, self.table.states[row])
-            legal = " ".join(map(str, state.legal_actions(seat)))
-            action = actions[index, seat - self.table.turns[row]]
+            legal = " ".join(map(str, self.games.state(self.game, row).legal_actions(seat)))
+            action = actions[index, seat - self.games.turns[row]]
             self._refuse(row, action, f"is illegal; legal actions: {legal}", opponent)
         return offenders
 
     def forfeit(self, offenders: Bytes, rewards: Floats) -> None:
         """End each game that has an offender, and write what that pays."""
-        game, table = self.game, self.table
+        game, games = self.game, self.games
         rows = np.flatnonzero(offenders != NOBODY)
         if type(game).forfeit_rewards is Game.forfeit_rewards:
-            by_seat = [game.forfeit_rewards(table.states[0], seat) for seat in range(game.players)]
+            by_seat = [game.forfeit_rewards(games.states[0], seat) for seat in range(game.players)]
             rewards[rows] = np.array(by_seat)[offenders[rows]]
         else:
-            pairs = zip(table.states[rows], offenders[rows].tolist(), strict=True)
+            pairs = zip(games.states[rows], offenders[rows].tolist(), strict=True)
             rewards[rows] = [game.forfeit_rewards(words, seat) for words, seat in pairs]
-        table.statuses[rows] = TERMINATED
-        table.turns[rows] = NOBODY
+        games.statuses[rows] = TERMINATED
+        games.turns[rows] = NOBODY
 
     def take_turns(self, rows: Words, actions: Words, earned: Floats) -> None:
-        self.run(take_turns, len(rows), rows, actions, earned)
+        self.run(self.games.take_turns, len(rows), rows, actions, earned)
 
     def observe(self, rows: Words, seats: Words) -> tuple[Array, Bytes]:
-        """New observations and masks for these rows. `seats` covers the whole table."""
+        """New observations and masks for these rows. `seats` covers all the games."""
         game, count = self.game, len(rows)
         observations = np.empty((count, self.cells), game.observation_dtype)
         masks = np.empty((count, game.action_count), np.int8)
-        self.run(observe_games, count, rows, seats, observations, masks)
+        self.run(self.games.observe, count, rows, seats, observations, masks)
         return observations.reshape(count, *game.observation_shape), masks
+
+    def turns(self, rows: Words, seeds: Words | None) -> Turns:
+        """What to ask the players who are to move in these rows."""
+        return Turns(*self.observe(rows, self.games.turns), seeds)
 
     def game_state(self, index: int = 0) -> State:
         self.require_ready()
         row = check_integer("index", index, 0, self.num_envs - 1)
-        return State.from_words(self.game, self.table.states[row])
+        return self.games.state(self.game, row)
 
     def _refuse(self, row: int, action: int, problem: str, opponent: str | None) -> NoReturn:
         whose = f" of the opponent {opponent}" if opponent else ""
         where = f" in env {row}" if self.num_envs > 1 else ""
         raise PlygroundError(f"action {action}{whose}{where} {problem}")
 
-    def _make_start(self, position: Any, opening_plies: Any) -> Start:
+    def make_start(self, position: Any, opening_plies: Any, is_trial: bool = False) -> Start:
         state = read_position(self.game, position)
         plies = check_integer("opening_plies", opening_plies, 0, MAX_OPENING_PLIES)
-        if plies:
+        if plies and not is_trial:
             _check_opening(self.game, state, plies)
         recorded = self.num_envs if self._records_openings else 0
         return Start(
             state=np.zeros(0, np.int64) if state is None else state.words,
             plies=plies,
-            redraws=True,
+            is_trial=is_trial,
             transcript=_transcript(self.game, position),
             openings=np.zeros((recorded, plies * self.movers, 2), np.int32),
         )
@@ -205,10 +205,10 @@ def _transcript(game: Game, position: StartPosition) -> Words:
 @functools.lru_cache(maxsize=256)
 def _check_opening(game: Game, state: State | None, plies: int) -> None:
     """Refuse an opening so long that drawing again until a game survives it might never end."""
-    trial = Runner(game, _TRIAL_OPENINGS, position=state, workers=1)
-    trial.start.plies, trial.start.redraws = plies, False
-    trial.reset(0, None)
-    if np.count_nonzero(trial.table.turns != NOBODY) < _FEWEST_SURVIVORS:
+    trial = Runner(game, _TRIAL_OPENINGS, workers=1)
+    trial.seed(0)
+    trial.begin(trial.rows, trial.make_start(state, plies, is_trial=True))
+    if np.count_nonzero(trial.games.turns != NOBODY) < _FEWEST_SURVIVORS:
         raise PlygroundError(
             f"opening_plies={plies} is too many: almost every game of {game.spec} is over by then"
         )

@@ -1,4 +1,4 @@
-"""A learner against opponents: the one engine behind the Gymnasium, vector and SB3 envs."""
+"""A learner against opponents: what stands behind the Gymnasium, vector and SB3 envs."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.episodes import ANY_SEAT, Episodes
-from plyground.envs.engine.inputs import Seeds, read_actions
-from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool
+from plyground.envs.engine.inputs import Seeds
+from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool, Turns
 from plyground.envs.engine.rows import NOBODY, Start
 from plyground.envs.engine.runner import Runner
 from plyground.support.errors import PlygroundError, check_integer
@@ -47,14 +48,14 @@ class Versus:
         seat: int | str | None = None,
         max_episode_steps: int | None = None,
     ) -> None:
-        game, table, count = runner.game, runner.table, runner.num_envs
+        game, games, count = runner.game, runner.games, runner.num_envs
         self.runner, self.game, self.num_envs = runner, game, count
         self._seat = _read_seat(seat, game.players)
         limit = _UNLIMITED if max_episode_steps is None else max_episode_steps
-        self.episodes = Episodes(
-            statuses=table.statuses,
-            turns=table.turns,
-            draws=table.draws,
+        episodes = Episodes(
+            statuses=games.statuses,
+            turns=games.turns,
+            draws=games.draws,
             earned=np.zeros((count, game.players)),
             seats=np.zeros(count, np.int64),
             opponents=np.zeros(count, np.int64),
@@ -62,7 +63,8 @@ class Versus:
             lengths=np.zeros(count, np.int64),
             max_length=check_integer("max_episode_steps", limit, 1, _UNLIMITED),
         )
-        self.pool = Pool(factory, count)
+        self.episodes = direct(episodes)
+        self.pool, self._factory = Pool(factory, count), factory
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: object) -> None:
@@ -88,10 +90,10 @@ class Versus:
 
         An opponent with state has forgotten its game by then, so with one they cannot.
         """
-        table, episodes = self.runner.table, self.episodes
-        games = table.states, table.statuses, table.turns, table.moves, table.chance, table.draws
+        games, episodes = self.runner.games, self.episodes
+        rows = games.states, games.statuses, games.turns, games.moves, games.chance, games.draws
         tallies = episodes.earned, episodes.returns, episodes.lengths
-        arrays: tuple[Array, ...] = (*games, *tallies, episodes.seats, episodes.opponents)
+        arrays: tuple[Array, ...] = (*rows, *tallies, episodes.seats, episodes.opponents)
         can_return = self.runner.is_ready and not self.pool.has_state
         kept = [array.copy() for array in arrays] if can_return else []
         try:
@@ -167,14 +169,14 @@ class Versus:
             self.episodes.seats[rows] = self.episodes.turns[rows]
         for index, agent in self._followers(rows):
             row = rows[index : index + 1]
-            agent.seed = seed = int(self.episodes.seeds(row)[0])
-            agent.reset(seed)
+            self._factory.start_game(agent, int(self._seeds(row)[0]))
             for seat, action in start.transcript.tolist() + start.openings[row[0]].tolist():
                 agent.observe(seat, action)
 
     def _let_opponents_move(self, rows: Words) -> None:
         episodes, members = self.episodes, self.pool.members
-        while len(rows := episodes.waiting(rows)):
+        waiting = np.empty(len(rows), np.int64)
+        while len(rows := waiting[: episodes.list_waiting(rows, waiting)]):
             if len(members) == 1:
                 self._ask(next(iter(members)), rows)
                 continue
@@ -184,27 +186,38 @@ class Versus:
                     self._ask(number, facing)
 
     def _ask(self, number: int, rows: Words) -> None:
-        runner, name = self.runner, self.pool.names[number]
-        observations, masks = runner.observe(rows, self.episodes.turns)
-        answers = self.pool.act(number, rows, observations, masks, self.episodes.seeds(rows))
-        actions = read_actions(answers, rows.shape, f"the actions of the opponent {name}")
-        runner.judge(rows, actions, name)
+        runner, member, ask = self.runner, self.pool.members[number], self._factory.ask
+        seeds = self._seeds(rows)
+        if member.agent.stateless:
+            actions = ask(member.agent, runner.turns(rows, seeds))[:, None]
+        else:
+            observations, masks, *_ = runner.turns(rows, None)
+            asked = zip(rows.tolist(), observations[:, None], masks[:, None], strict=True)
+            actions = np.array(
+                [ask(member.copies[row], Turns(seen, mask, None)) for row, seen, mask in asked]
+            )
+        runner.judge(rows, actions, self.pool.names[number])
         self._take_turns(rows, actions)
 
     def _take_turns(self, rows: Words, actions: Words) -> None:
-        runner, table = self.runner, self.runner.table
+        runner, games = self.runner, self.runner.games
         if not self.pool.has_state:
             runner.take_turns(rows, actions, self.episodes.earned)
             return
         # Moves that are made at once are reported together, when the last seat has chosen.
-        movers = table.turns[rows]
+        movers = games.turns[rows]
         reported = movers >= runner.movers - 1
         runner.take_turns(rows, actions, self.episodes.earned)
         first_seats, rows = movers[reported] - (runner.movers - 1), rows[reported]
         for index, agent in self._followers(rows):
-            moves = table.moves[rows[index]].tolist()
+            moves = games.moves[rows[index]].tolist()
             for seat, action in enumerate(moves, int(first_seats[index])):
                 agent.observe(seat, action)
+
+    def _seeds(self, rows: Words) -> Words:
+        seeds = np.empty(len(rows), np.int64)
+        self.episodes.draw_seeds(rows, seeds)
+        return seeds
 
     def _followers(self, rows: Words) -> Iterator[tuple[int, Opponent]]:
         """The opponents with state in these games, each with its place in `rows`."""

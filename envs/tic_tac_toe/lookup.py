@@ -81,7 +81,7 @@ def _graph() -> _Graph:
 
 
 class Lookup(Compiled):
-    """While it `holds_games`, they are the numbers in `places`, and the table is out of date."""
+    """While it `holds_games`, they are the numbers in `places`, and the rows are out of date."""
 
     successors: Array
     views: Bytes
@@ -89,16 +89,16 @@ class Lookup(Compiled):
     next_places: Array
     holds_games: bool = False
 
-    def take_from(self, table: GameRows) -> None:
+    def take_from(self, games: GameRows) -> None:
         """Take over running games, unless one is in a position that play cannot reach."""
         graph = _graph()
-        self.places[:] = graph.numbers[table.states[:, 0], table.states[:, 1]]
-        self.holds_games = np.array_equal(graph.states.take(self.places, 0), table.states)
+        self.places[:] = graph.numbers[games.states[:, 0], games.states[:, 1]]
+        self.holds_games = np.array_equal(graph.states.take(self.places, 0), games.states)
 
-    def write_to(self, table: GameRows, rows: slice = slice(None)) -> None:
+    def write_to(self, games: GameRows, rows: slice = slice(None)) -> None:
         if self.holds_games:
-            table.states[rows] = _graph().states[self.places[rows]]
-            table.turns[rows] = self.views[self.places[rows], _SEAT]
+            games.states[rows] = _graph().states[self.places[rows]]
+            games.turns[rows] = self.views[self.places[rows], _SEAT]
 
 
 def make_lookup(count: int) -> Lookup:
@@ -151,7 +151,7 @@ class TicTacToeBatch(Batch):
 
     def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
         step = super().reset(seed, options)
-        self._lookup.take_from(self._runner.table)
+        self._lookup.take_from(self._runner.games)
         return step
 
     def step(self, actions: Any) -> Step:
@@ -166,15 +166,15 @@ class TicTacToeBatch(Batch):
         if look_up_step(lookup, actions, boards, masks, players, rewards, terminated):
             truncated, illegal = np.zeros(count, _FLAG), np.zeros(count, _FLAG)
             return Step(boards, masks, players, rewards, terminated, truncated, illegal, None)
-        lookup.write_to(self._runner.table)
+        lookup.write_to(self._runner.games)
         lookup.holds_games = False
         step = super().step(actions)
         # Play that ignores the masks forfeits at nearly every step, so it stays on the general way.
         if not step.illegal_action.any():
-            lookup.take_from(self._runner.table)
+            lookup.take_from(self._runner.games)
         return step
 
     def game_state(self, index: int = 0) -> State:
         row = check_integer("index", index, 0, self.num_envs - 1)
-        self._lookup.write_to(self._runner.table, slice(row, row + 1))
+        self._lookup.write_to(self._runner.games, slice(row, row + 1))
         return super().game_state(row)

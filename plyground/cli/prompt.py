@@ -6,6 +6,7 @@ from collections import deque
 from pathlib import Path
 
 from plyground.agents.agent import Agent
+from plyground.agents.calling import ask_in_state
 from plyground.agents.evaluation.records import save_game
 from plyground.agents.human import ask, check_legal, format_legal, read_move
 from plyground.agents.registry import make_agent, strongest
@@ -175,10 +176,9 @@ class Prompt:
         if (spec := strongest(game)) == "random":
             return f"No shipped agent knows {game.name} better than chance."
         self._adviser = adviser = self._adviser or make_agent(spec, game, self._played.seed)
-        view = state.observation(seat), state.action_mask(seat)
         if not isinstance(adviser, Searcher):
-            return f"{spec} would play {game.format_action(adviser.act(*view))}"
-        found = adviser.analyse(*view)
+            return f"{spec} would play {game.format_action(ask_in_state(adviser, state, seat))}"
+        found = adviser.analyse(state.observation(seat), state.action_mask(seat))
         line = " ".join(map(game.format_action, found.line))
         move = game.format_action(found.action)
         return f"{spec} would play {move} (value {found.value:.5g}; line {line})"

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from plyground.agents.agent import Agent
-from plyground.agents.calling import act_on_turn, start_game
+from plyground.agents.calling import ask_in_state, start_game
 from plyground.agents.human import Human, check_legal
 from plyground.agents.process_agent import AGENT_FAILURES, as_agent_error
 from plyground.envs.compiled.streams import derive_seed
@@ -44,7 +44,7 @@ class Session:
         agent, state = self._agents[seat], self.playthrough.state
         seed = derive_seed(self.playthrough.seed, seat, len(self.playthrough.moves))
         with _blaming(agent):
-            action, _ = act_on_turn(agent, state.observation(seat), state.action_mask(seat), seed)
+            action = ask_in_state(agent, state, seat, seed)
             return check_legal(state.game, action, state.legal_actions(seat))
 
     def _announce(self, step: int) -> None:

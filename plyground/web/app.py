@@ -10,6 +10,7 @@ from waitress.server import BaseWSGIServer, create_server
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from plyground.agents.analysis import AgentPool, make_analyser
+from plyground.agents.calling import ask_in_state
 from plyground.agents.evaluation.records import format_game
 from plyground.envs.compiled.streams import derive_seed
 from plyground.support.errors import PlygroundError, check_integer, check_text, unknown
@@ -92,7 +93,7 @@ def make_app(store: GameStore) -> Flask:
         seat = read_seat(fields["seat"], playthrough)
         seed = derive_seed(playthrough.seed, len(playthrough.moves), seat)
         with pool.lend(choice.spec, game, seed, choice.edition) as agent:
-            return {"action": int(agent.act(state.observation(seat), state.action_mask(seat)))}
+            return {"action": ask_in_state(agent, state, seat)}
 
     @app.post("/api/values")
     def values() -> Answer:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.agent import Agent, check_action
-from plyground.agents.calling import start_game
+from plyground.agents.calling import ask_or_refuse, start_game
 from plyground.agents.evaluation.report.text import format_estimate
 from plyground.agents.evaluation.results import plain
 from plyground.agents.evaluation.stats.intervals import Interval
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.engine.opponents import Turns
 from plyground.envs.game import Game
 from plyground.support.console import Progress, format_table
 from plyground.support.errors import PlygroundError
@@ -77,7 +78,7 @@ class Probe:
         """One move a row. An agent with state is first led through the row's history."""
         agent, seeds = self.agent, self.new_seeds(len(masks))
         if agent.stateless:
-            actions = np.asarray(agent.act_batch(observations.copy(), masks.copy(), seeds))
+            actions = ask_or_refuse(agent, Turns(observations.copy(), masks.copy(), seeds))
         else:
             actions = np.empty(len(masks), np.int64)
             for row, history in enumerate(histories):
@@ -85,8 +86,6 @@ class Probe:
                 for ply, action in enumerate(history):
                     agent.observe(ply % self.game.players, action)
                 actions[row] = self.act(observations[row], masks[row])
-        if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-            raise PlygroundError(f"act_batch of {agent.name} must return one whole number a row")
         is_legal = ((actions[:, None] == np.arange(masks.shape[1])) & (masks != 0)).any(axis=1)
         if not is_legal.all():
             row = int(is_legal.argmin())
@@ -100,8 +99,8 @@ class Probe:
 
     def act(self, observation: Array, mask: Array) -> int:
         self._count(1)
-        action = self.agent.act(observation.copy(), mask.copy())
-        return check_action(self.agent.name, action, self.game.action_count)
+        turns = Turns(observation[None].copy(), mask[None].copy(), None)
+        return int(ask_or_refuse(self.agent, turns)[0])
 
     def tally(
         self, observations: Array, masks: Array, histories: Sequence[History], tries: int

@@ -20,13 +20,16 @@ from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 from plyground.support.task_pool import Workers
 
-# A stretch is long enough to hide its overhead, and short enough that little is lost in a crash.
+# A chunk is long enough to hide its overhead, and short enough that little is lost in a crash.
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.4, 0.03
 _MOST_PAIRS = 1024
 _MOST_OBSERVED_CELLS = 1 << 22
-_GROWTH = 8
-# Of a worker's share of what is left, so that a slow stretch can still be made up for.
+_GROWTH = 16
+# Of a worker's share of what is left, so that a slow chunk can still be made up for.
 _LARGEST_SHARE = 0.7
+# A network's call costs about the same for one row as for many. Once such calls take this share
+# of the time, a chunk has at least so many pairs, and may last this long.
+_NOTABLE_SHARE, _FULL_BATCH_PAIRS, _FULL_BATCH_SECONDS = 0.1, 32, 10.0
 
 
 class Contest:
@@ -42,6 +45,7 @@ class Contest:
         self._listener = listener
         self._done, self._forfeits, self._is_decided = 0, 0, False
         self._last_size, self._seconds_per_pair = 0, math.inf
+        self._fills_batches = False
 
     def run(
         self,
@@ -80,7 +84,8 @@ class Contest:
             Progress("games", self.schedule.pairs, self._done, shown=progress, warm_up=1) as bar,
             contextlib.closing(pool.map(entrants, self._chunks(pool.count))) as results,
         ):
-            for played, seconds in results:
+            for played, seconds, share_in_calls in results:
+                self._fills_batches |= share_in_calls > _NOTABLE_SHARE
                 self._last_size, self._seconds_per_pair = played.pairs, seconds / played.pairs
                 counted = self._count(played)
                 if log is not None:
@@ -94,12 +99,16 @@ class Contest:
         schedule, start = self.schedule, self._done
         openings = schedule.openings()
         most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // math.prod(schedule.game.observation_shape))
+        even_share = math.ceil((schedule.pairs - start) / workers)
         while (left := schedule.pairs - start) > 0:
             pace = max(self._seconds_per_pair, 1e-9)
-            share = _LARGEST_SHARE * left / workers if workers > 1 else left
-            fair = max(share, _SHORTEST_SECONDS / pace)
-            wanted = min(left, most, fair, _LONGEST_SECONDS / pace, _GROWTH * self._last_size)
-            size = max(round(wanted), 1)
+            if self._fills_batches:
+                wanted = min(even_share, max(_FULL_BATCH_PAIRS, _FULL_BATCH_SECONDS / pace))
+            else:
+                share = _LARGEST_SHARE * left / workers if workers > 1 else left
+                fair = max(share, _SHORTEST_SECONDS / pace)
+                wanted = min(fair, _LONGEST_SECONDS / pace, _GROWTH * self._last_size)
+            size = max(round(min(left, most, wanted)), 1)
             rounds = np.arange(start, start + size) // len(schedule.pairings)
             yield Chunk(start, openings[rounds % len(openings)])
             start += size

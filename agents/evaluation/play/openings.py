@@ -1,18 +1,20 @@
 """Random openings that lead to distinct positions."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
-from plyground.agents.evaluation.stats.counters import Distinct
-from plyground.envs.arrays import Bytes, Floats, Words
-from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import combine, new_stream, random_allowed
+from plyground.envs.arrays import Words
+from plyground.envs.compiled.streams import new_stream
+from plyground.envs.engine.rows import NOBODY
+from plyground.envs.engine.runner import Runner
 from plyground.envs.game import Game
-from plyground.envs.rules import RUNNING, Rules
 from plyground.support.errors import PlygroundError
 
 MOST_OPENINGS = 100_000
-_DRAWS_AT_ONCE = 4096
-# The openings have run out after this many fruitless draws for each one that was found.
+_DRAWS_AT_ONCE, _DRAWS_A_ROUND = 256, 4096
+# The openings have run out after this many fruitless draws for each one that was found,
+# counted in whole rounds.
 _PATIENCE = 16
 
 
@@ -24,41 +26,22 @@ def draw_openings(game: Game, plies: int, count: int, seed: int) -> Words:
     if plies == 0:
         return np.zeros((1, 0), np.int64)
     count = min(count, MOST_OPENINGS)
-    stream, positions, found, fruitless = new_stream(seed), Distinct(), [], 0
-    state, mask = np.zeros(game.state_size, np.int64), np.zeros(game.action_count, np.int8)
-    while positions.count < count and fruitless <= _PATIENCE * (positions.count + 256):
-        actions = np.zeros((_DRAWS_AT_ONCE, plies), np.int64)
-        keys = np.zeros(_DRAWS_AT_ONCE, np.int64)
-        drawn = _draw(game.rules, stream, actions, keys, state, mask, np.zeros(game.players))
-        found.append(actions[:drawn][positions.add(keys[:drawn])])
-        fruitless = 0 if len(found[-1]) else fruitless + _DRAWS_AT_ONCE
-    if positions.count == 0:
+    runner = Runner(game, _DRAWS_AT_ONCE, workers=1, records_openings=True)
+    runner.games.draws[0], start = new_stream(seed), runner.make_start(None, plies, is_trial=True)
+    seen: set[Hashable] = set()
+    found, drawn, fruitful = [], 0, 0
+    while len(seen) < count:
+        if drawn % _DRAWS_A_ROUND == 0 and drawn - fruitful > _PATIENCE * (len(seen) + 256):
+            break
+        runner.begin(runner.rows, start)
+        keys, new = runner.games.keys(), []
+        for row in np.flatnonzero(runner.games.turns != NOBODY).tolist():
+            if keys[row] not in seen:
+                seen.add(keys[row])
+                new.append(row)
+        found.append(start.openings[new, :, 1])
+        drawn += _DRAWS_AT_ONCE
+        fruitful = drawn + -drawn % _DRAWS_A_ROUND if new else fruitful
+    if not seen:
         raise PlygroundError(f"opening_plies={plies} is too many: {game.spec} is over by then")
-    return np.concatenate(found)[:count]
-
-
-@kernel
-def _draw(
-    rules: Rules,
-    stream: Words,
-    actions: Words,
-    keys: Words,
-    state: Words,
-    mask: Bytes,
-    rewards: Floats,
-) -> int:
-    """Try once for each row, and return how many rows now hold an unfinished game."""
-    row = 0
-    for _ in range(len(actions)):
-        rules.reset(state, stream)
-        for ply in range(actions.shape[1]):
-            if rules.status(state) == RUNNING:
-                rules.mask(state, rules.player(state), mask)
-                actions[row, ply] = random_allowed(stream, mask)
-                rules.step(state, actions[row, ply : ply + 1], rewards, stream)
-        if rules.status(state) == RUNNING:
-            keys[row] = 0
-            for word in state:
-                keys[row] = combine(keys[row], word)
-            row += 1
-    return row
+    return np.concatenate(found, dtype=np.int64)[:count]

@@ -1,4 +1,4 @@
-"""Plays a stretch of a schedule, and rules on agents that fail."""
+"""One worker of a match: it asks the agents in turn, and rules on those that fail."""
 
 import contextlib
 import time
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.calling import act_on_batch, act_on_turn, start_game, takes_batches
-from plyground.agents.evaluation.play.lockstep import AGENT, GAME, SEAT, SEED, make_lockstep
+from plyground.agents.calling import ask, start_game, takes_batches
+from plyground.agents.compiled_agent import CompiledAgent
 from plyground.agents.evaluation.play.played import NANOSECONDS, NO_ACTION, Played
 from plyground.agents.evaluation.play.schedule import Schedule
+from plyground.agents.evaluation.play.scoresheet import Scoresheet
 from plyground.agents.process_agent import (
     AGENT_FAILURES,
     AgentError,
@@ -21,7 +22,11 @@ from plyground.agents.process_agent import (
     as_agent_error,
 )
 from plyground.envs.arrays import Array, Words
+from plyground.envs.compiled.direct import direct
 from plyground.envs.compiled.streams import derive_seed
+from plyground.envs.engine.rows import NOBODY
+from plyground.envs.engine.runner import Runner
+from plyground.envs.rules import TERMINATED
 from plyground.support.errors import PlygroundError
 
 _FIRST_HISTORY = 64
@@ -35,7 +40,7 @@ class Chunk(NamedTuple):
 
 
 class MatchWorker:
-    """One worker's agents. Calling it plays a `Chunk`, and also returns the seconds taken.
+    """One worker's agents. Calling it plays a `Chunk`.
 
     Args:
         owned: Those of the agents to close at the end.
@@ -44,15 +49,15 @@ class MatchWorker:
     def __init__(self, schedule: Schedule, agents: Sequence[Agent], owned: Sequence[Agent]) -> None:
         self.schedule, self.agents, self._owned = schedule, agents, owned
         self.seed = derive_seed(schedule.seed, 1)
-        self.cancelled = False
-        self._is_prepared = False
+        self.cancelled = self._is_prepared = False
 
-    def __call__(self, chunk: Chunk) -> tuple[Played, float]:
+    def __call__(self, chunk: Chunk) -> tuple[Played, float, float]:
+        """The games, the seconds that they took, and their `share_in_calls`."""
         if not self._is_prepared:
             self._prepare()
         started = time.perf_counter()
-        played = _Session(self, chunk).play()
-        return played, time.perf_counter() - started
+        games = _Games(self, chunk)
+        return games.play(), time.perf_counter() - started, games.share_in_calls()
 
     def _prepare(self) -> None:
         for agent in self.agents:
@@ -64,8 +69,6 @@ class MatchWorker:
             except AGENT_FAILURES as error:
                 reason = error if isinstance(error, PlygroundError) else as_agent_error(error)
                 raise PlygroundError(f"{name} cannot start: {reason}") from error
-        timed = self.schedule.move_time is not None
-        self.batched = np.array([takes_batches(agent) and not timed for agent in self.agents])
         self._is_prepared = True
 
     def cancel(self) -> None:
@@ -81,132 +84,137 @@ class MatchWorker:
                 agent.close()
 
 
-class _Session:
-    """The games of one stretch. Those between agents that take batches run side by side."""
+class _Games:
+    """A chunk's games. Those between agents that take batches run side by side, the rest alone."""
 
     def __init__(self, worker: MatchWorker, chunk: Chunk) -> None:
-        self.worker, self.agents, self.batched = worker, worker.agents, worker.batched
-        self.game, self.first_pair = worker.schedule.game, chunk.first_pair
-        rounds, seats = worker.schedule.seating(chunk.first_pair, len(chunk.openings))
-        self.openings = chunk.openings.repeat(2, axis=0)
-        self.table = make_lockstep(self.game, seats)
-        self.table.start(worker.seed, rounds, self.openings)
-        plies = self.openings.shape[1]
-        self.history: Array = np.full((len(seats), plies + _FIRST_HISTORY), NO_ACTION, np.int32)
-        self.history[:, :plies] = self.openings
-        self.costs = np.zeros((*seats.shape, 3), np.int64)
+        (self.first_pair, openings), schedule, agents = chunk, worker.schedule, worker.agents
+        self.worker, self.agents = worker, agents
+        self.game, self.move_time = schedule.game, schedule.move_time
+        self.is_seeded = [takes_batches(agent) for agent in agents]
+        self.is_batched = np.array(self.is_seeded) & (self.move_time is None)
+        rounds, self.seats = schedule.seating(self.first_pair, len(openings))
+        self.together = self.is_batched[self.seats].all(axis=1)
+        self.runner = runner = Runner(self.game, len(rounds), workers=1)
+        self.sheet = direct(Scoresheet(runner, self.seats))
+        self.sheet.draw_seeds(worker.seed, rounds, runner.games.chance)
+        self.returns = np.zeros(self.seats.shape)
         self.offences: dict[int, Offence] = {}
-        self.failures: list[tuple[int, int, AgentError]] = []
+        self.failures: dict[int, BaseException] = {}
+        plies = openings.shape[1]
+        self.history: Array = np.full((len(rounds), plies + _FIRST_HISTORY), NO_ACTION, np.int32)
+        self.history[:, :plies], self.sheet.lengths[:] = openings.repeat(2, axis=0), plies
+        self.openers = np.empty((len(rounds), plies), np.int64)
+        runner.begin(runner.rows, runner.start)
+        for ply in range(plies):
+            self.openers[:, ply] = runner.games.turns
+            runner.take_turns(runner.rows, self.history[:, [ply]].astype(np.int64), self.returns)
 
     def play(self) -> Played:
-        table = self.table
-        together = self.batched[table.seats].all(axis=1)
-        self._play_out(np.flatnonzero(together), [])
-        for game in np.flatnonzero(~together).tolist():
-            self._play_alone(game)
-        return Played(
-            self.first_pair, table.seeds, self.history, table.returns, self.costs, self.offences
-        )
+        rows = np.flatnonzero(self.together)
+        entrants = np.unique(self.seats[rows]).tolist()
+        # An agent's games fall into step, whichever seat it has, so one call serves them all.
+        while sum([self._move(entrant, rows) for entrant in entrants]):
+            pass
+        for row in np.flatnonzero(~self.together).tolist():
+            self._play_alone(row)
+        seeds, costs = self.sheet.seeds, self.sheet.costs
+        return Played(self.first_pair, seeds, self.history, self.returns, costs, self.offences)
 
-    def _play_alone(self, game: int) -> None:
+    def share_in_calls(self) -> float:
+        """The part of the agents' time that went to batches for a network, or its like.
+
+        A compiled agent is left out: it pays by the row, however the rows are grouped.
+        """
+        pays_by_call = np.array([not isinstance(each, CompiledAgent) for each in self.agents])
+        spent = self.sheet.costs[..., NANOSECONDS]
+        in_calls = spent[pays_by_call[self.seats] & self.together[:, None]]
+        return float(in_calls.sum() / max(spent.sum(), 1))
+
+    def _play_alone(self, row: int) -> None:
+        turns, movers = self.runner.games.turns, self.runner.movers
+        entrants, rows = self.seats[row].tolist(), np.array([row])
+        followers = [seat for seat, entrant in enumerate(entrants) if not self.is_batched[entrant]]
+        heard = list(zip(self.openers[row].tolist(), self.history[row].tolist(), strict=False))
+        for seat in followers:
+            self._tell(row, seat, heard, int(self.sheet.agent_seeds[row, seat]))
+        while (mover := turns.item(row)) != NOBODY:
+            self._move(entrants[mover], rows)
+            # Moves that are made at once are reported together, when the last seat has chosen.
+            if mover >= movers - 1 and row not in self.offences:
+                length = self.sheet.lengths.item(row)
+                actions = self.history[row, length - movers : length].tolist()
+                heard = list(enumerate(actions, mover - (movers - 1)))
+                for seat in followers:
+                    self._tell(row, seat, heard)
+
+    def _tell(self, row: int, seat: int, moves: list[tuple[int, int]], seed: int = -1) -> None:
+        """Report moves to an agent that follows the game. With a seed, the game is new."""
+        agent = self.agents[self.seats.item(row, seat)]
+        try:
+            if seed >= 0:
+                start_game(agent, seed)
+            for player, action in moves:
+                agent.observe(player, action)
+        except AGENT_FAILURES as error:
+            self._forfeit(row, seat, error)
+
+    def _move(self, entrant: int, among: Words) -> int:
+        """Have an agent move in those of these games that wait for it. Returns their number."""
+        game, runner, sheet = self.game, self.runner, self.sheet
+        rows, seeds = np.empty(len(among), np.int64), np.empty(len(among), np.int64)
+        if not (count := sheet.list_turns(entrant, among, rows, seeds)):
+            return 0
+        rows, costs = rows[:count], np.zeros((count, 2), np.int64)
+        actions = self._ask(entrant, rows, seeds[:count], costs)[:, None]
+        if (offenders := runner.find_offenders(rows, actions)) is not None:
+            for index in np.flatnonzero(offenders != NOBODY).tolist():
+                action = int(actions[index, 0])
+                move = game.format_action(action) if 0 <= action < game.action_count else action
+                illegal = AgentError("illegal", f"played the illegal move {move}")
+                self.failures.setdefault(int(rows[index]), illegal)
+        if sheet.write(rows, actions, costs, self.history) == self.history.shape[1]:
+            self.history = np.hstack([self.history, np.full_like(self.history, NO_ACTION)])
+        while self.failures:
+            row, error = self.failures.popitem()
+            # The step that failed is no part of the game.
+            steps = (sheet.lengths[row] - 1) // runner.movers
+            self.history[row, steps * runner.movers :] = NO_ACTION
+            self._forfeit(row, int(runner.games.turns[row]), error)
+        runner.take_turns(rows, actions, self.returns)
+        return count
+
+    def _ask(self, entrant: int, rows: Words, seeds: Words, costs: Words) -> Words:
+        """An action for each row. A batch that fails is asked again one row at a time."""
         if self.worker.cancelled:
             raise CancelledError
-        seats = self.table.seats[game].tolist()
-        followers = [(seat, self.agents[a]) for seat, a in enumerate(seats) if not self.batched[a]]
-        for seat, agent in followers:
-            try:
-                start_game(agent, int(self.table.agent_seeds[game, seat]))
-            except AGENT_FAILURES as error:
-                self._blame(game, seat, error)
-        if self.openings.shape[1]:
-            state = self.game.initial_state(0)
-            for action in self.openings[game].tolist():
-                self._announce(game, followers, state.player, action)
-                state = state.play(action)
-        self._settle_failures()
-        self._play_out(np.array([game]), followers)
-
-    def _play_out(self, games: Words, followers: list[tuple[int, Agent]]) -> None:
-        table, ply = self.table, self.openings.shape[1]
-        starts = np.zeros(len(self.agents) + 1, np.int64)
-        while turns := table.find_turns(games, ply, starts):
-            if self.worker.cancelled:
-                raise CancelledError
-            actions, spent = np.full(turns, NO_ACTION), np.zeros((turns, 2), np.int64)
-            bounds = starts.tolist()
-            for agent in range(len(self.agents)):
-                if bounds[agent] < bounds[agent + 1]:
-                    self._ask(agent, bounds[agent], bounds[agent + 1], actions, spent)
-            if table.accept(actions, spent, self.costs):
-                self._blame_illegal(actions)
-            self._settle_failures()
-            if (ply + 1) * table.choices.shape[1] > self.history.shape[1]:
-                self.history = np.hstack([self.history, np.full_like(self.history, NO_ACTION)])
-            table.step(games, ply, self.history)
-            if followers and not table.stopped[games[0]]:
-                moves = zip(table.turns[:turns, SEAT].tolist(), actions.tolist(), strict=True)
-                for seat, action in sorted(moves):
-                    self._announce(int(games[0]), followers, seat, action)
-                self._settle_failures()
-            ply += 1
-
-    def _ask(self, index: int, start: int, stop: int, actions: Words, spent: Words) -> None:
-        """Fill these rows of `actions` and `spent`."""
-        table, agent, limit = self.table, self.agents[index], self.worker.schedule.move_time
-        observations = table.observations[start:stop].reshape(-1, *self.game.observation_shape)
-        masks = table.masks[start:stop]
+        turns = self.runner.turns(rows, seeds.copy() if self.is_seeded[entrant] else None)
         try:
-            if self.batched[index]:
-                seeds = table.turns[start:stop, SEED]
-                answer = act_on_batch(agent, observations, masks, seeds)
-                actions[start:stop], spent[start:stop] = answer
-                return
-            seed = int(table.turns[start, SEED])
-            actions[start], spent[start] = act_on_turn(agent, observations[0], masks[0], seed)
-            if limit is not None and spent[start, NANOSECONDS] > limit * 1e9:
+            actions = ask(self.agents[entrant], turns, costs)
+            if self.move_time is not None and costs[0, NANOSECONDS] > self.move_time * 1e9:
                 raise AgentError("timeout", "overran")
         except AGENT_FAILURES as error:
             if self.worker.cancelled:
                 raise CancelledError from None
-            known = len(self.failures)
-            for row in range(start, stop) if stop - start > 1 else ():
-                self._ask(index, row, row + 1, actions, spent)
-            # A batch that fails though none of its rows does still costs a game.
+            actions, known = np.full(len(rows), NO_ACTION), len(self.failures)
+            for index in range(len(rows)) if len(rows) > 1 else ():
+                one = slice(index, index + 1)
+                actions[one] = self._ask(entrant, rows[one], seeds[one], costs[one])
+            # A batch that fails though none of its rows does still costs a game: its last.
             if len(self.failures) == known:
-                self._blame(int(table.turns[start, GAME]), int(table.turns[start, SEAT]), error)
+                self.failures[int(rows[-1])] = error
+        return actions
 
-    def _announce(
-        self, game: int, followers: list[tuple[int, Agent]], player: int, action: int
-    ) -> None:
-        for seat, agent in followers:
-            try:
-                agent.observe(player, action)
-            except AGENT_FAILURES as error:
-                self._blame(game, seat, error)
-
-    def _blame_illegal(self, actions: Words) -> None:
-        for row, action in enumerate(actions.tolist()):
-            in_range = 0 <= action < self.game.action_count
-            if not (in_range and self.table.masks[row, action]):
-                move = self.game.format_action(action) if in_range else action
-                game, seat = self.table.turns[row, :AGENT].tolist()
-                self._blame(game, seat, AgentError("illegal", f"played the illegal move {move}"))
-
-    def _blame(self, game: int, seat: int, error: BaseException) -> None:
-        failure, limit = as_agent_error(error), self.worker.schedule.move_time
+    def _forfeit(self, row: int, seat: int, error: BaseException) -> None:
+        """Only a game's first offence counts."""
+        failure, games = as_agent_error(error), self.runner.games
+        if row in self.offences:
+            return
         # One reason, whether the agent answered late or had to be stopped.
-        if failure.fault == "timeout" and limit is not None:
-            failure = AgentError("timeout", f"took more than {limit:g} s for a move")
-        self.failures.append((game, seat, failure))
-
-    def _settle_failures(self) -> None:
-        """End the games in which an agent failed. If both did at once, the first seat loses."""
-        for game, seat, error in sorted(self.failures, key=lambda failure: failure[:2]):
-            if game not in self.offences:
-                self.offences[game] = Offence(seat, error.fault, error.reason)
-                self.table.stopped[game] = True
-                rewards = self.game.forfeit_rewards(self.table.states[game], seat)
-                # Failing to hear the last move still loses a game that was won on the board.
-                earned = 0 if self.game.zero_sum else self.table.returns[game]
-                self.table.returns[game] = earned + np.asarray(rewards)
-        self.failures.clear()
+        if failure.fault == "timeout" and self.move_time is not None:
+            failure = AgentError("timeout", f"took more than {self.move_time:g} s for a move")
+        self.offences[row] = Offence(seat, failure.fault, failure.reason)
+        games.statuses[row], games.turns[row] = TERMINATED, NOBODY
+        # Failing to hear the last move still loses a game that was won on the board.
+        earned = 0 if self.game.zero_sum else self.returns[row]
+        self.returns[row] = earned + np.asarray(self.game.forfeit_rewards(games.states[row], seat))

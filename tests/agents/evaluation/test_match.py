@@ -3,6 +3,7 @@ import json
 import random
 import subprocess
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -266,3 +267,29 @@ def test_bad_input_is_named_and_leaves_no_record(tmp_path, game, options, messag
     assert not list(tmp_path.iterdir())
     with pytest.raises(PlygroundError, match="cannot read the record"):
         next(read_record(tmp_path / "0.jsonl"))
+
+
+class Network(plyground.Agent):
+    """Each call takes 20 ms by the clock, which it puts forward instead of waiting."""
+
+    stateless = True
+
+    def __init__(self, monkeypatch):
+        self.batches, clock = [], time.perf_counter_ns
+        monkeypatch.setattr(
+            time, "perf_counter_ns", lambda: clock() + len(self.batches) * 2 * 10**7
+        )
+        monkeypatch.setattr(time, "perf_counter", lambda: time.perf_counter_ns() / 1e9)
+
+    def act_batch(self, observations, action_masks, seeds=None):
+        self.batches.append(len(observations))
+        return (np.random.default_rng(seeds).random(action_masks.shape) * action_masks).argmax(1)
+
+
+def test_an_agent_that_pays_by_the_call_gets_full_batches(monkeypatch):
+    network = Network(monkeypatch)
+    result = plyground.match("connect_four", network, "tactical", games=200, workers=1)
+    assert not result.forfeits
+    # One pair shows what the agent is like, and a player has at most 21 moves in a game.
+    assert len(network.batches) <= 5 * 21
+    assert max(network.batches) >= 64
