@@ -41,7 +41,7 @@ def _format_nodes(nodes: float) -> str:
 
 
 def describe_setting(result: MatchResult | TournamentResult) -> str:
-    each = " a pairing" if isinstance(result, TournamentResult) else ""
+    each = " a pairing" if hasattr(result, "standings") else ""
     plies = f", {result.opening_plies} opening plies" if result.opening_plies else ""
     return f"{result.game}: {result.games:,} games{each}{plies}, seed {result.seed}"
 
