@@ -3,13 +3,13 @@
 from plyground.agents.profile import Page, Profile
 
 profile = Profile(
-    agents={"imitation": f"{__package__}.imitation.player:make_imitation"},
+    agents={"imitation": f"{__package__}.imitation.predictor:make_imitation"},
     evaluators={
         "discs": f"{__package__}.evaluators:make_discs",
         "mobility": f"{__package__}.evaluators:make_mobility",
         "classic": f"{__package__}.evaluators:make_classic",
         "nn": f"{__package__}.nn.evaluator:make_network",
-        "imitation": f"{__package__}.imitation.player:make_imitation_value",
+        "imitation": f"{__package__}.imitation.predictor:make_imitation_value",
     },
     default_evaluator="classic",
     learned_evaluator="nn",

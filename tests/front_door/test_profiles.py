@@ -1,5 +1,6 @@
 import functools
 import json
+import re
 
 import gymnasium
 import pettingzoo
@@ -7,10 +8,13 @@ import pytest
 
 import plyground
 from plyground.agents.evaluation.records import format_game, load_game
+from plyground.agents.profile import profile_of
 from plyground.agents.registry import agents_for
 from plyground.cli.main import main
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
+from plyground.envs.registry import GAMES
+from plyground.support.spec import load_object
 from plyground.web.app import make_app
 from plyground.web.games import GameStore
 from tests.front_door.toy_game import BITES, SQUARES, Nibble
@@ -90,3 +94,10 @@ def test_an_identity_survives_a_spec_and_a_header(spec):
     identity = GameId.parse(spec)
     assert str(identity) == spec
     assert GameId.from_header(identity.header()) == identity
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_everything_that_a_shipped_profile_names_can_be_loaded(name):
+    references = re.findall(r"plyground\.[\w.]+:\w+", repr(profile_of(plyground.make_game(name))))
+    assert references
+    assert all(callable(load_object(each)) for each in references)
