@@ -1,8 +1,10 @@
 """The Python half of the game contract: traits, options, notation and the forward model."""
 
+import functools
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from plyground.envs.drawing.shapes import Picture, text_picture
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.rules import Rules
 from plyground.envs.state import State
+from plyground.envs.symmetry import follow_squares, permute, read_symmetry
 from plyground.support.errors import PlygroundError, check_text
 from plyground.support.spec import format_spec, option_parameters
 
@@ -95,6 +98,43 @@ class Game:
         Any game that is not won or lost must override this, so that it never beats legal play.
         """
         return [-1.0 if player == offender else 1.0 for player in range(self.players)]
+
+    @functools.cached_property
+    def symmetries(self) -> Words:
+        """Shape (symmetries, squares): the square that each square takes its contents from.
+
+        The first row is the identity, and by default it is the only one.
+        """
+        return np.arange(math.prod(self.observation_shape[:2]))[None]
+
+    @functools.cached_property
+    def action_symmetries(self) -> Words:
+        """Shape (symmetries, actions), likewise. The default suits squares, a pass and columns."""
+        images = follow_squares(self.symmetries, self.observation_shape, self.action_count)
+        if images is None:
+            raise PlygroundError(
+                f"the actions of {self.spec} are neither squares nor columns, so its class must "
+                "set action_symmetries beside its symmetries"
+            )
+        return images
+
+    def transform(self, observations: Any, policies: Any, symmetry: Any) -> tuple[Any, Any]:
+        """Copies of both, as they are on the turned or mirrored board. Arrays or tensors.
+
+        Args:
+            observations: Shape (..., *observation_shape), or None.
+            policies: Shape (..., actions): probabilities, logits or masks. Or None.
+            symmetry: An index into `symmetries`, or one for each row. 0 changes nothing.
+        """
+        squares = self.symmetries
+        chosen = read_symmetry(symmetry, len(squares))
+        if observations is not None:
+            shape = self.observation_shape
+            observations = permute("observations", observations, shape, squares, chosen)
+        if policies is not None:
+            shape = (self.action_count,)
+            policies = permute("policies", policies, shape, self.action_symmetries, chosen)
+        return observations, policies
 
     def format_action(self, action: int) -> str:
         return str(action)
