@@ -13,7 +13,7 @@ from plyground.envs.drawing.raster import animate
 from plyground.support.command import parse_options
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
-from plyground.support.files import check_writable, user_path, write_output
+from plyground.support.files import check_output, user_path, write_output
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,22 @@ class Options:
     """A .gif file to write, instead of showing the game."""
     delay: float | None = None
     """Seconds between moves; on a terminal and in a GIF, 0.5 unless given."""
+    overwrite: bool = False
+    """Let --gif replace a file that is not a GIF."""
 
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground replay")
     seconds = commentary.check_delay(options.delay)
-    # This also keeps a slip from overwriting the record.
     if options.gif is not None and options.gif.suffix.lower() != ".gif":
         raise PlygroundError(f"the name of a GIF ends in .gif, which {options.gif} does not")
     recorded = load_game(user_path(options.record), options.game)
     if options.gif is None:
         _tell(recorded, options.delay)
     else:
-        _write_gif(recorded, user_path(options.gif), seconds)
+        path = user_path(options.gif)
+        check_output(path, "a GIF", lambda start: start.startswith(b"GIF8"), options.overwrite)
+        _write_gif(recorded, path, seconds)
 
 
 def _tell(recorded: RecordedGame, delay: float | None) -> None:
@@ -59,7 +62,6 @@ def _tell(recorded: RecordedGame, delay: float | None) -> None:
 
 
 def _write_gif(recorded: RecordedGame, path: Path, seconds: float) -> None:
-    check_writable(path)
     states = recorded.playthrough.states
     with Progress("drawing", len(states)) as progress:
         content = animate(states, seconds, progress.update)

@@ -1,6 +1,7 @@
 """`plyground tournament GAME AGENT...`, or `plyground tournament FILE.toml`."""
 
 import json
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -12,9 +13,15 @@ from tyro.conf import Positional, arg
 from plyground.cli.contest import ContestOptions, warn
 from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
-from plyground.support.files import check_writable, decode_text, user_path, write_output
+from plyground.support.files import check_output, decode_text, user_path, write_output
 
 _TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
+_NOT_KEYS = ("json", "resume", "overwrite")
+# How each report starts, in this release and in earlier ones.
+_REPORT_STARTS = {
+    "csv": re.compile(rb"rank,name,games,.*,vs "),
+    "html": re.compile(rb'(?s)<!doctype html>\s*<html lang="en">.*<title>Tournament: '),
+}
 
 
 @dataclass(kw_only=True)
@@ -37,6 +44,8 @@ class Options(ContestOptions):
     """A file for the standings and the cross-table."""
     html: Path | None = None
     """A file for a self-contained report."""
+    overwrite: bool = False
+    """Let --csv and --html replace a file that is not an earlier report."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -50,9 +59,9 @@ def main(arguments: Sequence[str]) -> None:
         files.append(user_path(options.pop("game")))
         options = read_settings(files[0]) | options
     as_json = options.pop("json")
-    reports = {kind: user_path(options.pop(kind)) for kind in ("csv", "html") if kind in options}
+    reports = {kind: user_path(options.pop(kind)) for kind in _REPORT_STARTS if kind in options}
     files += [user_path(options["record"])] if "record" in options else []
-    _check_reports(list(reports.values()), files)
+    _check_reports(reports, files, options.pop("overwrite"))
     result = tournament(**options, progress=True)
     try:
         print(json.dumps(result.to_dict()) if as_json else result)
@@ -63,14 +72,15 @@ def main(arguments: Sequence[str]) -> None:
         warn(result.warnings)
 
 
-def _check_reports(reports: list[Path], others: list[Path]) -> None:
+def _check_reports(reports: dict[str, Path], others: list[Path], overwrite: bool) -> None:
     """Fail now, and not after the games."""
     taken = [path.resolve() for path in others]
-    for path in reports:
+    for kind, path in reports.items():
         if path.resolve() in taken:
             raise PlygroundError(f"{path} is named twice, and would be overwritten")
         taken.append(path.resolve())
-        check_writable(path)
+        report = f"a tournament's {kind.upper()} report"
+        check_output(path, report, _REPORT_STARTS[kind].match, overwrite)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -83,7 +93,7 @@ def read_settings(path: Path) -> dict[str, Any]:
     settings = {key.strip().lower().replace("-", "_"): value for key, value in written.items()}
     if len(settings) < len(written):
         raise PlygroundError(f"{path} gives a key twice")
-    known = [each.name for each in fields(Options) if each.name not in ("json", "resume")]
+    known = [each.name for each in fields(Options) if each.name not in _NOT_KEYS]
     known.append("pairings")
     for key, value in settings.items():
         if key not in known:

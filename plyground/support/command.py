@@ -7,10 +7,11 @@ import os
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, PlygroundWarning
 from plyground.support.wait_notice import (
     announced_waits,
 )
@@ -19,6 +20,8 @@ Options = TypeVar("Options")
 
 _USAGE_ERROR, _INTERRUPTED = 2, 130
 _SECONDS_TO_WIND_DOWN = 2.0
+# Python has no class for this failure, only these words in a RuntimeError.
+_NO_THREAD = "can't start new thread"
 
 
 @contextlib.contextmanager
@@ -29,8 +32,12 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
     stopped. With `owns_process`, Ctrl-C soon ends the process without them, and long waits are
     announced.
     """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A name that the console's code page lacks is shown as an escape.
+            stream.reconfigure(errors="backslashreplace")
     try:
-        with announced_waits() if owns_process else contextlib.nullcontext():
+        with announced_waits() if owns_process else contextlib.nullcontext(), _plain_warnings():
             yield
         sys.stdout.flush()
         if owns_process:
@@ -40,20 +47,49 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(1) from None
     except (PlygroundError, OSError) as error:
-        print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
-        raise SystemExit(_USAGE_ERROR) from None
+        _fail(str(error))
+    except MemoryError as error:
+        _fail(f"out of memory: {error}".removesuffix(": "))
+    except RuntimeError as error:
+        if _NO_THREAD not in str(error):
+            raise
+        _fail("the system refuses another thread: use fewer workers, or raise its limits (ulimit)")
     except KeyboardInterrupt as interrupt:
         print(str(interrupt) or "interrupted", file=sys.stderr)
         if owns_process:
             deadline = threading.Timer(_SECONDS_TO_WIND_DOWN, os._exit, [_INTERRUPTED])
             deadline.daemon = True
-            deadline.start()
+            with contextlib.suppress(RuntimeError):
+                deadline.start()
         raise SystemExit(_INTERRUPTED) from None
 
 
 def run_as_script(main: Callable[[], None]) -> None:
     with friendly_exits(owns_process=True):
         main()
+
+
+def _fail(cause: str) -> NoReturn:
+    print("error:", " ".join(cause.splitlines()), file=sys.stderr)
+    raise SystemExit(_USAGE_ERROR) from None
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each of our own warnings once, in one line, without Python's file and line."""
+    show_others, shown = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if not issubclass(category, PlygroundWarning):
+            show_others(message, category, *place, **more)
+        elif (line := " ".join(str(message).splitlines())) not in shown:
+            shown.add(line)
+            print("warning:", line, file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", PlygroundWarning)
+        warnings.showwarning = show
+        yield
 
 
 def parse_options(
@@ -77,6 +113,6 @@ def parse_options(
             raise
         text = re.sub(r"\x1b\[[\d;]*m", "", complaint.getvalue())
         lines = [line for line in text.splitlines() if "╭" not in line]
-        words = re.sub(r"[─-╿]", " ", " ".join(lines)).split()
+        words = re.sub(r"[─-╿]|-{4,}", " ", " ".join(lines)).split()
         raise PlygroundError(" ".join(words)) from None
     return parsed

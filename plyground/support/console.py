@@ -21,12 +21,17 @@ _SECONDS_BETWEEN_PLAIN_LINES = 5.0
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Cells stay text. They wrap to fit a terminal, and a pipe gets them unwrapped."""
+    console = Console(width=None if sys.stdout.isatty() else 10_000, force_jupyter=False)
+
+    def as_shown(cell: object) -> Text:
+        """Escaped here and not by the stream, so that the columns stay in line."""
+        return Text(str(cell).encode(console.encoding, "backslashreplace").decode(console.encoding))
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for title in header:
-        table.add_column(Text(title), overflow="fold")
+        table.add_column(as_shown(title), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 10_000, force_jupyter=False)
+        table.add_row(*map(as_shown, row))
     lines = console.render_lines(table, pad=False)
     return "\n".join("".join(segment.text for segment in line).rstrip() for line in lines)
 
@@ -71,12 +76,13 @@ class Progress:
         self._label, self._total, self._shown = label, total, shown
         self._done_at_start, self._warm_up = done, warm_up
         self._started = self._last_line = time.monotonic()
+        console = Console(stderr=True)
         self._bar = _Bar(
-            progress.SpinnerColumn(),
+            progress.SpinnerColumn("dots" if console.encoding.startswith("utf") else "line"),
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(bar_width=20),
             progress.TextColumn("{task.fields[status]}", markup=False),
-            console=Console(stderr=True),
+            console=console,
             transient=True,
             redirect_stdout=False,
             refresh_per_second=4,

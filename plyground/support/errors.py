@@ -1,12 +1,22 @@
 """The error that reports a user's mistake, and the checks that raise it."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 
 
 class PlygroundError(ValueError):
     """Bad input. The message is one line that names the cause."""
+
+
+class PlygroundWarning(UserWarning):
+    """Input that was used, but perhaps not as it was meant. The message is one line."""
+
+
+def warn(message: str) -> None:
+    """A program gets a Python warning, and a command prints it as one line."""
+    warnings.warn(message, PlygroundWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> PlygroundError:

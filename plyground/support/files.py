@@ -1,8 +1,10 @@
 """Users' files: their paths, their text, and writing so that a crash leaves no half file."""
 
+import errno
 import io
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,14 +14,26 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PARTIAL_SUFFIX = ".partial"
+_TELLING_BYTES = 4096
 
 
 def user_path(location: str | Path) -> Path:
     """With a leading `~` expanded, which a shell does not do inside a spec or after `--flag=`."""
     try:
-        return Path(location).expanduser()
+        path = Path(location).expanduser()
     except RuntimeError:
         raise PlygroundError(f"cannot find the home folder that {location} starts with") from None
+    _refuse_link_loop(path)
+    return path
+
+
+def _refuse_link_loop(path: Path) -> None:
+    """`exists` takes a loop for a free name, and `resolve` raises `RuntimeError` at one."""
+    try:
+        path.stat()
+    except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) == errno.ELOOP:
+            raise PlygroundError(f"{path} leads into a loop of symbolic links") from None
 
 
 def cache_home() -> Path:
@@ -50,11 +64,31 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
 
 def check_writable(path: Path) -> None:
     """Fail before the work whose result would otherwise be lost. It makes no folder."""
+    _refuse_link_loop(path)
     if path.exists() and not path.is_file():
         raise PlygroundError(f"cannot write to {path}: it is not a plain file")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise PlygroundError(f"cannot write in {folder}: choose another place for {path.name}")
+
+
+def check_output(
+    path: Path, kind: str, is_earlier: Callable[[bytes], object], overwrite: bool
+) -> None:
+    """`check_writable`, and refuse to replace a file of another kind without `--overwrite`.
+
+    Args:
+        kind: What will be written, such as "a GIF".
+        is_earlier: Says from a file's first bytes whether it is of that kind.
+    """
+    check_writable(path)
+    if path.exists() and not overwrite:
+        with path.open("rb") as file:
+            start = file.read(_TELLING_BYTES)
+        if start and not is_earlier(start):
+            raise PlygroundError(
+                f"{path} exists, and is not {kind}: add --overwrite, or choose another name"
+            )
 
 
 def write_output(path: Path, content: bytes) -> None:

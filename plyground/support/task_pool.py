@@ -103,8 +103,15 @@ def _map_on_threads(
             waiting.put((task, pending[-1]))
             if len(threads) < count:
                 # A daemon, because Ctrl-C cannot reach a kernel on another thread.
-                threads.append(threading.Thread(target=serve, daemon=True))
-                threads[-1].start()
+                thread = threading.Thread(target=serve, daemon=True)
+                try:
+                    thread.start()
+                    threads.append(thread)
+                except RuntimeError:
+                    if not threads:
+                        raise
+                    # The system has no more, and those that started give the same results.
+                    count = len(threads)
             if len(pending) >= ahead:
                 yield pending[0].result()
                 pending.popleft()

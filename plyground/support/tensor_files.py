@@ -1,6 +1,7 @@
 """Versioned safetensors files: weights, checkpoints and data sets. Reading one needs no torch."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ Array = NDArray[Any]
 MODEL_FILE = "model.safetensors"
 # One key holds everything: safetensors orders several at random, and equal runs would differ.
 _HEADER_KEY = "plyground"
+# NumPy has these of safetensors' types. It lacks bfloat16 and the floats of under 16 bits.
+_NUMPY_TYPES = re.compile(r"BOOL|[IU](8|16|32|64)|F(16|32|64)|C64")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class TensorFormat:
             with safetensors.safe_open(path, "numpy") as file:
                 header = self._check_header(path, (file.metadata() or {}).get(_HEADER_KEY, ""))
                 names = file.keys()
+                for name in names:
+                    _check_stored_type(path, name, file.get_slice(name).get_dtype())
                 return {name: file.get_tensor(name) for name in names}, header
         except (safetensors.SafetensorError, TypeError):
             raise PlygroundError(f"{path} {_diagnose(path)}") from None
@@ -57,6 +62,11 @@ class TensorFormat:
         tensor = tensors.get(name)
         if tensor is None:
             fault = "is missing"
+        elif tensor.dtype != dtype and tensor.dtype.kind == np.dtype(dtype).kind == "f":
+            raise PlygroundError(
+                f"{path} stores its tensor {name!r} as {tensor.dtype}: "
+                f"convert it to {np.dtype(dtype)}"
+            )
         elif tensor.dtype != dtype or tensor.ndim != len(shape):
             fault = f"is {tensor.dtype} of shape {tensor.shape}"
         elif any(
@@ -89,6 +99,15 @@ def model_file(location: str | Path) -> Path:
     """The file that a user named, or the model in the run's folder that they named."""
     path = user_path(location)
     return path / MODEL_FILE if path.is_dir() else path
+
+
+def _check_stored_type(path: Path, name: str, stored: str) -> None:
+    if not _NUMPY_TYPES.fullmatch(stored):
+        usual_name = re.sub(r"^(b?)f(?=\d)", r"\1float", stored.lower())
+        raise PlygroundError(
+            f"{path} stores its tensor {name!r} as {usual_name}, which Plyground cannot read: "
+            "use the file as it was before it was converted"
+        )
 
 
 def _diagnose(path: Path) -> str:

@@ -47,12 +47,15 @@ def repeating(look: Callable[[], None], seconds: float) -> Iterator[None]:
                 look()
 
     watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    # The work can do without its notices, if the system has no thread to spare.
+    with contextlib.suppress(RuntimeError):
+        watcher.start()
     try:
         yield
     finally:
         finished.set()
-        watcher.join()
+        if watcher.is_alive():
+            watcher.join()
 
 
 @contextlib.contextmanager
