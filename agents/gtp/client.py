@@ -26,10 +26,36 @@ from plyground.envs.board_rules import PASS
 from plyground.support.errors import PlygroundError, check_number
 
 _COLOURS = ("black", "white")
-# A reply starts a line with = or ?, and ends with an empty line. Anything before it is chatter.
-_REPLY = re.compile(rb"^([=?])\d*(.*?)\n[ \t]*\n", re.DOTALL | re.MULTILINE)
+# A reply starts a line with = or ?, and ends with an empty line. Anything before it is chatter,
+# and so is a line of a banner, such as ===== or = Name =.
+_REPLY = re.compile(rb"^([=?])(?![=?]|[^\n]*=[ \t]*\n)\d*(.*?)\n[ \t]*\n", re.DOTALL | re.MULTILINE)
 _LONGEST_REPLY = 1 << 16
-_SECONDS_TO_QUIT = 0.5
+_SECONDS_TO_QUIT, _SECONDS_BETWEEN_LOOKS = 0.5, 0.05
+
+
+def split_command(command: str) -> list[str]:
+    """The program and its arguments. A program's path may hold spaces, if that leaves no doubt."""
+    ends = [space.start() for space in re.finditer(r"\s+|$", command)]
+    try:
+        readings = [shlex.split(command)]
+        readings += [
+            [command[:end], *shlex.split(command[end:])]
+            for end in ends[1:]
+            if shutil.which(os.path.expanduser(command[:end]))  # noqa: PTH111
+        ]
+    except ValueError as error:
+        raise PlygroundError(f"cannot read the command {command!r}: {error}") from None
+    # `Path` would drop the ./ that tells a file here from a program on the PATH.
+    readings = [[os.path.expanduser(each[0]), *each[1:]] for each in readings if each]  # noqa: PTH111
+    readings = [each for each in readings if shutil.which(each[0])]
+    if not readings:
+        raise PlygroundError(f"no program to run for the command {command!r}")
+    if len(readings) > 1:
+        raise PlygroundError(
+            f"the command {command!r} is ambiguous, as {readings[0][0]} and {readings[1][0]} are "
+            "both programs: put single quotes round the one that you mean"
+        )
+    return readings[0]
 
 
 class _Engine:
@@ -52,22 +78,47 @@ class _Engine:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._output, selectors.EVENT_READ)
         self._unread = b""
+        self._outlived_a_reply = False
+        # A banner that looks just like a reply puts every real one a command late.
+        self._may_lag: bool | None = None
 
     def ask(self, command: str, seconds: float) -> tuple[bool, str]:
         """Whether the engine accepted the command, and what it said."""
         deadline = time.monotonic() + seconds
         with contextlib.suppress(BrokenPipeError):
             self._input.write(f"{command}\n".encode())
+        accepted, answer = self._reply(command, deadline, seconds)
+        if self._may_lag is None:
+            self._may_lag = bool(answer)
+        elif self._may_lag and command.startswith("genmove"):
+            self._may_lag = False
+            if accepted and not answer:
+                return self._reply(command, deadline, seconds)
+        return accepted, answer
+
+    def _reply(self, command: str, deadline: float, seconds: float) -> tuple[bool, str]:
         while (reply := _REPLY.search(self._unread)) is None:
-            left = deadline - time.monotonic()
-            if left <= 0 or not self._selector.select(left):
+            received = self._receive(deadline)
+            if received is None:
                 raise AgentError("timeout", f"no answer to {command!r} within {seconds:g} s")
-            received = self._output.read(_LONGEST_REPLY)
             if not received:
                 raise AgentError("died", f"the engine ended at {command!r}{self._last_words()}")
             self._unread = self._unread[-_LONGEST_REPLY:] + received.replace(b"\r", b"")
         self._unread = self._unread[reply.end() :]
+        self._outlived_a_reply = self._outlived_a_reply or self._process.poll() is None
         return reply[1] == b"=", reply[2].decode(errors="replace").strip()
+
+    def _receive(self, deadline: float) -> bytes | None:
+        """Empty once the engine has ended, and None at the deadline."""
+        while (left := deadline - time.monotonic()) > 0:
+            # Its children may hold the pipe open. A launcher that ends well at once is no engine.
+            status = self._process.poll()
+            has_ended = status is not None and (status != 0 or self._outlived_a_reply)
+            if self._selector.select(0 if has_ended else min(left, _SECONDS_BETWEEN_LOOKS)):
+                return self._output.read(_LONGEST_REPLY)
+            if has_ended:
+                return b""
+        return None
 
     def _last_words(self) -> str:
         status = ""
@@ -97,12 +148,7 @@ class GtpAgent(ProcessAgent):
 
     def __init__(self, game: BoardGame, *, command: str, timeout: float = HANG_SECONDS) -> None:
         super().__init__(game)
-        try:
-            self._command = shlex.split(command)
-        except ValueError as error:
-            raise PlygroundError(f"cannot read the command {command!r}: {error}") from None
-        if not self._command or shutil.which(self._command[0]) is None:
-            raise PlygroundError(f"no program to run for the GTP command {command!r}")
+        self._command = split_command(command)
         self.timeout = check_number("timeout", timeout, 0, 10**6, above=True)
         self._played: list[tuple[int, int]] = []
         self._state = game.initial_state()

@@ -87,6 +87,70 @@ def test_an_engine_that_cannot_start_is_named(spec, message):
         plyground.match("othello", spec, "random", games=2)
 
 
+def script(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def answering(on_genmove):
+    reply = f'[ "$word" = genmove ] && {{ {on_genmove}; continue; }}; printf "=\\n\\n"'
+    return f"while read -r word rest; do {reply}; done"
+
+
+def says(move):
+    return answering(f'printf "={move}\\n\\n"')
+
+
+def first_move(spec):
+    agent = plyground.make_agent(spec, "othello")
+    state = agent.game.initial_state()
+    try:
+        return agent.game.format_action(agent.act(state.observation(), state.action_mask()))
+    finally:
+        agent.close()
+
+
+@pytest.mark.parametrize(
+    "banner",
+    [
+        "=====\nmy engine\n=====\n",
+        "=== Mine ===",
+        "= Mine =\n\n= by me =\n",
+        "= Mine 1.0\n",
+        "???\n",
+    ],
+)
+def test_a_banner_is_no_reply(tmp_path, banner):
+    path = script(tmp_path / "engine", f"echo '{banner}'\n{says('D3')}")
+    assert first_move(f"gtp:command={path},timeout=10") == "d3"
+
+
+@pytest.mark.parametrize("status", [9, 0])
+def test_an_engine_that_leaves_a_child_behind_has_died(tmp_path, status):
+    path = script(tmp_path / "engine", f"sleep 100 &\n{answering(f'exit {status}')}")
+    with pytest.raises(PlygroundError, match=f"ended at 'genmove black' with exit status {status}"):
+        first_move(f"gtp:command={path},timeout=10")
+
+
+def test_a_launcher_may_end_before_its_engine_answers(tmp_path):
+    path = script(tmp_path / "engine", f"exec 3<&0\n(sleep 0.3; {says(' d3')}) <&3 &")
+    assert first_move(f"gtp:command={path},timeout=10") == "d3"
+
+
+def test_a_path_with_a_space_never_runs_another_program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script(tmp_path / "bot v2" / "run", says("c4"))
+    assert first_move('gtp:command="./bot v2/run"') == "c4"
+    script(tmp_path / "bot", says("d3"))
+    for spec in ('gtp:command="./bot v2/run"', "gtp:command=./bot v2/run --level 2"):
+        with pytest.raises(PlygroundError, match=r"ambiguous, as \./bot and \./bot v2/run"):
+            first_move(spec)
+    assert first_move("gtp:command='./bot v2/run'") == "c4"
+    assert first_move("gtp:command='./bot' v2/run") == "d3"
+
+
 @pytest.mark.skipif(not RHINO.exists(), reason="Debian's grhino is not installed")
 def test_grhino_plays_whole_games_with_passes_on_both_sides(tmp_path):
     path, spec = tmp_path / "games.jsonl", f"gtp:command={RHINO} -b 0 -l 1"
