@@ -1,46 +1,71 @@
-"""How often the intervals hold the truth, and how often the SPRT errs, in simulation."""
+"""How often the intervals hold the truth, and how often the SPRT errs."""
+
+from typing import Literal
 
 import numpy as np
+import tyro
 
 from plyground.agents.evaluation.stats.intervals import Sprt
 from plyground.support.console import print_table
-from tests.simulation import pair_distribution, rating_coverage, score_coverage, sprt_outcomes
+from tests.simulation import (
+    EVEN_SCORES,
+    MODELS,
+    exact_coverage,
+    model_distributions,
+    rating_coverage,
+    sprt_outcomes,
+)
 
-# Share of draws, an opening's bias towards a seat, and its bias towards an agent.
-MODELS = {
-    "independent games": (0.1, 0, 0),
-    "openings favour a seat": (0.1, 2, 0),
-    "openings favour an agent": (0.1, 0, 2),
-    "drawish, both": (0.5, 1, 1),
-}
-SCORES = (0.5, 0.65, 0.8, 0.95)
 POOLS = {
     "round robin, 0 to 400 Elo": {"elos": [0, 100, 150, 300, 400]},
     "round robin, 0 to 1200 Elo": {"elos": [0, 300, 600, 900, 1200]},
     "gauntlet": {"elos": [0, -100, 50, 200], "pairings": [(0, 1), (0, 2), (0, 3)]},
     "every game played 5 times": {"elos": [0, 100, 150, 300, 400], "repeats": 5},
 }
+_SOME_PAIRS = (*range(1, 26), 50)
 
 
-def main():
-    rng = np.random.default_rng(0)
-    rows = []
-    for name, model in MODELS.items():
-        for games in (40, 200, 1000):
-            shares = [pair_distribution(score, *model) for score in SCORES]
-            held = [score_coverage(each, games // 2, 4000, rng) for each in shares]
-            rows.append([name, games, *(f"{each:.1%}" for each in held)])
-    print_table(["match", "games", *(f"true score {score:.0%}" for score in SCORES)], rows)
+def main(
+    part: Literal["matches", "tournaments", "sprt", "all"] = "all", every_length: bool = False
+):
+    """
+    Args:
+        every_length: Matches of every length up to 200 games, which takes a quarter of an hour.
+            Without it, models with draws get those up to 50 games, and 100.
+    """
+    if part in ("matches", "all"):
+        print_match_coverage(every_length)
+    if part in ("tournaments", "all"):
+        print_tournament_coverage(np.random.default_rng(0))
+    if part in ("sprt", "all"):
+        print_sprt_errors(np.random.default_rng(0))
 
+
+def print_match_coverage(every_length):
+    with_draws = [name for name, model in MODELS.items() if model and model[0]]
+    without = [name for name in MODELS if name not in with_draws]
+    rows, every = [], range(1, 101)
+    for names, lengths in (without, every), (with_draws, every if every_length else _SOME_PAIRS):
+        distributions = np.concatenate([model_distributions(MODELS[name]) for name in names])
+        held = np.array([exact_coverage(distributions, pairs) for pairs in lengths])
+        for name, own in zip(names, np.split(held, len(names), axis=1), strict=True):
+            means = own[np.array(lengths) >= 20, : len(EVEN_SCORES)].mean(axis=1)
+            rows.append([name, f"{own.min():.2%}", f"{means.min():.2%} to {means.max():.2%}"])
+    print_table(["match", "lowest coverage", "average, from 40 games"], rows)
+
+
+def print_tournament_coverage(rng):
     rows = []
     for name, pool in POOLS.items():
-        for games in (40, 200):
-            held = rating_coverage(**pool, rounds=games // 2, trials=2000, rng=rng)
+        for games in (4, 40, 200):
+            held = rating_coverage(**pool, rounds=games // 2, trials=1000, rng=rng)
             rows.append([name, games, *(f"{each:.1%}" for each in held)])
     print_table(["tournament", "games a pairing", "rating", "score"], rows)
 
+
+def print_sprt_errors(rng):
     rows, sprt = [], Sprt(0, 40)
-    for name, model in MODELS.items():
+    for name, model in list(MODELS.items())[-4:]:
         false_alarms, games = sprt_outcomes(sprt, sprt.elo0, model, 4000, rng)
         detections, _ = sprt_outcomes(sprt, sprt.elo1, model, 4000, rng)
         rows.append([name, f"{false_alarms:.1%}", f"{1 - detections:.1%}", f"{games:.0f}"])
@@ -48,4 +73,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    tyro.cli(main)

@@ -1,10 +1,12 @@
 """Pairs of games between players of known strength, to hold the statistics against the truth."""
 
+import functools
 import itertools
 
 import numpy as np
+from scipy import special
 
-from plyground.agents.evaluation.stats.intervals import PAIR_SCORES, score_from_elo, score_interval
+from plyground.agents.evaluation.stats.intervals import PAIR_SCORES, lowest_scores, score_from_elo
 from plyground.agents.evaluation.stats.ratings import Ratings, RoundTotals, incidence
 
 
@@ -33,11 +35,51 @@ def pair_distribution(score, draw_share, opening_bias, affinity):
     return distribution(low)
 
 
-def score_coverage(shares, pairs, trials, rng):
-    outcomes, times = np.unique(rng.multinomial(pairs, shares, trials), axis=0, return_counts=True)
-    low, high = np.array([score_interval(counts) for counts in outcomes]).T
-    truth = shares @ PAIR_SCORES
-    return times @ ((low <= truth) & (truth <= high)) / trials
+# Share of draws, an opening's bias towards a seat, and its bias towards an agent.
+MODELS = {
+    "independent games, no draws": (0, 0, 0),
+    "openings favour a seat, no draws": (0, 2, 0),
+    "a pair's games always agree": None,
+    "independent games": (0.1, 0, 0),
+    "openings favour a seat": (0.1, 2, 0),
+    "openings favour an agent": (0.1, 0, 2),
+    "drawish, both": (0.5, 1, 1),
+}
+# Evenly spaced for the average, and then ever closer to 0, where the dips are narrow. Scores
+# above a half mirror these.
+EVEN_SCORES = np.linspace(0.0025, 0.4975, 100)
+SCORES = np.concatenate([EVEN_SCORES, np.geomspace(1e-4, 0.05, 100)])
+
+
+@functools.cache
+def model_distributions(model):
+    """The pentanomial at each of `SCORES`."""
+    if model is None:
+        return np.outer(1 - SCORES, [1, 0, 0, 0, 0]) + np.outer(SCORES, [0, 0, 0, 0, 1])
+    return np.array([pair_distribution(score, *model) for score in SCORES])
+
+
+def exact_coverage(distributions, pairs, negligible=1e-9):
+    """For each pentanomial, the chance that a match's interval holds its mean.
+
+    It sums over every result that the match can have. One that is `negligible` under every
+    distribution counts as a miss, which spares working out its interval.
+    """
+    possible = np.flatnonzero(distributions.any(axis=0))
+    bars = itertools.combinations(range(pairs + len(possible) - 1), len(possible) - 1)
+    cuts = np.fromiter(bars, (np.int16, (len(possible) - 1,)))
+    results = np.diff(cuts, prepend=-1, append=pairs + len(possible) - 1) - 1
+    logs = np.log(np.maximum(distributions[:, possible], 1e-300)).T
+    truths, held = distributions @ PAIR_SCORES, np.zeros(len(distributions))
+    for part in np.array_split(results, len(results) // 2000 + 1):
+        ways = special.gammaln(pairs + 1) - special.gammaln(part + 1).sum(axis=1)
+        chances = ways[:, None] + part @ logs
+        likely = chances.max(axis=1) > np.log(negligible)
+        counts = np.zeros((likely.sum(), 5))
+        counts[:, possible] = part[likely]
+        low, high = lowest_scores(counts)[:, None], 1 - lowest_scores(counts[:, ::-1])[:, None]
+        held += (np.exp(chances[likely]) * ((low <= truths) & (truths <= high))).sum(axis=0)
+    return held
 
 
 def sprt_outcomes(sprt, elo, model, trials, rng):

@@ -31,7 +31,7 @@ class Forfeits:
 
 @dataclass(frozen=True)
 class SprtResult:
-    """`verdict` is "H0", "H1", or None if the games ran out first."""
+    """`verdict` is "H0", "H1", or None if the games ran out first or only repeated."""
 
     elo0: float
     elo1: float

@@ -12,7 +12,7 @@ from plyground.agents.evaluation.report.html import format_page
 from plyground.agents.evaluation.report.text import format_csv, format_tournament
 from plyground.agents.evaluation.results import MatchResult, plain
 from plyground.agents.evaluation.stats.counters import Moments
-from plyground.agents.evaluation.stats.intervals import Interval, mean_interval, return_interval
+from plyground.agents.evaluation.stats.intervals import Interval, return_interval
 from plyground.agents.evaluation.stats.ratings import (
     Ratings,
     RoundTotals,
@@ -194,9 +194,8 @@ class Scoreboard:
             reference = None if anchor is None else names.index(anchor)
             lead, (low, high) = ratings.elo_difference(agent, reference)
             elo, elo_interval = anchor_elo + lead, (anchor_elo + low, anchor_elo + high)
-        mean, variance = float(self._returns.means[agent]), float(self._returns.variances[agent])
         scores = ratings.score_interval(agent)
-        returns = mean_interval(mean, variance, min(each.distinct_pairs for each in own))
+        returns = self._returns.interval(agent, min(each.distinct_pairs for each in own))
         if isinstance(self._schedule.game, BoardGame):
             returns = return_interval(scores)
         nanoseconds, nodes, moves = self._costs[agent].tolist()
@@ -210,7 +209,7 @@ class Scoreboard:
             interval=scores,
             elo=elo,
             elo_interval=elo_interval,
-            mean_return=mean,
+            mean_return=float(self._returns.means[agent]),
             return_interval=returns,
             seconds_per_move=nanoseconds / 1e9 / max(moves, 1),
             nodes_per_move=nodes / max(moves, 1),

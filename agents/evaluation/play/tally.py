@@ -15,17 +15,18 @@ from plyground.agents.evaluation.stats.intervals import (
     PAIR_SCORES,
     Sprt,
     elo_from_score,
-    mean_interval,
     return_interval,
     score_interval,
 )
 from plyground.agents.process_agent import Offence
-from plyground.envs.arrays import Floats, Words
+from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.board_game import BoardGame
 
 _MIXER = 0x2545F4914F6CDD1D
 # Fewer distinct pairs than this share of all pairs earn a warning.
 FEW_DISTINCT = 0.9
+# An SPRT gives up after this many repeats in a row, or as many as it has distinct pairs if more.
+_PATIENCE = 100
 
 
 class Pairs(NamedTuple):
@@ -70,6 +71,7 @@ class Tally:
         self._returns = Moments(3)
         self._costs = np.zeros((2, 3), np.int64)
         self._games, self._pairs = Distinct(), Distinct()
+        self._repeats_in_a_row = 0
         self._forfeits: dict[tuple[int, str], Forfeits] = {}
 
     def add(self, pairs: Pairs) -> None:
@@ -79,7 +81,7 @@ class Tally:
         lead = pairs.returns[:, 0] - pairs.returns[:, 1]
         self._returns.add(np.column_stack([pairs.returns, lead]))
         self._costs += pairs.costs.sum(axis=0)
-        self._pairs.add(pairs.keys)
+        self._repeats_in_a_row = int(self._runs_of_repeats(self._pairs.add(pairs.keys))[-1])
         self._games.add(pairs.fingerprints.ravel() if len(self._outcomes) == 2 else pairs.keys)
 
     def add_offence(self, game_of_pair: int, offence: Offence) -> None:
@@ -89,13 +91,22 @@ class Tally:
         self._forfeits[agent, offence.fault] = replace(known, games=known.games + 1)
 
     def pairs_until_verdict(self, sprt: Sprt, pairs: Pairs) -> int | None:
-        """How many of these next pairs the test needs, if it ends within them."""
+        """How many of these next pairs the test needs, if it decides or gives up within them."""
         one_hot = np.eye(5)[pairs.half_points.sum(axis=1)]
         counts = self._pentanomial + one_hot.cumsum(axis=0)
-        distinct = self._pairs.count + self._pairs.find_new(pairs.keys).cumsum()
+        is_new = self._pairs.find_new(pairs.keys)
+        distinct = self._pairs.count + is_new.cumsum()
         llr = sprt.llr(counts * (distinct / counts.sum(axis=1))[:, None])
-        ends = np.flatnonzero((llr <= sprt.bounds[0]) | (llr >= sprt.bounds[1]))
+        is_stuck = self._runs_of_repeats(is_new) >= np.maximum(distinct, _PATIENCE)
+        ends = np.flatnonzero((llr <= sprt.bounds[0]) | (llr >= sprt.bounds[1]) | is_stuck)
         return int(ends[0]) + 1 if len(ends) else None
+
+    def _runs_of_repeats(self, is_new: Array) -> Words:
+        """After each of these next pairs, how many in a row have been repeats."""
+        places = np.arange(len(is_new))
+        last_new = np.maximum.accumulate(np.where(is_new, places, -1 - self._repeats_in_a_row))
+        runs: Words = places - last_new
+        return runs
 
     @property
     def score(self) -> float:
@@ -111,8 +122,9 @@ class Tally:
         evidence = self._pentanomial * (distinct / pairs)
         low, high = score_interval(evidence)
         losses, draws, wins = self._outcomes.sum(axis=0).tolist()
-        means, variances = self._returns.means.tolist(), self._returns.variances.tolist()
-        intervals = [mean_interval(*each, distinct) for each in zip(means, variances, strict=True)]
+        means, unpaired = self._returns.means.tolist(), float(self._returns.variances[:2].sum())
+        intervals = [self._returns.interval(agent, distinct) for agent in range(2)]
+        intervals.append(self._returns.interval(2, distinct, unpaired))
         if isinstance(schedule.game, BoardGame):
             # Student's interval would have no width after a whitewash.
             least, most = return_interval((low, high))
@@ -131,6 +143,11 @@ class Tally:
             sprt = SprtResult(
                 **asdict(test), llr=llr, bounds=test.bounds, verdict=test.verdict(llr)
             )
+            if sprt.verdict is None and self._repeats_in_a_row >= max(distinct, _PATIENCE):
+                warnings.append(
+                    f"the SPRT stopped undecided: its last {self._repeats_in_a_row:,} pairs of "
+                    "games all repeated earlier ones, and a repeat cannot advance it"
+                )
         return MatchResult(
             game=schedule.game.spec,
             agents=self._names,

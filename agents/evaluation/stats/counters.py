@@ -1,10 +1,15 @@
 """Running totals in bounded memory, which do not depend on how the data is cut into batches."""
 
+import math
+
 import numpy as np
 
+from plyground.agents.evaluation.stats.intervals import Interval, mean_interval, score_interval
 from plyground.envs.arrays import Array, Floats, Words
 
 MOST_REMEMBERED = 500_000
+# Values that differ by less than this share of their size differ only by rounding.
+_ROUNDING = 1e-12
 
 
 class Distinct:
@@ -38,13 +43,14 @@ class Distinct:
 
 
 class Moments:
-    """The mean and variance of each column."""
+    """The mean, variance and range of each column."""
 
     def __init__(self, columns: int) -> None:
         self.count = 0
         # Measuring from the first row keeps large values from swamping their differences.
         self._origin = np.zeros(columns)
         self._sums = np.zeros((2, columns))
+        self._least, self._most = np.full(columns, np.inf), np.full(columns, -np.inf)
 
     def add(self, rows: Floats) -> None:
         if self.count == 0 and len(rows):
@@ -53,6 +59,8 @@ class Moments:
         terms = np.concatenate([self._sums[None], np.stack([offsets, offsets**2], axis=1)])
         # Unlike `sum`, `cumsum` adds strictly in order.
         self._sums = terms.cumsum(axis=0)[-1].copy()
+        self._least = np.minimum(self._least, rows.min(axis=0, initial=np.inf))
+        self._most = np.maximum(self._most, rows.max(axis=0, initial=-np.inf))
         self.count += len(rows)
 
     @property
@@ -65,3 +73,21 @@ class Moments:
         squares = self._sums[1] - self._sums[0] ** 2 / self.count
         variances: Floats = np.maximum(squares, 0) / max(self.count - 1, 1)
         return variances
+
+    def interval(self, column: int, samples: int, spread: float = 0.0) -> Interval:
+        """Student's 95% interval for a mean, widened where the samples hide their variance.
+
+        Args:
+            samples: How many of the rows are independent.
+            spread: The variance to assume of one more row, if the column has not varied at all.
+                With none, nothing bounds the mean.
+        """
+        mean, least, most = (float(each[column]) for each in (self.means, self._least, self._most))
+        noise = _ROUNDING * float(np.abs([self._least, self._most]).max())
+        if most - least <= noise:
+            is_bounded = math.sqrt(spread) > noise
+            return mean_interval(mean, spread / samples if is_bounded else math.inf, samples)
+        low, high = mean_interval(mean, float(self.variances[column]), samples)
+        # A rare outcome may be commoner than it looked, by the share that could go unseen.
+        unseen = score_interval(np.array([samples, 0, 0, 0, 0]))[1]
+        return min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))

@@ -22,6 +22,10 @@ ELO_PER_LOGIT = 400 / math.log(10)
 _T_95 = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
 _MAX_ELO = 2000
 _HALVINGS = 36
+# These three were chosen by exact coverage (`benchmarks/match_statistics.py`). The second test
+# only has to fill the gaps that the first leaves, so its level is 93%.
+_SECOND_Z = 1.82
+_FEW_PAIRS, _MOST_CAUTION = 20, 0.7
 
 
 def elo_from_score(score: float) -> float:
@@ -56,6 +60,21 @@ def mean_interval(mean: float, variance: float, samples: int) -> Interval:
     return mean - margin, mean + margin
 
 
+def difference_interval(
+    first: tuple[float, Interval], second: tuple[float, Interval], correlation: float
+) -> Interval:
+    """Newcombe's interval for the lead of one estimate over another, from their own intervals.
+
+    It never leaves the range that those intervals allow.
+    """
+    (a, (a_low, a_high)), (b, (b_low, b_high)) = first, second
+    below, above = (
+        math.sqrt(max(x**2 + y**2 - 2 * correlation * x * y, 0))
+        for x, y in ((a - a_low, b_high - b), (a_high - a, b - b_low))
+    )
+    return max(a - b - below, a_low - b_high), min(a - b + above, a_high - b_low)
+
+
 def return_interval(scores: Interval) -> Interval:
     """An interval for the score as one for the mean return, where a game pays 1, 0 or -1."""
     return 2 * scores[0] - 1, 2 * scores[1] - 1
@@ -65,26 +84,62 @@ def score_interval(counts: Array) -> Interval:
     """The 95% interval for the expected score: Wilson's, carried over to five outcomes.
 
     It holds every score that a z test accepts, with the variance of the likeliest distribution
-    that has that score. So it keeps a width where every pair ended alike.
+    that has that score. So it keeps a width where every pair ended alike. That test makes too much
+    of one or two upsets, so the interval also holds what a likelihood ratio test accepts.
     """
-    weights = np.asarray(counts, float)
-    low, mirrored = _lowest_accepted(np.stack([weights, weights[::-1]])).tolist()
+    # Rounded, so that the same evidence gives the same ends however it was added up.
+    weights = np.asarray(counts, float).round(9)
+    low, mirrored = lowest_scores(np.stack([weights, weights[::-1]])).tolist()
     return low, 1 - mirrored
 
 
-def _lowest_accepted(counts: Floats) -> Floats:
+def lowest_scores(counts: Floats) -> Floats:
+    """The lower end of `score_interval` for each pentanomial along the last axis."""
+    # Both tests rest on the normal curve, which a few pairs do not follow yet.
+    caution = 1 + _MOST_CAUTION * np.maximum(1 - counts.sum(axis=-1) / _FEW_PAIRS, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lowest: Floats = np.minimum(
+            _lowest_by_z_test(counts, caution * Z_95**2),
+            _lowest_by_likelihood(counts, caution * _SECOND_Z**2),
+        )
+    return lowest
+
+
+def _lowest_by_z_test(counts: Floats, critical: Floats) -> Floats:
     pairs = counts.sum(axis=-1)
     mean = counts @ PAIR_SCORES / pairs
     low, high = np.zeros_like(mean), mean
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for _ in range(_HALVINGS):
-            score = (low + high) / 2
-            # That distribution has the variance (mean - score) / t, for the t of `_tilt`. So the
-            # test rejects where t exceeds this limit, which one look at the slope can tell.
-            limit = Z_95**2 / (pairs * (mean - score))
-            is_rejected = (limit * score < 1) & _is_too_little(counts, score, limit)
-            low, high = np.where(is_rejected, score, low), np.where(is_rejected, high, score)
+    for _ in range(_HALVINGS):
+        score = (low + high) / 2
+        # That distribution has the variance (mean - score) / t, for the t of `_tilt`. So the
+        # test rejects where t exceeds this limit, which one look at the slope can tell.
+        limit = critical / (pairs * (mean - score))
+        is_rejected = (limit * score < 1) & _is_too_little(counts, score, limit)
+        low, high = np.where(is_rejected, score, low), np.where(is_rejected, high, score)
     return np.asarray(low)
+
+
+def _lowest_by_likelihood(counts: Floats, critical: Floats) -> Floats:
+    """Follows the likeliest distributions down from the observed one, until they fit too badly."""
+    pairs = counts.sum(axis=-1)
+    shares, allowed = counts / pairs[..., None], critical / (2 * pairs)
+
+    def tilted(pull: Floats) -> tuple[Floats, Floats]:
+        divisors = 1 - pull[..., None] * (1 - PAIR_SCORES)
+        weights = shares / divisors
+        total = weights.sum(axis=-1)
+        loss = (shares * np.log(divisors)).sum(axis=-1) + np.log(total)
+        return weights @ PAIR_SCORES / total, loss
+
+    low, high = np.zeros_like(pairs), np.ones_like(pairs)
+    for _ in range(_HALVINGS):
+        pull = (low + high) / 2
+        fits = tilted(pull)[1] < allowed
+        low, high = np.where(fits, pull, low), np.where(fits, high, pull)
+    mean, loss = tilted(low)
+    # What is left of the allowance goes to lost pairs, although none has been seen.
+    lowest: Floats = mean * np.exp(loss - allowed)
+    return lowest
 
 
 def _is_too_little(counts: Floats, score: Floats, tilt: Floats) -> Array:

@@ -9,6 +9,9 @@ from plyground.agents.evaluation.stats.intervals import (
     ELO_PER_LOGIT,
     PAIR_SCORES,
     Interval,
+    difference_interval,
+    elo_from_score,
+    score_interval,
     student_95,
 )
 from plyground.envs.arrays import Array, Floats, Words
@@ -16,6 +19,8 @@ from plyground.envs.arrays import Array, Floats, Words
 _MOST_STEPS, _TOLERANCE = 500, 1e-10
 # A pairing's spread is estimated as if it had also played this many pairs of coin tosses.
 _PRIOR_PAIRS = 4
+# The variance of a pair's score in the extra round that `score_interval` imagines.
+_PRIOR_VARIANCE = 1 / 4
 
 
 def incidence(agents: int, pairings: Sequence[tuple[int, int]]) -> Words:
@@ -82,8 +87,8 @@ class Ratings:
         self._elo_covariance = ELO_PER_LOGIT**2 * inverse @ covariance @ inverse
         opponents = np.abs(signs).sum(axis=0)
         self.scores: Floats = 0.5 + (scores - 0.5) @ signs / opponents
-        self._expected = 0.5 + (expected - 0.5) @ signs / opponents
-        self._score_covariance = covariance / np.outer(opponents, opponents)
+        self._total_covariance, self._total_variances = covariance, totals.spread().diagonal()
+        self._signs, self._shares, self._distinct = signs, pentanomials / rounds, distinct
         self._quantile = student_95(samples - 1 + _PRIOR_PAIRS)
         self._linked = reachable(signs.T @ signs != 0)
 
@@ -91,30 +96,50 @@ class Ratings:
         """The lead over another agent, or with None, over the mean of those it is linked with."""
         if other is not None and not self._linked[agent, other]:
             return np.nan, (-np.inf, np.inf)
-        return self._difference(self.elo, self._elo_covariance, agent, other)
-
-    def score_difference(self, agent: int, other: int) -> tuple[float, Interval]:
-        return self._difference(self.scores, self._score_covariance, agent, other)
-
-    def score_interval(self, agent: int) -> Interval:
-        """Wilson's interval, for as many coin tosses as would give the same variance."""
-        score, expected = self.scores[agent], self._expected[agent]
-        variance = self._score_covariance[agent, agent]
-        share = self._quantile**2 * variance / (expected * (1 - expected))
-        margin = np.sqrt(share * max(score * (1 - score), 0) + share**2 / 4)
-        low, high = np.clip((score + share / 2 + np.array([-margin, margin])) / (1 + share), 0, 1)
-        return float(min(low, score)), float(max(high, score))
-
-    def _difference(
-        self, values: Floats, covariance: Floats, agent: int, other: int | None
-    ) -> tuple[float, Interval]:
-        contrast = np.zeros(len(values))
+        contrast = np.zeros(len(self.elo))
         contrast[agent] = 1
         if other is not None:
             contrast[other] -= 1
-        lead = float(contrast @ values)
-        margin = self._quantile * max(float(contrast @ covariance @ contrast), 0.0) ** 0.5
-        return lead, (lead - margin, lead + margin)
+        lead = float(contrast @ self.elo)
+        margin = self._quantile * max(float(contrast @ self._elo_covariance @ contrast), 0.0) ** 0.5
+        return lead, self._match_interval(agent, other) or (lead - margin, lead + margin)
+
+    def _match_interval(self, agent: int, other: int | None) -> Interval | None:
+        """Where a lead rests on one pairing alone, its interval is that of the match."""
+        if other is None:
+            group = np.flatnonzero(self._linked[agent])
+            ends = self._match_interval(agent, group.sum() - agent) if len(group) == 2 else None
+            return ends and (ends[0] / 2, ends[1] / 2)
+        for side, rival, sign in ((agent, other, 1), (other, agent, -1)):
+            own = np.flatnonzero(self._signs[:, side])
+            if side != rival and len(own) == 1 and self._signs[own[0], rival]:
+                low, high = sorted(sign * elo_from_score(end) for end in self.score_interval(side))
+                return low, high
+        return None
+
+    def score_difference(self, agent: int, other: int) -> tuple[float, Interval]:
+        if agent == other:
+            return 0.0, (0.0, 0.0)
+        variances = self._total_covariance.diagonal()[[agent, other]]
+        correlation = self._total_covariance[agent, other] / np.sqrt(variances.prod())
+        first, second = ((float(self.scores[i]), self.score_interval(i)) for i in (agent, other))
+        return first[0] - second[0], difference_interval(first, second, float(correlation))
+
+    def score_interval(self, agent: int) -> Interval:
+        """A match's interval on all the agent's pairs, counted for as much as they are worth.
+
+        The pairs of a round share an opening, and Kish's design effect says how many of them
+        equal one independent pair. Against a single opponent it is 1.
+        """
+        own = np.flatnonzero(self._signs[:, agent])
+        is_first = self._signs[own, agent, None] > 0
+        shares = np.where(is_first, self._shares[own], self._shares[own, ::-1]).mean(axis=0)
+        opponents, rounds = len(own), 1 / np.mean(1 / self._distinct[own])
+        variance = shares @ (PAIR_SCORES - shares @ PAIR_SCORES) ** 2
+        # A few rounds can agree by luck, so one more is added whose pairs all go together.
+        found = rounds * self._total_variances[agent] + _PRIOR_VARIANCE * opponents**2
+        if_independent = opponents * (rounds * variance + _PRIOR_VARIANCE)
+        return score_interval(shares * opponents * rounds * if_independent / found)
 
 
 def _logistic(logits: Floats) -> Floats:

@@ -106,6 +106,20 @@ def test_a_hundred_games_of_one_game_prove_nothing():
     assert result.sprt.verdict is None
 
 
+def test_an_sprt_whose_games_only_repeat_stops_and_says_why(tmp_path):
+    options = {"sprt": (0, 1), "record": tmp_path / "games.jsonl", "resume": True}
+    result = plyground.match("connect_four", Lowest(), Highest(), workers=1, **options)
+    assert (result.games, result.distinct_pairs, result.sprt.verdict) == (2 * 149, 49, None)
+    assert "SPRT stopped undecided: its last 100 pairs of games all repeated" in str(result)
+    assert plyground.match("connect_four", Lowest(), Highest(), workers=1, **options) == result
+
+
+def test_two_equal_leads_do_not_make_the_lead_certain():
+    result = plyground.match("dice", "best", "random", games=2, seed=119)
+    low, high = result.return_difference_interval
+    assert low < 0 < result.return_difference == 5 < high
+
+
 @pytest.mark.parametrize("game", ["connect_four", "dice", "coin_arena", "tsp:cities=80"])
 def test_any_number_of_workers_plays_the_same_games(tmp_path, game):
     one, three, other = (

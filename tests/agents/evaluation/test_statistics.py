@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -9,12 +10,21 @@ from plyground.agents.evaluation.stats.intervals import (
     PAIR_SCORES,
     Sprt,
     elo_from_score,
+    lowest_scores,
     score_from_elo,
     score_interval,
     student_95,
 )
 from plyground.agents.evaluation.stats.ratings import cycles, groups
-from tests.simulation import pair_distribution, rate, rating_coverage, score_coverage, sprt_outcomes
+from tests.simulation import (
+    EVEN_SCORES,
+    MODELS,
+    exact_coverage,
+    model_distributions,
+    rate,
+    rating_coverage,
+    sprt_outcomes,
+)
 
 
 def test_elo_is_logistic():
@@ -28,10 +38,14 @@ def test_student_matches_scipy(freedom):
     assert student_95(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-3)
 
 
-@pytest.mark.parametrize(("won", "pairs"), [(0, 1), (0, 50), (1, 50), (20, 50), (50, 50)])
-def test_with_two_outcomes_the_interval_is_wilsons(won, pairs):
-    wilson = stats.binomtest(won, pairs).proportion_ci(method="wilson")
-    assert score_interval([pairs - won, 0, 0, 0, won]) == pytest.approx(tuple(wilson), abs=1e-6)
+@pytest.mark.parametrize(("won", "pairs"), [(0, 20), (0, 50), (1, 50), (20, 50), (50, 50)])
+def test_with_two_outcomes_the_interval_spans_wilsons_and_the_likelihood_ratios(won, pairs):
+    low, high = stats.binomtest(won, pairs).proportion_ci(method="wilson")
+    scores = np.linspace(0, 1, 200_001)
+    fit = stats.binom.logpmf(won, pairs, scores)
+    likely = scores[2 * (fit.max() - fit) <= 1.82**2]
+    expected = min(low, likely[0]), max(high, likely[-1])
+    assert score_interval([pairs - won, 0, 0, 0, won]) == pytest.approx(expected, abs=1e-5)
 
 
 def test_an_interval_keeps_a_width_when_every_pair_is_level():
@@ -40,10 +54,65 @@ def test_an_interval_keeps_a_width_when_every_pair_is_level():
     assert high == pytest.approx(1 - low)
 
 
-@pytest.mark.parametrize("model", [(0.1, 2, 0), (0.1, 0, 2), (0.5, 1, 1)])
-def test_intervals_cover_the_truth_with_correlated_pairs(model):
-    shares = pair_distribution(0.65, *model)
-    assert 0.93 <= score_coverage(shares, 100, 1500, np.random.default_rng(0)) <= 0.97
+@pytest.mark.parametrize("pairs", [1, 2, 3, 4, 6, 11, 20])
+def test_exact_coverage_with_draws_and_correlated_pairs(pairs):
+    named = np.concatenate([model_distributions(model) for model in MODELS.values()])
+    arbitrary = np.random.default_rng(0).dirichlet(np.full(5, 0.2), 200)
+    held = exact_coverage(np.concatenate([named, arbitrary]), pairs)
+    assert held.min() >= 0.92
+    averages = held[: len(named)].reshape(len(MODELS), -1)[:, : len(EVEN_SCORES)].mean(axis=1)
+    assert pairs < 20 or averages.max() <= 0.97
+
+
+def test_coverage_where_a_pairs_games_agree_never_dips_below_92_percent():
+    for pairs in range(1, 101):
+        won = np.arange(pairs + 1)[:, None]
+        low = lowest_scores(np.hstack([pairs - won, 0 * won, 0 * won, 0 * won, won]))
+        # Coverage is lowest just outside an interval's end.
+        truths = low[1:] - 1e-9
+        is_held = (low[:, None] <= truths) & (truths <= 1 - low[::-1, None])
+        assert (stats.binom.pmf(won, pairs, truths) * is_held).sum(axis=0).min() >= 0.92
+
+
+@pytest.mark.parametrize("agreement", [0, 1])
+def test_a_rating_from_four_games_against_each_rung_covers_the_truth(agreement):
+    rounds = list(itertools.product(range(3), repeat=2))
+    results = list(itertools.combinations_with_replacement(range(len(rounds)), 2))
+    intervals = [
+        rate(3, [(0, 1), (0, 2)], 2 * np.array([rounds[i], rounds[j]])).score_interval(0)
+        for i, j in results
+    ]
+    for chances in itertools.combinations(np.linspace(0.01, 0.99, 25), 2):
+        apart = np.outer(*(stats.binom.pmf(range(3), 2, each) for each in chances)).ravel()
+        # The opening alone decides all four games of a round.
+        together = np.zeros(9)
+        together[[0, 2, 8]] = 1 - chances[1], chances[1] - chances[0], chances[0]
+        shares = together if agreement else apart
+        held = sum(
+            shares[i] * shares[j] * (1 + (i != j))
+            for (i, j), (low, high) in zip(results, intervals, strict=True)
+            if low <= np.mean(chances) <= high
+        )
+        assert held >= 0.92
+
+
+def test_a_difference_of_scores_stays_in_its_range():
+    rng = np.random.default_rng(0)
+    for rounds in [1, 2, 3, 10] * 5:
+        half_points = rng.binomial(4, [0.9, 1, 0.9], (rounds, 3))
+        lead, (low, high) = rate(3, [(0, 1), (0, 2), (1, 2)], half_points).score_difference(0, 2)
+        assert -1 <= low < lead <= high <= 1
+
+
+def test_a_mean_that_never_varied_is_not_taken_for_exact():
+    moments = Moments(2)
+    moments.add(np.array([[0.1 + 0.2, 0.0]] * 19 + [[0.3, 1.0]]))
+    assert moments.interval(0, 20) == (-math.inf, math.inf)
+    assert moments.interval(0, 20, spread=4) == pytest.approx(
+        (0.3 - 0.2093, 0.3 + 0.2093), abs=1e-3
+    )
+    # Student's interval would end at 0.155, which one success in 20 does not rule out.
+    assert moments.interval(1, 20)[1] > 0.2
 
 
 @pytest.mark.parametrize("counts", [[3, 10, 40, 14, 6], [0, 0, 12, 3, 5], [0, 0, 0, 0, 9]])
@@ -97,7 +166,7 @@ def test_rating_intervals_cover_the_truth_on_shared_openings(repeats):
 def test_a_whitewash_gets_a_finite_rating_clear_of_zero(rounds):
     lead, (low, high) = rate(2, [(0, 1)], np.full((rounds, 1), 4)).elo_difference(0, 1)
     assert lead == pytest.approx(400 * np.log10(4 * rounds + 1))
-    assert 300 < low < lead < high < math.inf
+    assert 300 < low < lead < high == math.inf
 
 
 def test_cycles_and_groups():

@@ -150,3 +150,15 @@ def test_a_whitewash_leaves_the_mean_return_as_uncertain_as_the_score():
     for each in result.standings:
         assert each.return_interval == pytest.approx(2 * np.array(each.interval) - 1)
         assert np.ptp(each.return_interval) > 0.1
+
+
+@pytest.mark.parametrize("agents", [[plyground.Agent(), "random"], ["tactical", "random"]])
+def test_a_tournament_of_two_gives_the_intervals_of_its_match(agents):
+    result = plyground.tournament("connect_four", agents, games=20, anchor="random", workers=1)
+    match = plyground.match("connect_four", *agents, games=20, workers=1)
+    standing = result.standing(match.agents[0])
+    assert (standing.interval, standing.elo_interval) == (match.interval, match.elo_interval)
+    assert standing.return_interval == match.return_intervals[0]
+    lead = result.score_difference(*match.agents)[1]
+    assert lead == pytest.approx(match.return_intervals[0])
+    assert "nan" not in result.to_html() + result.to_csv() + str(result)
