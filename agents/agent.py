@@ -10,6 +10,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Words
 from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.threads import lock_of
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game
@@ -20,7 +21,8 @@ SEED_MASK = (1 << 63) - 1
 class Agent:
     """A player. A subclass needs only `act`, and may have any `__init__` that it likes.
 
-    An agent serves one thread at a time: give each other thread a `clone`.
+    Envs in several threads may share an agent, and then take turns at it. To work at the same
+    time, each thread needs a `clone`.
 
     Attributes:
         game: The rules, set by `make_agent`, an env or a match.
@@ -77,7 +79,8 @@ class Agent:
 
     def clone(self) -> Self:
         """An independent copy, for another env or thread."""
-        return copy.deepcopy(self)
+        with lock_of(self):
+            return copy.deepcopy(self)
 
     def close(self) -> None:
         """Release anything outside this process."""

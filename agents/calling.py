@@ -11,6 +11,7 @@ from plyground.envs.arrays import Words
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError
+from plyground.support.threads import lock_of
 
 
 def takes_batches(agent: Agent) -> bool:
@@ -24,9 +25,10 @@ def takes_batches(agent: Agent) -> bool:
 
 def start_game(agent: Agent, seed: int) -> None:
     """`reset`, which also seeds an agent whose own `reset` does not pass the seed on."""
-    # Not by assignment, which would replace a subclass's own method of that name.
-    vars(Agent)["seed"].fset(agent, seed)
-    agent.reset(seed)
+    with lock_of(agent):
+        # Not by assignment, which would replace a subclass's own method of that name.
+        vars(Agent)["seed"].fset(agent, seed)
+        agent.reset(seed)
 
 
 def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
@@ -57,7 +59,9 @@ def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
 def ask_or_refuse(agent: Agent, turns: Turns, role: str = "the agent") -> Words:
     """`ask` outside a match, where an answer that is no action is an error and not a forfeit."""
     try:
-        return ask(agent, turns)
+        # A match gives each thread its own agents, but users may share one between their envs.
+        with lock_of(agent):
+            return ask(agent, turns)
     except AgentError as error:
         raise AgentError(error.fault, f"{role} {agent.name} failed: {error}") from error
 

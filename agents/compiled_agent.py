@@ -9,12 +9,13 @@ from plyground.agents.agent import SEED_MASK, Agent
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.board_rules import PASS, BoardRules, Position
 from plyground.envs.compiled.bits import wrapping_add, wrapping_multiply
-from plyground.envs.compiled.host import nanoseconds
+from plyground.envs.compiled.host import check_signals, nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import allows_any
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
+from plyground.support.threads import lock_of
 
 # What `KernelPolicy.choose` returns in place of an action.
 GAME_OVER, IMPOSSIBLE_POSITION, NOTHING_ALLOWED = -1, -2, -3
@@ -24,6 +25,8 @@ _REFUSALS = {
     NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
 }
 _SEED_STRIDE = 0x2545F4914F6CDD1D
+# Policies that do not search never look for Ctrl-C themselves.
+_ROWS_BETWEEN_SIGNALS = 1 << 13
 UNMETERED = np.zeros((0, 2), np.int64)
 
 
@@ -42,7 +45,7 @@ class KernelPolicy(Compiled):
 
 
 class CompiledAgent(Agent):
-    """The `Agent` for a `KernelPolicy`."""
+    """The `Agent` for a `KernelPolicy`. Whoever uses that holds the agent's lock."""
 
     stateless: ClassVar[bool] = True
 
@@ -70,13 +73,15 @@ class CompiledAgent(Agent):
         game = self.game
         boards = _rows("observation", observations, game.observation_shape, game.observation_dtype)
         masks = _rows("action mask", action_masks, (game.action_count,), np.int8)
-        row_seeds = self._next_seeds(len(boards)) if seeds is None else _as_seeds(seeds)
-        if len(masks) != len(boards) or row_seeds.shape != (len(boards),):
-            raise PlygroundError(f"{len(boards)} observations need as many action masks and seeds")
-        actions = np.empty(len(boards), np.int64)
-        refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
+        count = len(boards)
+        actions = np.empty(count, np.int64)
+        with lock_of(self):
+            row_seeds = self._next_seeds(count) if seeds is None else _as_seeds(seeds)
+            if len(masks) != count or row_seeds.shape != (count,):
+                raise PlygroundError(f"{count} observations need as many action masks and seeds")
+            refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
         if refused >= 0:
-            where = f" in row {refused}" if len(boards) > 1 else ""
+            where = f" in row {refused}" if count > 1 else ""
             raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
         return actions
 
@@ -129,6 +134,8 @@ def _choose_all(
 ) -> int:
     """Fill `actions`. Returns the first row that was refused, or -1."""
     for row in range(len(actions)):
+        if (row + 1) % _ROWS_BETWEEN_SIGNALS == 0:
+            check_signals()
         started = nanoseconds() if row < len(costs) else 0
         if allows_any(masks[row]):
             actions[row] = policy.choose(observations[row], masks[row], seeds[row])

@@ -17,6 +17,7 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_allowed
 from plyground.envs.state import State, check_state
 from plyground.support.errors import check_integer
+from plyground.support.threads import lock_of
 
 
 class CoinPolicy(KernelPolicy):
@@ -60,10 +61,11 @@ class CoinAgent(CompiledAgent):
     def intent(self, observation: Array) -> Intent:
         """Asking leaves the agent's random stream where it was."""
         policy, arena = self.policy, self.policy.arena
-        self.act_batch(np.asarray(observation)[None], np.ones((1, self.game.action_count)), [0])
         region = np.empty((arena.height, arena.width), np.bool_)
-        policy.mark_claims(region.reshape(-1))
-        target = None if policy.target == NOWHERE else divmod(policy.target, arena.width)
+        with lock_of(self):
+            self.act_batch(np.asarray(observation)[None], np.ones((1, self.game.action_count)), [0])
+            policy.mark_claims(region.reshape(-1))
+            target = None if policy.target == NOWHERE else divmod(policy.target, arena.width)
         return Intent(region, target)
 
     def render(self, state: State, player: int = 0, mode: str = "rgb_array") -> str | Array | None:

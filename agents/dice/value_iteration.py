@@ -10,6 +10,7 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.dice.game import Dice
 from plyground.envs.dice.model import TransitionModel, find_state
 from plyground.support.errors import PlygroundError, check_number
+from plyground.support.threads import check_stop
 
 DEFAULT_THETA = 1e-10
 MAX_SWEEPS = 200_000
@@ -53,6 +54,7 @@ def value_iteration(
                 f"values still change by {changes[-1]:.2g} after {MAX_SWEEPS:,} sweeps: "
                 "raise theta or lower gamma"
             )
+        check_stop()
         changes.append(
             _sweep(model.hands, model.arrivals, model.payouts, model.penalty, gamma, values, worth)
         )

@@ -13,6 +13,7 @@ from plyground.envs.compiled.masks import mask_bits
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.streams import new_stream, random_gumbel
 from plyground.envs.game import Game
+from plyground.support.threads import lock_of
 
 _LAYERS = ("context", "advice", "move", "mix")
 
@@ -146,8 +147,9 @@ class MoveAgent(CompiledAgent):
     def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
         scores = np.empty((len(observations), self.game.action_count))
         for row in range(len(scores)):
-            self.act_batch(observations[row : row + 1], action_masks[row : row + 1], [0])
-            scores[row] = self.policy.scores
+            with lock_of(self):
+                self.act_batch(observations[row : row + 1], action_masks[row : row + 1], [0])
+                scores[row] = self.policy.scores
         return chances(scores, self.policy.temperature)
 
 

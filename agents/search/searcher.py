@@ -13,6 +13,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import combine, new_stream
+from plyground.support.threads import lock_of
 
 # Where a solver may run out of budget, the search first gets one part in this many.
 _FALLBACK_PARTS = 4
@@ -71,8 +72,9 @@ class Searcher(CompiledAgent):
 
     def analyse(self, observation: Array, action_mask: Array) -> Analysis:
         """Search as `act` does, and report the result. Only allowed moves are considered."""
-        self.act(observation, action_mask)
-        return self.policy.result.analysis(self.policy.budget.nodes)
+        with lock_of(self):
+            self.act(observation, action_mask)
+            return self.policy.result.analysis(self.policy.budget.nodes)
 
     def _next_seeds(self, count: int) -> Words:
         return np.full(count, self.seed, np.int64)

@@ -8,7 +8,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from plyground.support.threads import check_stop
+
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_STOP_MODULE = check_stop.__module__
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -28,7 +31,13 @@ def _emit_clock(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _emit_signal_check(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     python = context.get_python_api(builder)
     lock = python.gil_ensure()
-    failed = _call(builder, "PyErr_CheckSignals", _INT32)
+    with builder.if_then(cgutils.is_null(builder, _call(builder, "PyErr_CheckSignals", _INT32))):
+        # By name, since an address would not survive in the cache.
+        module = python.import_module(context.insert_const_string(builder.module, _STOP_MODULE))
+        with builder.if_then(cgutils.is_not_null(builder, module)):
+            python.decref(python.call_method(module, check_stop.__name__))
+            python.decref(module)
+    failed = python.err_occurred()
     python.gil_release(lock)
     with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, failed)):
         context.call_conv.return_exc(builder)
@@ -48,6 +57,6 @@ def _check_signals(typing_context: Any) -> Any:
 # `time.perf_counter_ns()`, without taking the GIL.
 nanoseconds: Callable[[], int] = _clock
 
-# Raises `KeyboardInterrupt` out of a kernel on the main thread after Ctrl-C. It takes the GIL,
-# so call it a few times a second at most.
+# Raises `KeyboardInterrupt` out of a kernel on the main thread after Ctrl-C, and `Stopped` on a
+# thread whose `Stop` is set. It takes the GIL, so call it a few times a second at most.
 check_signals: Callable[[], None] = _check_signals

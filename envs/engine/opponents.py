@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.support.threads import lock_of
 
 
 class Turns(NamedTuple):
@@ -105,8 +106,10 @@ class Pool:
         if agent.stateless:
             return None
         if row not in member.copies:
-            is_free = self._is_single and _BORROWERS.setdefault(id(agent), member) is member
-            member.copies[row] = agent if is_free else agent.clone()
+            # An env on another thread may be playing with the agent, or asking for it too.
+            with lock_of(agent):
+                is_free = self._is_single and _BORROWERS.setdefault(id(agent), member) is member
+                member.copies[row] = agent if is_free else agent.clone()
         return member.copies[row]
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool, Tur
 from plyground.envs.engine.rows import NOBODY, Start
 from plyground.envs.engine.runner import Runner
 from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.threads import lock_of
 
 _MAX_DEALS = 200
 _UNLIMITED = np.iinfo(np.int64).max
@@ -225,7 +226,8 @@ class Versus:
             pairs = zip(self.episodes.opponents[rows].tolist(), rows.tolist(), strict=True)
             for index, (number, row) in enumerate(pairs):
                 if (agent := self.pool.follower(number, row)) is not None:
-                    yield index, agent
+                    with lock_of(agent):
+                        yield index, agent
 
 
 def _read_seat(seat: int | str | None, players: int) -> int | None:

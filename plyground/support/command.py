@@ -12,14 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from plyground.support.errors import PlygroundError, PlygroundWarning
-from plyground.support.wait_notice import (
-    announced_waits,
-)
+from plyground.support.interrupts import INTERRUPTED, SECONDS_TO_WIND_DOWN, prompt_interrupts
+from plyground.support.wait_notice import announced_waits
 
 Options = TypeVar("Options")
 
-_USAGE_ERROR, _INTERRUPTED = 2, 130
-_SECONDS_TO_WIND_DOWN = 2.0
+_USAGE_ERROR = 2
 # Python has no class for this failure, only these words in a RuntimeError.
 _NO_THREAD = "can't start new thread"
 
@@ -37,7 +35,10 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
             # A name that the console's code page lacks is shown as an escape.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with announced_waits() if owns_process else contextlib.nullcontext(), _plain_warnings():
+        with _plain_warnings(), contextlib.ExitStack() as stack:
+            if owns_process:
+                stack.enter_context(prompt_interrupts())
+                stack.enter_context(announced_waits())
             yield
         sys.stdout.flush()
         if owns_process:
@@ -57,11 +58,11 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         print(str(interrupt) or "interrupted", file=sys.stderr)
         if owns_process:
-            deadline = threading.Timer(_SECONDS_TO_WIND_DOWN, os._exit, [_INTERRUPTED])
+            deadline = threading.Timer(SECONDS_TO_WIND_DOWN, os._exit, [INTERRUPTED])
             deadline.daemon = True
             with contextlib.suppress(RuntimeError):
                 deadline.start()
-        raise SystemExit(_INTERRUPTED) from None
+        raise SystemExit(INTERRUPTED) from None
 
 
 def run_as_script(main: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
 from plyground.support.errors import check_integer
-from plyground.support.threads import call_if_present, core_count
+from plyground.support.threads import Stop, call_if_present, core_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -54,7 +54,7 @@ class Workers:
 
         Each worker calls `make_worker` once, for a function of its own that does a task. If that
         has a `close` method, it is called at the end. If it has `cancel`, another thread calls
-        that when the caller stops early: close the generator to do so.
+        that when the caller stops early: close the generator to do so. Searches then end too.
         """
         if self._cluster is not None:
             return _map_on_threads(self._cluster.share(make_worker), tasks, self.count)
@@ -80,6 +80,7 @@ def _map_on_threads(
     pending: deque[Future[Result]] = deque()
     workers: list[Any] = []
     threads: list[threading.Thread] = []
+    stop = Stop()
 
     def serve() -> None:
         worker = None
@@ -89,8 +90,8 @@ def _map_on_threads(
                 continue
             try:
                 if worker is None:
-                    workers.append(worker := make_worker())
-                future.set_result(worker(task))
+                    workers.append(worker := stop.run(make_worker))
+                future.set_result(stop.run(worker, task))
             except BaseException as error:
                 future.set_exception(error)
         call_if_present(worker, "close")
@@ -102,7 +103,7 @@ def _map_on_threads(
             pending.append(Future())
             waiting.put((task, pending[-1]))
             if len(threads) < count:
-                # A daemon, because Ctrl-C cannot reach a kernel on another thread.
+                # A daemon, because nothing can stop a thread while it compiles.
                 thread = threading.Thread(target=serve, daemon=True)
                 try:
                     thread.start()
@@ -121,6 +122,7 @@ def _map_on_threads(
             pending.popleft()
     finally:
         unfinished = [each for each in pending if not each.cancel() and not each.done()]
+        stop.set()
         for _ in threads:
             waiting.put(None)
         for worker in workers if unfinished else ():

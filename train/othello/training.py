@@ -3,7 +3,6 @@
 import functools
 import math
 import sys
-import threading
 import time
 import zlib
 from collections.abc import Iterator
@@ -32,6 +31,7 @@ from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.task_pool import Workers
 from plyground.support.tensor_files import TensorFormat
+from plyground.support.threads import Stop
 from plyground.train.othello.baselines import BASELINES, play_baseline
 from plyground.train.othello.options import Options
 from plyground.train.othello.replay import Masters, Replay
@@ -84,7 +84,7 @@ class Training:
         self._data = [zlib.crc32(each.tobytes()) for each in (outside.boards, masters.starts)]
         self._pool = ThreadPoolExecutor(workers)
         self._cluster = cluster
-        self._stopping = threading.Event()
+        self._stopping = Stop()
 
     def train(self) -> dict[str, Any]:
         """Run the remaining generations and the closing matches. Returns the result."""
@@ -109,7 +109,7 @@ class Training:
             ) from None
         finally:
             self._stopping.set()
-            # The pool writes no files, so Ctrl-C need not wait for a long search or for numba.
+            # The pool writes no files, so Ctrl-C need not wait for numba.
             self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _run_generations(self) -> None:
@@ -140,7 +140,7 @@ class Training:
         play = functools.partial(play_games, network, settings, seed, starts)
         tasks = [games[first:][:_GAMES_PER_TASK] for first in games[::_GAMES_PER_TASK]]
         playing = (
-            self._pool.map(play, tasks)
+            self._pool.map(functools.partial(self._stopping.run, play), tasks)
             if self._cluster is None
             else list(self._cluster.map(lambda: play, tasks))
         )
@@ -179,7 +179,8 @@ class Training:
             yield batch, options.learning_rate * (1 - done)
 
     def _start_matches(self, network: PatternNetwork, games: int, seed: int) -> list[Future[Any]]:
-        return [self._pool.submit(play_baseline, network, each, games, seed) for each in BASELINES]
+        play = functools.partial(self._stopping.run, play_baseline, network)
+        return [self._pool.submit(play, each, games, seed) for each in BASELINES]
 
     def _checkpoint(self) -> None:
         path, tensors = self.run.checkpoint_path, self.learner.tensors()

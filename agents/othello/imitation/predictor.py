@@ -31,6 +31,7 @@ from plyground.envs.othello.bitboards import moves
 from plyground.envs.othello.game import Othello
 from plyground.envs.othello.rules import Discs
 from plyground.support.errors import check_number
+from plyground.support.threads import lock_of
 
 _UNITS = FIRST_WIDTH + SECOND_WIDTH
 
@@ -184,7 +185,8 @@ class ImitationAgent(CompiledAgent):
             placing = chosen != PASS
             planes = np.asarray(observations)[placing].reshape(-1, 64, 2).swapaxes(1, 2) != 0
             boards = np.packbits(planes.copy(), axis=2, bitorder="little").view("<i8")[..., 0]
-            scores = log_chances(self.policy.predictor, boards).astype(float)
+            with lock_of(self):
+                scores = log_chances(self.policy.predictor, boards).astype(float)
             scores[np.asarray(action_masks)[placing, :PASS] == 0] = -np.inf
             odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / self.policy.temperature)
             chances[placing, :PASS] = odds / odds.sum(axis=1, keepdims=True)

@@ -1,0 +1,49 @@
+"""Ending a command on Ctrl-C while it is in machine code, where Python runs no signal handler."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+
+INTERRUPTED = 130
+SECONDS_TO_WIND_DOWN = 2.0
+_SHOW_CURSOR = b"\x1b[?25h"
+
+
+@contextlib.contextmanager
+def prompt_interrupts() -> Iterator[None]:
+    """End the process if Ctrl-C goes unheard for too long, as it may while LLVM optimises."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    heard = threading.Event()
+    # The interpreter writes each signal's number to this at once, whatever it is doing.
+    arrivals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+
+    def hear(*_: object) -> None:
+        heard.set()
+        raise KeyboardInterrupt
+
+    def watch() -> None:
+        with arrivals:
+            while numbers := arrivals.recv(64):
+                if signal.SIGINT in numbers and not heard.wait(SECONDS_TO_WIND_DOWN):
+                    os.write(2, _SHOW_CURSOR * sys.stderr.isatty() + b"interrupted\n")
+                    os._exit(INTERRUPTED)
+
+    # If the system has no thread to spare, Ctrl-C just waits for Python.
+    with contextlib.suppress(RuntimeError):
+        threading.Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGINT, hear)
+    earlier = signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        wakeup.close()
