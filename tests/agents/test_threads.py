@@ -88,12 +88,10 @@ interrupt(search_on_a_shared_batch)
 def test_ctrl_c_ends_the_searches_on_other_threads():
     program = start_python("-c", INTERRUPTED, stdout=subprocess.PIPE)
     try:
-        cpu_seconds_afterwards = [
-            float(each) for each in program.communicate(timeout=120)[0].split()
-        ]
+        busy_seconds = [float(each) for each in program.communicate(timeout=120)[0].split()]
     finally:
         program.kill()
-    assert cpu_seconds_afterwards == pytest.approx([0, 0], abs=0.03)
+    assert busy_seconds == pytest.approx([0, 0], abs=0.03)
 
 
 DEAF = """
