@@ -57,7 +57,7 @@ class Profile:
     default_evaluator: str = "none"
     learned_evaluator: str | None = None
     priors: Mapping[str, Factory] = field(default_factory=dict)
-    solver: Factory | None = None
+    solver: Factory = "plyground.agents.search.exact:make_board_solver"
     solver_reach: tuple[float, float] | None = None
     puzzle_plies: range | None = None
     grader: Factory | None = None

@@ -1,6 +1,6 @@
 """The agents by name. A factory takes the game, and the spec's options as keywords."""
 
-from plyground.agents.agent import Agent
+from plyground.agents.agent import Agent, check_searchable
 from plyground.agents.profile import Factory, find_factory, profile_of
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
@@ -16,8 +16,15 @@ _FOR_BOARD_GAMES = {
     "prefer": "plyground.agents.search.prefer:make_prefer",
     "mcts": "plyground.agents.search.mcts:make_mcts",
     "best": "plyground.agents.search.best:make_best",
+    "perfect": "plyground.agents.search.exact:make_perfect",
     "level": "plyground.agents.ladder.level:make_level",
     "gtp": "plyground.agents.gtp.client:GtpAgent",
+}
+_GENERAL = "plyground.agents.search.general"
+_FOR_GAMES_OF_CHANCE = {name: f"{_GENERAL}.mcts:make_{name}" for name in ("mcts", "best")}
+_FOR_GAMES_WITHOUT_CHANCE = {
+    name: f"{_GENERAL}.negamax:make_{name}"
+    for name in ("tactical", "minimax", "alphabeta", "perfect")
 }
 _FOR_ANY_GAME = {
     "human": "plyground.agents.human:Human",
@@ -32,9 +39,21 @@ def agents_for(game: Game) -> dict[str, Factory]:
     agents: dict[str, Factory] = {"random": "plyground.agents.baselines:make_random"}
     if isinstance(game, BoardGame):
         agents |= _FOR_BOARD_GAMES
-        if profile.solver is not None:
-            agents["perfect"] = "plyground.agents.search.perfect:make_perfect"
+    elif _takes_turns(game) and game.perfect_information:
+        agents |= _FOR_GAMES_OF_CHANCE | ({} if game.chance else _FOR_GAMES_WITHOUT_CHANCE)
     return {**agents, **_FOR_ANY_GAME, **profile.agents}
+
+
+def _takes_turns(game: Game) -> bool:
+    return game.players == 2 and not game.simultaneous
+
+
+def _explain_missing_search(name: str, game: Game) -> None:
+    is_search = name in _FOR_GAMES_OF_CHANCE | _FOR_GAMES_WITHOUT_CHANCE
+    if is_search and _takes_turns(game) and name not in agents_for(game):
+        check_searchable(game, name)
+        if game.chance:
+            raise PlygroundError(f"{name} cannot search {game.spec}, which has chance: use mcts")
 
 
 def strongest(game: Game) -> str:
@@ -55,6 +74,7 @@ def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) ->
                 f"unknown agent {agent!r}; a class of yours is python:class=module.Class, and a "
                 "run goes in an option, as in alphabeta:weights=FOLDER or sb3:path=FOLDER"
             )
+        _explain_missing_search(name, game)
         made: Agent = build(name, find_factory("agent", name, game, agents_for), options, game)
         made.name = agent.strip()
     elif isinstance(agent, Agent):

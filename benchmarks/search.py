@@ -10,6 +10,7 @@ import numpy as np
 import pyspiel
 
 import plyground
+from examples.hex import Hex
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
 
@@ -56,6 +57,12 @@ class SpielMcts(plyground.Agent):
         return spiel_bot(game, self.simulations, int(self.rng.integers(2**31))).step(state)
 
 
+def cpu_seconds(work, *arguments):
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
 def timed(work, *arguments):
     started = time.perf_counter()
     return work(*arguments), time.perf_counter() - started
@@ -98,13 +105,20 @@ def speed(seed):
 
 
 def mcts_speed(seed):
-    for name, simulations in [("connect_four", 1000), ("connect_four", 20_000), ("othello", 1000)]:
-        agent = plyground.make_agent(f"mcts:simulations={simulations}", name, seed)
+    gomoku = "tic_tac_toe:rows={0},columns={0},connect=5", "mnk(m={0},n={0},k=5)"
+    for game, name, simulations in [
+        ("connect_four", "connect_four", 1000),
+        ("connect_four", "connect_four", 20_000),
+        ("othello", "othello", 1000),
+        *((Hex(size=size), f"hex(board_size={size})", 2000) for size in (7, 11)),
+        *((*(each.format(size) for each in gomoku), 1000) for size in (9, 15)),
+    ]:
+        agent = plyground.make_agent(f"mcts:simulations={simulations}", game, seed)
         agent.prepare()
         start, peer = agent.game.initial_state(), pyspiel.load_game(name)
         view, bot = (start.observation(), start.action_mask()), spiel_bot(peer, simulations, seed)
         runs = [
-            (timed(agent.act, *view)[1], timed(bot.step, peer.new_initial_state())[1])
+            (cpu_seconds(agent.act, *view), cpu_seconds(bot.step, peer.new_initial_state()))
             for _ in range(7)
         ]
         ours, theirs = simulations / np.median(runs, axis=0)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from plyground.envs.arrays import Array, Words
-from plyground.envs.board_rules import PASS, BoardRules, Position
+from plyground.envs.board_rules import PASS, BoardRules, GridRules, Position
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
@@ -14,15 +14,21 @@ from plyground.envs.state import State, check_state
 from plyground.support.errors import PlygroundError, check_integer, check_text
 
 
-class BoardGame(Game):
-    """A game with `BoardRules`. It pays +1, 0 or -1 at its end, and nothing before."""
+class GridGame(Game):
+    """Two players take turns on a grid, which is observed as (rows, columns, planes).
+
+    It pays +1, 0 or -1 at its end, and nothing before.
+    """
 
     players = 2
     zero_sum = True
-    # Othello's published perft figures count a game that ends early as one leaf.
-    perft_counts_finished: ClassVar[bool] = False
 
-    rules: BoardRules
+    rules: GridRules
+
+    @property
+    def pass_action(self) -> int | None:
+        """What a player who has no other move plays, in a game that has passes."""
+        return None
 
     @property
     def symmetries(self) -> Words:
@@ -53,9 +59,9 @@ class BoardGame(Game):
         for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
             try:
                 action = self.parse_action(move)
-                if action != PASS and state.legal_actions() == [PASS]:
-                    state = state.play(PASS)
-                    actions.append(PASS)
+                if (legal := state.legal_actions()) == [self.pass_action] != [action]:
+                    state = state.play(legal[0])
+                    actions += legal
                 state = state.play(action)
                 actions.append(action)
             except PlygroundError as error:
@@ -75,7 +81,7 @@ class BoardGame(Game):
         seat = check_integer("player", player, 0, 1)
         words = np.zeros(self.state_size, np.int64)
         cells = (board == 1).astype(np.int8).reshape(-1)
-        possible = _set_observation(self.rules, cells, seat, words)
+        possible = self.rules.set_board(words, cells, seat)
         state = State.from_words(self, words)
         if not possible or not np.array_equal(state.observation(), board):
             raise PlygroundError(f"that board cannot arise in {self.spec}")
@@ -86,7 +92,20 @@ class BoardGame(Game):
         words = check_state(self, state).words
         if not state.is_over:
             raise PlygroundError("only a finished game has a score")
-        return _score(self.rules, words)
+        return self.rules.final_score(words)
+
+
+class BoardGame(GridGame):
+    """A grid game with `BoardRules`: a position of a few words, which the fastest searches need."""
+
+    # Othello's published perft figures count a game that ends early as one leaf.
+    perft_counts_finished: ClassVar[bool] = False
+
+    rules: BoardRules
+
+    @property
+    def pass_action(self) -> int | None:
+        return PASS if self.action_count > PASS else None
 
     def perft(self, depth: int, state: State | None = None) -> int:
         """The number of move sequences of exactly `depth` plies."""
@@ -95,16 +114,12 @@ class BoardGame(Game):
         return _perft_from(self.rules, words, depth, self.perft_counts_finished)
 
 
-@kernel
-def _set_observation(rules: BoardRules, observation: Array, seat: int, state: Words) -> bool:
-    position = rules.decode(observation)
-    rules.set_position(state, position, seat)
-    return rules.is_possible(position)
-
-
-@kernel
-def _score(rules: BoardRules, state: Words) -> int:
-    return rules.score(rules.position(state))
+def check_line(connect: object, rows: int, columns: int) -> int:
+    """The length of a winning line, if one fits on the board."""
+    if max(rows, columns) < 2:
+        raise PlygroundError("a board needs at least 2 rows or 2 columns")
+    name = f"connect, on a board of {rows} x {columns},"
+    return check_integer(name, connect, 2, max(rows, columns))
 
 
 @kernel

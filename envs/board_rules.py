@@ -1,4 +1,4 @@
-"""The contract for two-player board games without chance: what every search runs."""
+"""The contracts for two-player board games without chance."""
 
 from typing import Any, ClassVar
 
@@ -21,7 +21,21 @@ _LEGAL, _SEAT, _STATUS = -3, -2, -1
 EXTRA_WORDS = 3
 
 
-class BoardRules(Rules):
+class GridRules(Rules):
+    """Rules for a board of any size, on which the mover's observation shows the whole position."""
+
+    @kernel
+    def set_board(self, state: Words, observation: Array, seat: int) -> bool:
+        """Overwrite `state` with the board that `seat` sees. False if it visibly cannot arise."""
+        raise NotImplementedError
+
+    @kernel
+    def final_score(self, state: Words) -> int:
+        """A finished game's result for the mover: above 0 for a win, and more for a better one."""
+        raise NotImplementedError
+
+
+class BoardRules(GridRules):
     """Players alternate strictly, and a position is seen from the side of the one to move.
 
     A game defines `start`, `legal`, `play`, `score`, `key`, `swap_sides`, `encode` and `decode`,
@@ -118,6 +132,16 @@ class BoardRules(Rules):
         state[_LEGAL] = legal
         state[_SEAT] = seat
         state[_STATUS] = RUNNING if legal != 0 or self.can_pass(position) else TERMINATED
+
+    @kernel
+    def set_board(self, state: Words, observation: Array, seat: int) -> bool:
+        position = self.decode(observation)
+        self.set_position(state, position, seat)
+        return self.is_possible(position)
+
+    @kernel
+    def final_score(self, state: Words) -> int:
+        return self.score(self.position(state))
 
     @kernel(inline=True)
     def reset(self, state: Words, stream: Words) -> None:

@@ -33,7 +33,7 @@ class Game:
     simultaneous: ClassVar[bool] = False
     zero_sum: ClassVar[bool] = False
     # How many random plies open each pair of games in a match.
-    opening_plies: ClassVar[int] = 0
+    opening_plies: int = 0
     # Whether every action is legal in every state, so that a learner needs no masks.
     allows_every_action: ClassVar[bool] = False
     # Tells a person how to type a move, where an example does not say enough.

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from plyground.envs.arrays import Array
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.envs.state import State
 
 
@@ -53,5 +53,5 @@ def format_turn(state: State, names: Sequence[str] = "XO") -> str:
     """Who is to move in a board game, or how it ended."""
     if not state.is_over:
         return f"{names[state.player]} to move"
-    score = cast(BoardGame, state.game).score(state)
+    score = cast(GridGame, state.game).score(state)
     return f"{names[state.player ^ (score < 0)]} wins" if score else "draw"

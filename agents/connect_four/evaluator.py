@@ -4,12 +4,17 @@ A threat is an empty cell that would complete a four. As the board fills, the fi
 to get the cells of rows 1, 3 and 5 from the bottom, so threats count most on a player's own rows.
 """
 
-from typing import ClassVar
+from typing import ClassVar, cast
+
+import numpy as np
 
 from plyground.agents.evaluators.evaluator import MOVER, Evaluator
-from plyground.envs.compiled.bits import count_bits, without_lowest
+from plyground.envs.arrays import Words
+from plyground.envs.compiled.bits import count_bits, without_lowest, word
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.connect_four.game import ConnectFour
 from plyground.envs.connect_four.rules import BOARD, BOTTOM_ROW, STRIDE, Stones, landing_cells
+from plyground.envs.connect_four.sized_rules import SizedRules
 from plyground.envs.game import Game
 
 _ODD_ROWS = BOTTOM_ROW * 0b010101
@@ -68,3 +73,33 @@ def _completions(stones: int) -> int:
 def make_threats(game: Game) -> Evaluator:
     """Stones in lines that are still open, and threats, above all on the right rows."""
     return Threats()
+
+
+class OpenLines(Evaluator):
+    """For any size: each line that only one player has entered counts its stones, squared."""
+
+    scale: ClassVar[float] = 32.0
+
+    lines: Words
+
+    @kernel
+    def evaluate(self, position: Stones, player: int) -> float:
+        lead = 0
+        for line in self.lines:
+            own = count_bits(line & position.own)
+            other = count_bits(line & position.filled) - own
+            lead += (own * own - other * other) * (own == 0 or other == 0)
+        return float(lead if player == MOVER else -lead)
+
+
+def make_open_lines(game: ConnectFour) -> Evaluator:
+    """Stones in lines that are still open."""
+    rules = cast(SizedRules, game.rules)
+    cells = set(rules.cells.tolist())
+    runs = (
+        {cell + step * place for place in range(game.connect)}
+        for cell in sorted(cells)
+        for step in rules.steps.tolist()
+    )
+    lines = [word(sum(1 << cell for cell in run)) for run in runs if run <= cells]
+    return OpenLines(lines=np.array(lines, np.int64))

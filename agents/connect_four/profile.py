@@ -1,8 +1,11 @@
 """What agents, trainers and commands know about Connect Four."""
 
-from plyground.agents.profile import Page, Profile
+from dataclasses import replace
 
-profile = Profile(
+from plyground.agents.profile import Page, Profile
+from plyground.envs.game import Game
+
+_USUAL = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_threats"},
     default_evaluator="threats",
     solver=f"{__package__}.solver:make_solver",
@@ -28,3 +31,14 @@ profile = Profile(
         search="alphabeta:depth=12,nodes=1000000",
     ),
 )
+_OTHER_SIZES = Profile(
+    evaluators={"threats": f"{__package__}.evaluator:make_open_lines"},
+    default_evaluator="threats",
+    page=replace(
+        _USUAL.page, rules="Drop stones into the columns. A full line wins.", menu={"perfect": ()}
+    ),
+)
+
+
+def profile(game: Game) -> Profile:
+    return _OTHER_SIZES if game.options else _USUAL

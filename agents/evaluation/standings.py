@@ -20,7 +20,7 @@ from plyground.agents.evaluation.stats.ratings import (
     groups,
     incidence,
 )
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.support.errors import check_choice
 
 
@@ -196,7 +196,7 @@ class Scoreboard:
             elo, elo_interval = anchor_elo + lead, (anchor_elo + low, anchor_elo + high)
         scores = ratings.score_interval(agent)
         returns = self._returns.interval(agent, min(each.distinct_pairs for each in own))
-        if isinstance(self._schedule.game, BoardGame):
+        if isinstance(self._schedule.game, GridGame):
             returns = return_interval(scores)
         nanoseconds, nodes, moves = self._costs[agent].tolist()
         return Standing(

@@ -115,8 +115,8 @@ def _subclass(reference: str, function: Callable[[Leaf, int], float], scale: flo
         return min(max(value, -_LARGEST_GUESS), _LARGEST_GUESS)
 
     members = {"evaluate": evaluate, "scale": scale, "grain": scale / 16}
-    # A module outside the package keeps every search with this class out of the disk cache.
-    return type("Custom", (Custom,), members | {"source": (reference, scale), "__module__": "user"})
+    members |= {"source": (reference, scale), "made_at_run_time": True, "__module__": __name__}
+    return type("Custom", (Custom,), members)
 
 
 def _plain(function: object) -> object:
@@ -134,7 +134,7 @@ def _compile(function: FunctionType) -> Any:
         twin = FunctionType(
             function.__code__, names, None, function.__defaults__, function.__closure__
         )
-        twin.__module__ = "user"
+        twin.__module__, twin.__qualname__ = function.__module__, function.__qualname__
         _COMPILED[function] = kernel(allocates=True, checked=True)(twin)
         for name in _names_used(function.__code__) & names.keys():
             helper = _plain(names[name])

@@ -22,7 +22,6 @@ from plyground.agents.process_agent import (
 )
 from plyground.envs.arrays import Array
 from plyground.envs.board_game import BoardGame
-from plyground.envs.board_rules import PASS
 from plyground.support.errors import PlygroundError, check_number
 
 _COLOURS = ("black", "white")
@@ -182,8 +181,8 @@ class GtpAgent(ProcessAgent):
                 "a GTP engine cannot be shown a position: call reset(), then observe() every move"
             )
         self.nanoseconds = 0
-        if self._state.legal_actions() == [PASS]:
-            return PASS
+        if (legal := self._state.legal_actions()) == [self.game.pass_action]:
+            return legal[0]
         sent, player = self._catch_up(), self._state.player
         started = time.perf_counter_ns()
         answer = self._order(f"genmove {_COLOURS[player]}", self.timeout)
@@ -208,7 +207,7 @@ class GtpAgent(ProcessAgent):
         for player, action in self._played[len(sent) :]:
             # Some engines need to hear of a pass, and others refuse it.
             move = f"play {_COLOURS[player]} {self.game.format_action(action)}"
-            self._order(move, self.timeout, optional=action == PASS)
+            self._order(move, self.timeout, optional=action == self.game.pass_action)
         return self._played
 
     def _order(self, command: str, seconds: float, *, optional: bool = False) -> str:

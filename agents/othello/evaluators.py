@@ -1,6 +1,6 @@
 """Hand-made Othello evaluators."""
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from plyground.agents.evaluators.evaluator import MOVER, Evaluator
 from plyground.envs.compiled.bits import count_bits, shift_right
@@ -16,6 +16,7 @@ from plyground.envs.othello.bitboards import (
     neighbours,
 )
 from plyground.envs.othello.rules import Discs
+from plyground.envs.othello.sized_rules import SizedRules
 
 _EDGES = FILE_A | FILE_H | RANK_1 | RANK_8
 
@@ -103,3 +104,33 @@ def make_mobility(game: Game) -> Evaluator:
 def make_classic(game: Game) -> Evaluator:
     """Corners, safe edges, mobility and frontier, with discs counting near the end."""
     return Classic()
+
+
+class SmallBoard(OthelloEvaluator):
+    """For a smaller board: mobility, and corners less half of the discs that give one away."""
+
+    scale: ClassVar[float] = 8.0
+
+    rules: SizedRules
+    per_corner: float
+
+    @kernel
+    def advantage(self, own: int, other: int) -> float:
+        return self._side(own, other) - self._side(other, own)
+
+    @kernel(inline=True)
+    def _side(self, own: int, other: int) -> float:
+        corners = self.rules.corners
+        exposed = count_bits(own & neighbours(corners & ~(own | other)))
+        mobility = count_bits(moves(own, other) & self.rules.board)
+        return mobility + self.per_corner * (count_bits(own & corners) - exposed / 2)
+
+
+def make_small_mobility(game: Game) -> Evaluator:
+    """The difference in legal moves."""
+    return SmallBoard(rules=cast(SizedRules, game.rules), per_corner=0.0)
+
+
+def make_small_classic(game: Game) -> Evaluator:
+    """Corners and mobility."""
+    return SmallBoard(rules=cast(SizedRules, game.rules), per_corner=_CORNER)

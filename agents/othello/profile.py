@@ -1,8 +1,11 @@
 """What agents, trainers and commands know about Othello."""
 
-from plyground.agents.profile import Page, Profile
+from dataclasses import replace
 
-profile = Profile(
+from plyground.agents.profile import Page, Profile
+from plyground.envs.game import Game
+
+_USUAL = Profile(
     agents={"imitation": f"{__package__}.imitation.predictor:make_imitation"},
     evaluators={
         "discs": f"{__package__}.evaluators:make_discs",
@@ -32,3 +35,16 @@ profile = Profile(
         },
     ),
 )
+_OTHER_SIZES = Profile(
+    evaluators={
+        "discs": f"{__package__}.evaluators:make_discs",
+        "mobility": f"{__package__}.evaluators:make_small_mobility",
+        "classic": f"{__package__}.evaluators:make_small_classic",
+    },
+    default_evaluator="classic",
+    page=replace(_USUAL.page, search="alphabeta:depth=9,nodes=1000000,exact=14", unit="", runs={}),
+)
+
+
+def profile(game: Game) -> Profile:
+    return _OTHER_SIZES if game.options else _USUAL

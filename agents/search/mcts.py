@@ -7,7 +7,7 @@ import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import MAX_DEPTH, make_budget
+from plyground.agents.search.budget import MAX_DEPTH, Budget, make_budget
 from plyground.agents.search.ordering import shuffle_moves
 from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.searcher import Search, Searcher, search_fields
@@ -55,7 +55,7 @@ class Mcts(Search):
         root = tree.nodes[ROOT]
         while root["proof"] == UNPROVEN and root["visits"] < MOST_VISITS and self.budget.spend():
             self._simulate(position)
-        self._report()
+        tree.report(self.result)
 
     @kernel(inline=True)
     def _simulate(self, position: Position) -> None:
@@ -95,16 +95,6 @@ class Mcts(Search):
             tree.record(path[ply], result if ply > drawn_ply else 0.0)
             result = -result
 
-    @kernel
-    def _report(self) -> None:
-        tree, result = self.tree, self.result
-        node = tree.best_child(ROOT)
-        result.choose(tree.nodes[node]["action"], tree.value(node))
-        while tree.nodes[node]["children"]:
-            node = tree.best_child(node)
-            result.extend(tree.nodes[node]["action"])
-        result.depth = result.length
-
 
 class GuidedMcts(Mcts):
     """PUCT: the priors say how much each move is explored."""
@@ -121,6 +111,18 @@ class GuidedMcts(Mcts):
             self.tree.chances[first + index] = math.exp(self.priors.log_chances[index])
 
 
+def mcts_budget(
+    simulations: int | None, depth: int | None, nodes: int | None, time: float | None
+) -> Budget:
+    if simulations is not None:
+        if nodes is not None:
+            raise PlygroundError("for mcts, nodes= is another name for simulations=: give only one")
+        nodes = check_integer("simulations", simulations, 1, MOST_VISITS - 1)
+    if nodes is None and time is None:
+        nodes = DEFAULT_SIMULATIONS
+    return make_budget(depth, nodes, time)
+
+
 def make_mcts(
     game: BoardGame,
     *,
@@ -135,17 +137,11 @@ def make_mcts(
     **evaluator_options: object,
 ) -> Searcher:
     """Monte Carlo tree search. A leaf is judged by one random playout, or else by `eval`."""
-    if simulations is not None:
-        if nodes is not None:
-            raise PlygroundError("for mcts, nodes= is another name for simulations=: give only one")
-        nodes = check_integer("simulations", simulations, 1, MOST_VISITS - 1)
-    if nodes is None and time is None:
-        nodes = DEFAULT_SIMULATIONS
+    budget = mcts_budget(simulations, depth, nodes, time)
     if eval is None and "weights" not in evaluator_options:
         eval = "rollout"
     if eval == "rollout":
         evaluator_options.setdefault("samples", 1)
-    budget = make_budget(depth, nodes, time)
     most_moves = min(game.action_count, PASS)
     capacity = min(1 + most_moves * budget.max_nodes + PASS, MOST_NODES)
     fields: dict[str, Any] = search_fields(game, budget, exact) | {

@@ -70,6 +70,10 @@ class Searcher(CompiledAgent):
 
     policy: Search
 
+    @property
+    def budget(self) -> Budget:
+        return self.policy.budget
+
     def analyse(self, observation: Array, action_mask: Array) -> Analysis:
         """Search as `act` does, and report the result. Only allowed moves are considered."""
         with lock_of(self):

@@ -7,7 +7,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import check_integer
 from plyground.support.spec import load_object
 
 ALL_SQUARES = 64
@@ -30,7 +30,5 @@ def make_solver(game: BoardGame, budget: Budget, empties: int) -> Solver:
     """The game's solver for positions with at most this many empty squares."""
     if check_integer("exact", empties, 0, ALL_SQUARES) == 0:
         return Solver()
-    if (factory := profile_of(game).solver) is None:
-        raise PlygroundError(f"exact= needs a solver, and {game.spec} has none")
-    solver: Solver = load_object(factory)(game, budget, empties)
+    solver: Solver = load_object(profile_of(game).solver)(game, budget, empties)
     return solver

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from plyground.agents.search.result import SearchResult
 from plyground.agents.search.scratch import Scratch
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.kernel import kernel
@@ -109,6 +110,15 @@ class UctTree(Scratch):
             if node["proof"] != DRAWN and rank > best_rank:
                 best, best_rank = child, rank
         return draw if draw != ROOT and (best == ROOT or self.value(best) <= 0) else best
+
+    @kernel
+    def report(self, result: SearchResult) -> None:
+        node = self.best_child(ROOT)
+        result.choose(self.nodes[node]["action"], self.value(node))
+        while self.nodes[node]["children"]:
+            node = self.best_child(node)
+            result.extend(self.nodes[node]["action"])
+        result.depth = result.length
 
 
 class PuctTree(UctTree):

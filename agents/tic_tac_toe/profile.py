@@ -1,8 +1,9 @@
 """What agents, trainers and commands know about tic-tac-toe."""
 
 from plyground.agents.profile import Page, Profile
+from plyground.envs.game import Game
 
-profile = Profile(
+_USUAL = Profile(
     agents={"td": f"{__package__}.td:make_td"},
     solver=f"{__package__}.solver:make_solver",
     solver_reach=(60, 2.0),
@@ -16,3 +17,10 @@ profile = Profile(
         runs={"tic_tac_toe_td": "td:path=RUN"},
     ),
 )
+_OTHER_SIZES = Profile(
+    page=Page("Tic-tac-toe", "A full line of your marks wins.", menu={"perfect": ()}),
+)
+
+
+def profile(game: Game) -> Profile:
+    return _OTHER_SIZES if game.options else _USUAL

@@ -14,6 +14,7 @@ from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
 from plyground.envs.compiled.kernel import Kernel
+from plyground.envs.compiled.user_code import is_in_package
 
 _WORD = ir.IntType(64)
 
@@ -30,7 +31,7 @@ class ObjectType(types.Type):
             self.offsets[name] = self.words
             self.words += 1 + getattr(field, "ndim", 0)
         label = f"{instance_class.__module__}.{instance_class.__qualname__}"
-        if not label.startswith("plyground."):
+        if not is_in_package(instance_class):
             # Symbols are named after types, and a notebook can define a class again.
             label += f"@{id(instance_class)}"
         parts = (str(field) for field in field_types.values() if not field.name.endswith("64"))

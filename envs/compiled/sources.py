@@ -37,11 +37,12 @@ _STAMPS_AT_IMPORT = {module: _stamp(path) for module, path in _PATHS.items()}
 def fingerprint(modules: Iterable[str]) -> str | None:
     """A hash of these modules and of every module of ours that they import, however indirectly.
 
-    None where no hash can vouch for the running code: for a module from outside the package,
-    and for one that was edited after this process started.
+    None where no hash can vouch for the running code: for a module that holds no kernels, and
+    for one that was edited after this process started.
     """
     digests: dict[str, str] = {}
-    waiting = list(modules)
+    # No kernel compiles anything from the bottom layer, whose errors it may raise.
+    waiting = [module for module in modules if not module.startswith("plyground.support.")]
     while waiting:
         module = waiting.pop()
         if module in digests:

@@ -24,7 +24,7 @@ def squares(rows: int, columns: int) -> list[Spot]:
 
 def winning_lines(stones: Array, length: int) -> Iterator[list[Point]]:
     """The centres of each straight run of `length` stones."""
-    taken = centres(stones)
+    taken = dict.fromkeys(centres(stones))
     for (x, y), (across, down) in product(taken, [(1, 0), (0, 1), (1, 1), (1, -1)]):
         line = [(x + step * across, y + step * down) for step in range(length)]
         if all(point in taken for point in line):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from plyground.envs.arrays import Array, Words
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.bits import word
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
@@ -66,7 +66,7 @@ def read_position(game: Game, position: StartPosition) -> State | None:
         state = game.parse_position(position)
     elif isinstance(position, State):
         state = check_state(game, position)
-    elif isinstance(game, BoardGame) and isinstance(position, np.ndarray | list | tuple):
+    elif isinstance(game, GridGame) and isinstance(position, np.ndarray | list | tuple):
         state = _read_board(game, position)
     else:
         raise PlygroundError(
@@ -77,7 +77,7 @@ def read_position(game: Game, position: StartPosition) -> State | None:
     return state
 
 
-def _read_board(game: BoardGame, position: Any) -> State:
+def _read_board(game: GridGame, position: Any) -> State:
     try:
         board = np.asarray(position, np.float64)
     except (TypeError, ValueError, OverflowError):

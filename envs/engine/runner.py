@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.inputs import Seeds, StartPosition, read_position, read_seeds
 from plyground.envs.engine.opponents import Turns
@@ -192,7 +192,7 @@ class Runner:
 def _transcript(game: Game, position: StartPosition) -> Words:
     """The seats and actions that a position was written as, for opponents that follow the moves."""
     actions: list[int] = []
-    if isinstance(game, BoardGame) and isinstance(position, str):
+    if isinstance(game, GridGame) and isinstance(position, str):
         try:
             actions = game.parse_moves(position)
         except PlygroundError:

@@ -11,12 +11,17 @@ _SEATS = (Seat("Black", INK), Seat("White", "#fafaf7"))
 
 def draw(state: State) -> Picture:
     board = state.observation(0)
-    shapes = [Rectangle(0, 0, 8, 8, _FELT, _GRID, 0.06, 0.04), *inner_grid(8, 8, _GRID, 0.025)]
-    shapes += [Circle(x, y, 0.06, _GRID) for x in (2, 6) for y in (2, 6)]
-    shapes += [Circle(*at, 0.11, _HINT) for at in centres(state.action_mask()[:64].reshape(8, 8))]
+    size = len(board)
+    legal = state.action_mask()[:-1].reshape(size, size)
+    shapes = [
+        Rectangle(0, 0, size, size, _FELT, _GRID, 0.06, 0.04),
+        *inner_grid(size, size, _GRID, 0.025),
+    ]
+    shapes += [Circle(x, y, 0.06, _GRID) for x in (2, 6) for y in (2, 6) if size == 8]
+    shapes += [Circle(*at, 0.11, _HINT) for at in centres(legal)]
     for seat, (_, colour) in enumerate(_SEATS):
         shapes += [Circle(*at, 0.41, colour, _GRID, 0.02) for at in centres(board[..., seat])]
     counts = f"Black {board[..., 0].sum()}, White {board[..., 1].sum()}"
     caption = f"{counts}; {format_turn(state, [seat.name for seat in _SEATS])}"
-    picture = framed(8, 8, shapes, caption, file_names(8), ranks=True)
-    return picture._replace(spots=squares(8, 8), seats=_SEATS)
+    picture = framed(size, size, shapes, caption, file_names(size), ranks=True)
+    return picture._replace(spots=squares(size, size), seats=_SEATS)

@@ -1,6 +1,8 @@
 """Tic-tac-toe's traits and notation."""
 
-from plyground.envs.board_game import BoardGame
+from typing import Any
+
+from plyground.envs.board_game import BoardGame, GridGame, check_line
 from plyground.envs.board_rules import EXTRA_WORDS
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import (
@@ -12,27 +14,35 @@ from plyground.envs.notation import (
 )
 from plyground.envs.state import State
 from plyground.envs.tic_tac_toe.picture import draw
-from plyground.envs.tic_tac_toe.rules import SQUARES, Marks, TicTacToeRules
+from plyground.envs.tic_tac_toe.rules import Marks, TicTacToeRules
+from plyground.envs.tic_tac_toe.sized_rules import SizedRules
+from plyground.support.errors import check_integer
+
+MAX_SIDE = 19
 
 
-class TicTacToe(BoardGame):
-    """Seat 0 is X. Action `3 * row + column` marks a square."""
+class SizedTicTacToe(GridGame):
+    """Seat 0 is X. Action `columns * row + column` marks a square.
+
+    Args:
+        rows: From 1 to 19.
+        columns: From 1 to 19.
+        connect: The marks in a line that win, from 2 to the longer side. A longer line wins too.
+    """
 
     name = "tic_tac_toe"
 
-    rules: TicTacToeRules = TicTacToeRules()
-    state_size = len(Marks._fields) + EXTRA_WORDS
-    action_count = SQUARES
-    observation_shape = (3, 3, 2)
-
-    @property
-    def fast_batch(self) -> str | None:  # type: ignore[override]
-        """Its tables hold these very rules, so a subclass goes the general way."""
-        is_plain = type(self) is TicTacToe
-        return "plyground.envs.tic_tac_toe.lookup:TicTacToeBatch" if is_plain else None
+    def __init__(self, *, rows: int = 3, columns: int = 3, connect: int = 3) -> None:
+        self.rows = check_integer("rows", rows, 1, MAX_SIDE)
+        self.columns = check_integer("columns", columns, 1, MAX_SIDE)
+        self.connect = check_line(connect, self.rows, self.columns)
+        rules = SizedRules(rows=self.rows, columns=self.columns, connect=self.connect)
+        self.rules, self.state_size = rules, rules.state_size
+        self.action_count = self.rows * self.columns
+        self.observation_shape = (self.rows, self.columns, 2)
 
     def format_action(self, action: int) -> str:
-        return square_name(action, 3)
+        return square_name(action, self.columns)
 
     def split_moves(self, text: str) -> list[str]:
         return split_squares(text)
@@ -41,4 +51,25 @@ class TicTacToe(BoardGame):
         return f"{format_board(stone_marks(state))}\n{format_turn(state)}"
 
     def picture(self, state: State) -> Picture:
-        return draw(state)
+        return draw(state, self.connect)
+
+
+class TicTacToe(SizedTicTacToe, BoardGame):
+    """The usual board has faster rules of its own. Any other size gives a `SizedTicTacToe`."""
+
+    rules: TicTacToeRules
+
+    def __new__(cls, *, rows: int = 3, columns: int = 3, connect: int = 3) -> Any:
+        if (rows, columns, connect) != (3, 3, 3):
+            return SizedTicTacToe(rows=rows, columns=columns, connect=connect)
+        return super().__new__(cls)
+
+    def __init__(self, *, rows: int = 3, columns: int = 3, connect: int = 3) -> None:
+        super().__init__(rows=rows, columns=columns, connect=connect)
+        self.rules, self.state_size = TicTacToeRules(), len(Marks._fields) + EXTRA_WORDS
+
+    @property
+    def fast_batch(self) -> str | None:  # type: ignore[override]
+        """Its tables hold these very rules, so a subclass goes the general way."""
+        is_plain = type(self) is TicTacToe
+        return "plyground.envs.tic_tac_toe.lookup:TicTacToeBatch" if is_plain else None

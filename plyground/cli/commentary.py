@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
 from plyground.support.errors import check_number
@@ -16,9 +16,7 @@ def seat_names(game: Game, players: Sequence[str]) -> list[str]:
     """Each player, with the mark that it has on the board."""
     if game.players == 1:
         return list(players)
-    marks = (
-        "XO" if isinstance(game, BoardGame) else [chr(ord("A") + n) for n in range(game.players)]
-    )
+    marks = "XO" if isinstance(game, GridGame) else [chr(ord("A") + n) for n in range(game.players)]
     return [f"{mark} ({player})" for mark, player in zip(marks, players, strict=True)]
 
 

@@ -13,8 +13,7 @@ from plyground.agents.registry import make_agent, strongest
 from plyground.agents.search.searcher import Searcher
 from plyground.cli import commentary
 from plyground.cli.session import Session
-from plyground.envs.board_game import BoardGame
-from plyground.envs.board_rules import PASS
+from plyground.envs.board_game import GridGame
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 
@@ -82,9 +81,9 @@ class Prompt:
     def _choose(self, seat: int) -> int | None:
         """A person's action, or None if a move was taken back instead."""
         game, state, step = self._game, self._played.state, len(self._played.moves)
-        if self._must_pass(step):
-            return PASS
         legal = state.legal_actions(seat)
+        if self._must_pass(step):
+            return legal[0]
         if not self._typed_ahead:
             if choices := game.format_choices(state):
                 print(choices)
@@ -101,7 +100,7 @@ class Prompt:
 
     def _must_pass(self, step: int) -> bool:
         legal = self._played.states[step].legal_actions()
-        return isinstance(self._game, BoardGame) and legal == [PASS]
+        return isinstance(self._game, GridGame) and legal == [self._game.pass_action]
 
     def _listen(self, prompt: str, seat: int | None) -> None:
         """Act on one line. `seat` is None once the game is over."""

@@ -1,6 +1,7 @@
 """`plyground solve GAME POSITION`: each move's exact value, and the best line."""
 
 import json
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +10,12 @@ from typing import Annotated, cast
 import numpy as np
 from tyro.conf import Positional, arg
 
-from plyground.agents.profile import profile_of, shipped_games_with
-from plyground.agents.registry import make_agent
+from plyground.agents.profile import shipped_games_with
+from plyground.agents.registry import agents_for, make_agent
+from plyground.agents.search.general.searcher import GeneralSearcher
 from plyground.agents.search.result import Analysis
 from plyground.agents.search.searcher import Searcher
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
@@ -23,7 +25,7 @@ from plyground.support.errors import PlygroundError
 from plyground.support.wait_notice import repeating
 
 _SECONDS_BETWEEN_UPDATES = 0.25
-_SQUARES = 64
+_DIAGRAM = re.compile(r"[-.xo*\s]{16,};?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Options:
     """Solve a position exactly. Values are for the player to move. Ctrl-C stops a long solve."""
 
     game: Annotated[Positional[str], arg(metavar="GAME")]
-    """othello, connect_four or tic_tac_toe."""
+    """A board game, such as connect_four or othello:size=4."""
     position: Annotated[Positional[str], arg(metavar="POSITION")] = ""
     """The moves so far, such as 4453; or for Othello 64 squares and the side to move."""
     json: bool = False
@@ -40,7 +42,7 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     # An Othello diagram may start with dashes, which would make it a flag.
-    words = [f" {word}" if len(word) > _SQUARES else word for word in arguments]
+    words = [f" {word}" if _DIAGRAM.match(word) else word for word in arguments]
     options = parse_options(Options, words, "plyground solve")
     game = make_game(options.game)
     if not _has_solver(game):
@@ -49,7 +51,7 @@ def main(arguments: Sequence[str]) -> None:
     state = game.parse_position(options.position.strip())
     if state.is_over:
         raise PlygroundError(f"there is nothing to solve: the game is over ({_last_line(state)})")
-    agent = cast(Searcher, make_agent("perfect", game, seed=0))
+    agent = cast(Searcher | GeneralSearcher, make_agent("perfect", game, seed=0))
     agent.prepare()
 
     started = time.perf_counter()
@@ -76,20 +78,21 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _has_solver(game: Game) -> bool:
-    return isinstance(game, BoardGame) and profile_of(game).solver is not None
+    return isinstance(game, GridGame) and "perfect" in agents_for(game)
 
 
 def _last_line(state: State) -> str:
     return str(state).splitlines()[-1]
 
 
-def _solve_moves(agent: Searcher, state: State) -> list[Analysis]:
+def _solve_moves(agent: Searcher | GeneralSearcher, state: State) -> list[Analysis]:
     game, actions = state.game, state.legal_actions()
     solved: list[Analysis] = []
+    budget = agent.budget
     started = time.monotonic()
 
     def describe() -> str:
-        nodes = agent.policy.budget.nodes
+        nodes = budget.nodes
         elapsed = format_duration(time.monotonic() - started)
         return f"{len(solved)} of {len(actions)} moves done, {nodes:,} nodes on this one, {elapsed}"
 

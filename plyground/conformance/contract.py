@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plyground.envs.arrays import Array
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import BoardGame, GridGame
 from plyground.envs.board_rules import PASS, BoardRules
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.game import Game
@@ -70,7 +70,7 @@ def check_notation(game: Game, seed: int) -> None:
 
 def check_boards(game: Game, seed: int) -> None:
     """What the searches rely on: an observation is the whole position, and symmetries hold."""
-    if not isinstance(game, BoardGame):
+    if not isinstance(game, GridGame):
         return
     for states in _random_games(game, seed):
         for state in states:

@@ -27,7 +27,6 @@ SEARCHES = ["minimax", "alphabeta", "mtdf", "prefer", "mcts"]
         ("alphabeta:depth", "othello", "expected key=value"),
         ("alphabeta:depth=1,depth=2", "othello", "given twice"),
         ("alphabeta:table=maybe", "othello", "true or false"),
-        ("alphabeta:exact=10", "isolation", "exact= needs a solver"),
         ("alphabeta:eval=rollout,samples=0", "othello", "samples must be a whole number from 1"),
         ("mcts:simulations=0", "othello", "simulations must be a whole number from 1"),
         ("mcts:simulations=5,nodes=5", "othello", "give only one"),

@@ -57,7 +57,13 @@ def facts(name):
     if isinstance(game, BoardGame):
         rows.append(("Symmetries", str(len(game.symmetries))))
         rows.append(("Random plies that open a match", str(game.opening_plies)))
-    meanings = dict(re.findall(r"^ {4}(\w+): (.+)$", inspect.getdoc(game), re.MULTILINE))
+    meanings = dict(
+        re.findall(
+            r"^ {4}(\w+): (.+)$",
+            "\n".join(filter(None, map(inspect.getdoc, type(game).__mro__))),
+            re.MULTILINE,
+        )
+    )
     options = [
         (f"`{key}`", f"`{parameter.default}`", meanings[key])
         for key, parameter in option_parameters(type(game)).items()

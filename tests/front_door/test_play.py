@@ -226,7 +226,7 @@ def test_the_list_has_every_name_and_its_defaults_build_the_game(run):
         assert plyground.make_game(format_spec(entry["name"], given)).spec == entry["name"]
         assert entry["id"] in gymnasium.registry
     agents = {each["name"]: each for each in json.loads(run("list isolation --json"))["agents"]}
-    assert "perfect" not in agents
+    assert "imitation" not in agents
     assert (agents["level"]["required"], agents["best"]["options"]) == (["n"], {"time": 0.1})
 
 

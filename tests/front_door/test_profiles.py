@@ -72,7 +72,7 @@ def test_the_page_plays_and_values_it(tmp_path):
 
 def test_a_game_without_a_profile_has_working_defaults():
     bare = type("Bare", (Nibble,), {"name": "bare", "profile": None})()
-    assert {"best", "alphabeta", "mcts"} <= agents_for(bare).keys()
+    assert {"best", "perfect", "alphabeta", "mcts"} <= agents_for(bare).keys()
 
 
 def test_two_versions_stand_side_by_side(tmp_path):

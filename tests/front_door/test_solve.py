@@ -21,6 +21,19 @@ def test_each_move_gets_its_value(capsys):
     assert (result["value"], result["player"], len(result["line"].split())) == (0, 1, 8)
 
 
+@pytest.mark.parametrize(
+    ("game", "position", "move", "value"),
+    [
+        ("tic_tac_toe:rows=3,columns=4", "b2 a1 c2 d1", None, 8),
+        ("connect_four:rows=2,columns=11,connect=3", "10 1 11 1", "9", 9),
+        ("othello:size=4", "-OXX" + "X" * 12 + " X", "a1", 16),
+    ],
+)
+def test_other_sizes_are_solved(capsys, game, position, move, value):
+    result = json.loads(solve(capsys, game, position, "--json"))
+    assert (result["value"], result["move"]) == (value, move or result["move"])
+
+
 def test_the_table_is_best_first(capsys):
     lines = solve(capsys, "connect_four", "5554224333234511764415115").splitlines()
     assert lines[11].split()[1:] == ["+4", "win"]
@@ -36,7 +49,10 @@ def test_an_othello_diagram_may_start_with_a_dash(capsys, gap):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["dice"], "dice has no solver; valid choices: othello, connect_four, tic_tac_toe"),
+        (
+            ["dice"],
+            "dice has no solver; valid choices: othello, connect_four, tic_tac_toe, isolation",
+        ),
         (["connect_four", "1212121"], "the game is over (X wins)"),
         (["connect_four", "1111111"], "move 7 of '1111111': 1 is illegal"),
         (["connect_four", "48"], "'8' is not a move"),

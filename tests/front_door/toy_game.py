@@ -6,7 +6,6 @@ import numpy as np
 
 from plyground.agents.evaluators.evaluator import MOVER, Evaluator
 from plyground.agents.profile import Profile
-from plyground.agents.search.solver import Solver
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS, BoardRules
 from plyground.envs.compiled.bits import count_bits
@@ -72,28 +71,6 @@ def make_crumbs(game):
     return Crumbs()
 
 
-@kernel
-def wins(left, action):
-    left &= ~BITES[action]
-    for reply in range(1, SQUARES):  # noqa: SIM110
-        if left >> reply & 1 and wins(left, reply):
-            return False
-    return True
-
-
-class NibbleSolver(Solver):
-    @kernel
-    def applies(self, bar):
-        return True
-
-    @kernel
-    def solve(self, bar, allowed, result):
-        result.value = -1
-        for action in range(SQUARES):
-            if allowed >> action & 1 and wins(bar.left, action):
-                result.choose(action, 1.0)
-
-
 class Nibble(BoardGame):
     """Chomp, under a name that the manual's example does not take."""
 
@@ -106,7 +83,6 @@ class Nibble(BoardGame):
     profile = Profile(
         evaluators={"crumbs": make_crumbs},
         default_evaluator="crumbs",
-        solver=lambda game, budget, empties: NibbleSolver(),
         puzzle_plies=range(1, 3),
         training={"sb3": {"epochs": 3}},
     )

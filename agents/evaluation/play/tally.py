@@ -20,7 +20,7 @@ from plyground.agents.evaluation.stats.intervals import (
 )
 from plyground.agents.process_agent import Offence
 from plyground.envs.arrays import Array, Floats, Words
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import GridGame
 
 _MIXER = 0x2545F4914F6CDD1D
 # Fewer distinct pairs than this share of all pairs earn a warning.
@@ -125,7 +125,7 @@ class Tally:
         means, unpaired = self._returns.means.tolist(), float(self._returns.variances[:2].sum())
         intervals = [self._returns.interval(agent, distinct) for agent in range(2)]
         intervals.append(self._returns.interval(2, distinct, unpaired))
-        if isinstance(schedule.game, BoardGame):
+        if isinstance(schedule.game, GridGame):
             # Student's interval would have no width after a whitewash.
             least, most = return_interval((low, high))
             intervals = [(least, most), return_interval((1 - high, 1 - low)), (2 * least, 2 * most)]

@@ -1,5 +1,7 @@
+import os
 import pickle
 import re
+import subprocess
 import sys
 
 import pytest
@@ -98,3 +100,21 @@ def test_a_function_that_fails_in_the_search_gets_one_line(name, cause):
     agent = make_agent(f"minimax:eval=faulty.{name}", "isolation")
     with pytest.raises(PlygroundError, match=f"faulty.{name} .*{cause}"):
         agent.act(*view(agent.game.initial_state()))
+
+
+@pytest.mark.slow
+def test_a_users_evaluator_is_cached_until_it_changes(tmp_path):
+    code = (
+        "import plyground; from plyground.envs.compiled.kernel import event\n"
+        "agent = plyground.make_agent('minimax:depth=1,eval=mine.value', 'tic_tac_toe')\n"
+        "state = agent.game.initial_state()\n"
+        "with event.install_recorder('numba:compile') as compiled:\n"
+        "    print(agent.analyse(state.observation(), state.action_mask()).value)\n"
+        "print(bool(compiled.buffer))"
+    )
+    settings = os.environ | {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(tmp_path)}
+    for number, compiles in ((7, True), (7, False), (8, True)):
+        (tmp_path / "mine.py").write_text(f"def value(state, player): return {number}")
+        command = [sys.executable, "-B", "-c", code]
+        seen = subprocess.check_output(command, cwd=tmp_path, env=settings, text=True)
+        assert seen.split() == [f"{number}.0", str(compiles)]

@@ -55,6 +55,7 @@ class Scratch:
         self.envs = folder / "plyground" / "envs"
         self.cache = folder / "cache"
         shutil.copytree(ROOT / "envs", self.envs, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / "plyground" / "support", self.envs.parent / "support")
         (self.envs.parent / "__init__.py").touch()
         (self.envs / "probe_caller.py").write_text(CALLER)
         (self.envs / "probe_callee.py").write_text(CALLEE)
@@ -103,7 +104,7 @@ def test_a_change_to_an_arguments_class_is_seen(scratch, module):
         assert scratch.run(code) == answer
 
 
-def test_a_class_that_a_function_makes_is_not_cached(scratch):
+def test_a_class_that_a_function_makes_never_runs_stale(scratch):
     body = textwrap.indent(HOLDER.format("number"), "    ")
     (scratch.envs / "probe_maker.py").write_text(f"def make(number):{body}    return Holder()")
     code = (
@@ -126,3 +127,66 @@ def test_damaged_entries_and_an_unusable_folder_only_cost_time(scratch):
     assert scratch.run() == "3 0"
     scratch.cache = scratch.envs / "rules.py"
     assert scratch.run() == "3 0"
+
+
+USERS_GAME = """
+import os
+from typing import NamedTuple
+import numpy as np
+import users_helpers
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+
+TABLE = np.array([int(os.environ["PROBE"])])
+
+class Pair(NamedTuple):
+    first: int
+
+class Holder(Compiled):
+    BONUS = 0
+
+    @kernel
+    def pair(self):
+        return Pair(TABLE[0] + users_helpers.step() + self.BONUS)
+
+    @kernel
+    def answer(self):
+        return self.pair().first
+"""
+USERS_HELPERS = """
+from plyground.envs.compiled.kernel import kernel
+
+@kernel
+def step():
+    return {}
+"""
+ASK = (
+    "from plyground.envs.probe_caller import ask; import users_game as m; {}"
+    "print(ask(m.Holder()), sum(ask.stats.cache_hits.values()))"
+)
+
+
+def test_a_users_kernels_are_cached_and_never_stale(scratch, monkeypatch):
+    (scratch.folder / "users_game.py").write_text(USERS_GAME)
+    (helpers := scratch.folder / "users_helpers.py").write_text(USERS_HELPERS.format(10))
+    monkeypatch.setenv("PROBE", "1")
+    assert [scratch.run(ASK.format("")) for _ in range(2)] == ["11 0", "11 1"]
+    monkeypatch.setenv("PROBE", "2")
+    assert scratch.run(ASK.format("")) == "12 0"
+    helpers.write_text(USERS_HELPERS.format(20))
+    assert scratch.run(ASK.format("")) == "22 0"
+    assert scratch.run(ASK.format("m.Holder.BONUS = 100; ")) == "122 0"
+    # A callee that compiled before the change keeps the old value, which must not be stored.
+    scratch.run(ASK.format("ask(m.Holder()); m.TABLE[0] = 5; print(m.Holder().answer()); "))
+    monkeypatch.setenv("PROBE", "5")
+    assert scratch.run(ASK.format("")) == "25 0"
+
+
+def test_two_cached_versions_of_a_users_module_run_side_by_side(scratch):
+    code = "import users_helpers as m; print(m.step()); "
+    for answer in (1, 2):
+        (scratch.folder / "users_helpers.py").write_text(USERS_HELPERS.format(answer))
+        scratch.run(code)
+    edit = f"open(m.__file__, 'w').write({USERS_HELPERS.format(1)!r}); "
+    reload = "import importlib; print(importlib.reload(m).step(), len(m.step.stats.cache_hits))"
+    assert scratch.run(code + edit + reload).split() == ["2", "1", "1"]

@@ -81,7 +81,7 @@ def test_the_shipped_agents_are_offered_and_no_outsider(client, name):
     names = {each.partition(":")[0] for each in offered(client, name)}
     left_out = set(agents_for(plyground.make_game(name))) - names
     assert not names & {"gtp", "python", "human"}
-    assert ("perfect" in left_out) == (name == "othello")
+    assert ("perfect" in left_out) == (name in ("othello", "isolation"))
     for agent in left_out - {"gtp", "python", "human", "perfect"}:
         with pytest.raises(plyground.PlygroundError):
             plyground.make_agent(agent, name)

@@ -1,0 +1,1 @@
+"""The searches for any two-player game of perfect information, whatever its rules look like."""

@@ -1,0 +1,296 @@
+"""How a compiled search plays any two-player game: through numbered slots that hold states.
+
+A game's compiled rules run inline. A game in plain Python is called back, one move at a time.
+"""
+
+import functools
+import itertools
+import random
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.board_rules import GridRules
+from plyground.envs.compiled.bits import lowest_index, without_lowest
+from plyground.envs.compiled.callback import call_python
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.masks import mask_bits
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.compiled.streams import combine, random_allowed, random_seed
+from plyground.envs.game import Game
+from plyground.envs.rules import RUNNING, Rules
+from plyground.envs.state import State
+from plyground.support.errors import PlygroundError
+
+# The mover of a finished game.
+OVER = -1
+LONGEST_PLAYOUT = 100_000
+
+_ENDLESS = f"a random game lasts over {LONGEST_PLAYOUT:,} moves: the rules must end it"
+_SAMPLED_GAMES, _MOST_NUMBERED = 32, 1 << 20
+_MOVER, _LEGAL, _PLAY, _OBSERVE, _KEY, _PLAYOUT = range(6)
+
+
+class Simulator(Compiled):
+    """A *lead* is half of what seat 0 is paid beyond seat 1: in a zero-sum game, its reward.
+
+    A copy starts with empty slots. One simulator serves one thread.
+    """
+
+    def load(self, slot: int, state: State) -> None:
+        raise NotImplementedError
+
+    def state(self, slot: int) -> State:
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Keys from before this call may stand for other states after it."""
+
+    @kernel(inline=True)
+    def margin(self, slot: int) -> int:
+        """Seat 0's score in a finished game that has scores, such as discs. Otherwise 0."""
+        return 0
+
+    @kernel
+    def mover(self, slot: int) -> int:
+        """The seat to move, or `OVER`."""
+        raise NotImplementedError
+
+    @kernel
+    def legal(self, slot: int, actions: Words) -> int:
+        """List the legal actions of an unfinished game in rising order, and count them."""
+        raise NotImplementedError
+
+    @kernel
+    def play(self, source: int, target: int, action: int, stream: Words) -> float:
+        """Put the state after a legal action in `target`, which may be `source`. Gives its lead."""
+        raise NotImplementedError
+
+    @kernel
+    def observe(self, slot: int, observation: Array) -> None:
+        """Write the mover's flattened observation."""
+        raise NotImplementedError
+
+    @kernel
+    def key(self, slot: int) -> int:
+        """A well-mixed 64-bit hash of the state."""
+        raise NotImplementedError
+
+    @kernel
+    def playout(self, source: int, spare: int, stream: Words) -> float:
+        """The lead of random moves to the end of an unfinished game. It overwrites `spare`."""
+        raise NotImplementedError
+
+    def __reduce__(self) -> Any:
+        return make_simulator, vars(self)["recipe"]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return make_simulator(*vars(self)["recipe"])  # type: ignore[return-value]
+
+
+class RulesSimulator(Simulator):
+    rules: Rules
+    states: Words  # (slots, state size)
+    move: Words
+    rewards: Floats
+    mask: Bytes
+
+    def load(self, slot: int, state: State) -> None:
+        self.states[slot] = state.words
+
+    def state(self, slot: int) -> State:
+        return State.from_words(vars(self)["recipe"][0], self.states[slot])
+
+    @kernel(inline=True)
+    def mover(self, slot: int) -> int:
+        state = self.states[slot]
+        return int(self.rules.player(state)) if self.rules.status(state) == RUNNING else OVER
+
+    @kernel(inline=True)
+    def legal(self, slot: int, actions: Words) -> int:
+        state, count = self.states[slot], 0
+        self.rules.mask(state, self.rules.player(state), self.mask)
+        for first in range(0, len(self.mask), 64):
+            bits = mask_bits(self.mask, first)
+            while bits:
+                actions[count] = first + lowest_index(bits)
+                bits, count = without_lowest(bits), count + 1
+        return count
+
+    @kernel(inline=True)
+    def play(self, source: int, target: int, action: int, stream: Words) -> float:
+        state = self.states[target]
+        if source != target:
+            for index in range(len(state)):
+                state[index] = self.states[source, index]
+        self.move[0] = action
+        self.rules.step(state, self.move, self.rewards, stream)
+        return float(self.rewards[0] - self.rewards[1]) / 2
+
+    @kernel(inline=True)
+    def observe(self, slot: int, observation: Array) -> None:
+        self.rules.observe(self.states[slot], self.rules.player(self.states[slot]), observation)
+
+    @kernel(inline=True)
+    def key(self, slot: int) -> int:
+        key = 0
+        for word in self.states[slot]:
+            key = combine(word, key)
+        return key
+
+    @kernel
+    def playout(self, source: int, spare: int, stream: Words) -> float:
+        lead = 0.0
+        for _ in range(LONGEST_PLAYOUT):
+            self.rules.mask(self.states[source], self.rules.player(self.states[source]), self.mask)
+            lead += self.play(source, spare, random_allowed(stream, self.mask), stream)
+            if self.mover(source := spare) == OVER:
+                return lead
+        raise PlygroundError(_ENDLESS)
+
+
+class GridSimulator(RulesSimulator):
+    rules: GridRules
+
+    @kernel(inline=True)
+    def margin(self, slot: int) -> int:
+        state = self.states[slot]
+        return self.rules.final_score(state) * (1 - 2 * self.rules.player(state))
+
+
+class PythonSimulator(Simulator):
+    """`host` is the address of the `_Slots` that answers, and fills the two arrays."""
+
+    host: int
+    actions: Words
+    observation: Array
+
+    def load(self, slot: int, state: State) -> None:
+        vars(self)["slots"].states[slot] = state
+
+    def state(self, slot: int) -> State:
+        state: State = vars(self)["slots"].states[slot]
+        return state
+
+    def forget(self) -> None:
+        vars(self)["slots"].forget()
+
+    @kernel(inline=True)
+    def mover(self, slot: int) -> int:
+        return int(call_python(self.host, (_MOVER, slot)))
+
+    @kernel
+    def legal(self, slot: int, actions: Words) -> int:
+        count = int(call_python(self.host, (_LEGAL, slot)))
+        for index in range(count):
+            actions[index] = self.actions[index]
+        return count
+
+    @kernel(inline=True)
+    def play(self, source: int, target: int, action: int, stream: Words) -> float:
+        return call_python(self.host, (_PLAY, source, target, action, random_seed(stream)))
+
+    @kernel
+    def observe(self, slot: int, observation: Array) -> None:
+        call_python(self.host, (_OBSERVE, slot))
+        for index in range(len(observation)):
+            observation[index] = self.observation[index]
+
+    @kernel(inline=True)
+    def key(self, slot: int) -> int:
+        return combine(int(call_python(self.host, (_KEY, slot))), 0)
+
+    @kernel(inline=True)
+    def playout(self, source: int, spare: int, stream: Words) -> float:
+        return call_python(self.host, (_PLAYOUT, source, random_seed(stream)))
+
+
+class _Slots:
+    """The Python half of a `PythonSimulator`."""
+
+    def __init__(self, game: Game, count: int) -> None:
+        self.states: list[Any] = [None] * count
+        self.actions = np.zeros(game.action_count, np.int64)
+        self.observation = np.zeros(game.observation_shape, game.observation_dtype).reshape(-1)
+        self.forget()
+
+    def forget(self) -> None:
+        # Not Python's own hashes: those of -1 and -2 are equal, and a text's differs in each run.
+        self._numbers: dict[State, int] = {}
+        self._counter = itertools.count()
+
+    def __call__(self, question: int, slot: int, *numbers: int) -> float:
+        state = self.states[slot]
+        if question == _MOVER:
+            return OVER if state.is_over else int(state.player)
+        if question == _PLAY:
+            target, action, seed = numbers
+            self.states[target] = child = state.child(action, seed)
+            return _lead(child)
+        if question == _LEGAL:
+            legal = state.legal_actions()
+            self.actions[: len(legal)] = legal
+            return len(legal)
+        if question == _PLAYOUT:
+            return sum(_random_leads(state, numbers[0]))
+        if question == _KEY:
+            if len(self._numbers) >= _MOST_NUMBERED:
+                self._numbers.clear()
+            return self._numbers.setdefault(state, next(self._counter))
+        self.observation[:] = state.observation().reshape(-1)
+        return 0
+
+
+def _lead(state: State) -> float:
+    return (state.rewards[0] - state.rewards[1]) / 2
+
+
+def _random_leads(state: State, seed: int) -> list[float]:
+    """What each move of a random game from here pays."""
+    rng, leads = random.Random(seed), []
+    while not state.is_over:
+        state = state.child(rng.choice(state.legal_actions()), rng.getrandbits(63))
+        leads.append(_lead(state))
+        if len(leads) > LONGEST_PLAYOUT:
+            raise PlygroundError(_ENDLESS)
+    return leads
+
+
+def make_simulator(game: Game, slots: int) -> Simulator:
+    simulator: Simulator
+    if game.compiled:
+        simulator = (GridSimulator if isinstance(game.rules, GridRules) else RulesSimulator)(
+            rules=game.rules,
+            states=np.zeros((slots, game.state_size), np.int64),
+            move=np.zeros(1, np.int64),
+            rewards=np.zeros(2),
+            mask=np.zeros(game.action_count, np.int8),
+        )
+    else:
+        host = _Slots(game, slots)
+        simulator = PythonSimulator(
+            host=id(host), actions=host.actions, observation=host.observation
+        )
+        vars(simulator)["slots"] = host
+    vars(simulator)["recipe"] = game, slots
+    return simulator
+
+
+class Payoffs(NamedTuple):
+    """How a game pays, as far as random games show it.
+
+    Attributes:
+        at_end: Whether only the last move pays, so that its sign says who won.
+        largest: The largest lead over a whole game.
+    """
+
+    at_end: bool
+    largest: float
+
+
+@functools.lru_cache(maxsize=64)
+def payoffs_of(game: Game) -> Payoffs:
+    games = [_random_leads(game.initial_state(seed), seed) for seed in range(_SAMPLED_GAMES)]
+    at_end = not any(any(leads[:-1]) for leads in games)
+    return Payoffs(at_end, max(abs(sum(leads)) for leads in games) or 1.0)

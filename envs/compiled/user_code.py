@@ -1,0 +1,132 @@
+"""Fingerprints of users' kernels, made from the values that the compiler would freeze into them.
+
+A user's constant may come from a file or the environment, so a hash of the source would not do.
+"""
+
+import hashlib
+import weakref
+from collections.abc import Iterator
+from enum import Enum
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+
+# numba has its own versions of what these hold, and its version is in every entry's name.
+_LIBRARIES = ("builtins", "cmath", "heapq", "math", "numba", "numpy", "operator", "_operator")
+_PLAIN = (bool, int, float, complex, str, bytes, type(None), type(...), np.generic, np.dtype)
+# What each function was when it was first seen. A kernel keeps the values that it compiled with.
+_FIRST_SEEN: weakref.WeakKeyDictionary[FunctionType, str] = weakref.WeakKeyDictionary()
+
+
+class UncacheableError(Exception):
+    """A kernel depends on something that no hash can vouch for."""
+
+
+def is_in_package(item: Any) -> bool:
+    """Whether our source files alone decide what this function or class is."""
+    is_made_later = "<locals>" in item.__qualname__ or vars(item).get("made_at_run_time", False)
+    return str(item.__module__).startswith("plyground.") and not is_made_later
+
+
+class Dependencies:
+    """All that some functions and classes can reach.
+
+    Attributes:
+        modules: The package's own modules among that.
+        classes: The other classes, in an order that is the same in every process.
+    """
+
+    def __init__(self, roots: list[Any]) -> None:
+        self.modules: set[str] = set()
+        self.classes: list[type] = []
+        self._waiting = list(roots)
+        self._seen: list[Any] = []
+        self._parts: list[str] = []
+        while self._waiting:
+            if (item := self._waiting.pop()) not in self._seen:
+                self._seen.append(item)
+                self._parts.append(self._define(item))
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self._parts).encode()).hexdigest()
+
+    def _define(self, item: Any) -> str:
+        if is_in_package(item):
+            self.modules.add(item.__module__)
+            return _name(item)
+        if isinstance(item, type):
+            self.classes.append(item)
+            members = {
+                name: self._describe(member, ())
+                for name, member in sorted(vars(item).items())
+                if isinstance(member, Dispatcher | int | float | Enum) and name[:2] != "__"
+            }
+            bases = [self._describe(base, ()) for base in item.__bases__]
+            fields = getattr(item, "_fields", ()), getattr(item, "_field_defaults", {}).items()
+            return repr((_name(item), bases, members, self._describe(_tuples(fields), ())))
+        codes = list(_nested(item.__code__))
+        names = sorted({name for code in codes for name in code.co_names})
+        used = [(name, item.__globals__[name]) for name in names if name in item.__globals__]
+        cells = [cell.cell_contents for cell in item.__closure__ or ()]
+        constants = [[c for c in code.co_consts if not isinstance(c, CodeType)] for code in codes]
+        values = _tuples((used, cells, item.__defaults__, constants))
+        shapes = [(c.co_code, c.co_names, c.co_varnames, c.co_exceptiontable) for c in codes]
+        definition = repr((_name(item), shapes, self._describe(values, names)))
+        if _FIRST_SEEN.setdefault(item, definition) != definition:
+            raise UncacheableError
+        return definition
+
+    def _describe(self, value: Any, names: Any, outer: tuple[ModuleType, ...] = ()) -> object:
+        """`names` are those that the code uses, which may be attributes of a user's module."""
+        if isinstance(value, Enum):
+            return self._describe((type(value), value.value), names)
+        if isinstance(value, _PLAIN):
+            return type(value).__name__, value.tobytes() if isinstance(value, np.generic) else value
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return value.dtype, value.shape, value.strides, hashlib.sha256(value.tobytes()).digest()
+        if isinstance(value, tuple):
+            return [self._describe(each, names, outer) for each in (type(value), *value)]
+        if isinstance(value, frozenset):
+            return sorted(repr(self._describe(each, names)) for each in value)
+        if isinstance(value, Dispatcher):
+            self._waiting.append(value.py_func)
+            return _name(value.py_func), sorted(value.targetoptions.items())
+        is_module = isinstance(value, ModuleType)
+        # An intrinsic keeps the function that it was defined by.
+        value = value if is_module else getattr(value, "_defn", value)
+        home = str(value.__name__ if is_module else getattr(value, "__module__", ""))
+        if isinstance(value, np.ufunc) or (home.split(".")[0] in _LIBRARIES and _is_named(value)):
+            return home, value.__name__
+        if home.startswith("plyground.") and _is_named(value) and not isinstance(value, type):
+            self.modules.add(home)
+            closure = tuple(cell.cell_contents for cell in getattr(value, "__closure__", 0) or ())
+            return home, value.__name__, self._describe(_tuples(closure), ())
+        if isinstance(value, type):
+            self._waiting.append(value)
+            return _name(value)
+        if is_module:
+            used = tuple((name, vars(value)[name]) for name in names if name in vars(value))
+            return home, value in outer or self._describe(used, names, (*outer, value))
+        raise UncacheableError
+
+
+def _is_named(value: Any) -> bool:
+    return isinstance(value, ModuleType) or hasattr(value, "__qualname__")
+
+
+def _name(item: Any) -> str:
+    return f"{item.__module__}.{item.__qualname__}"
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _tuples(value: Any) -> Any:
+    is_listed = type(value) in (list, tuple, type({}.items()))
+    return tuple(map(_tuples, value)) if is_listed else value
