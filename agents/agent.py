@@ -14,6 +14,7 @@ from plyground.support.threads import lock_of
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game
+    from plyground.envs.state import State
 
 SEED_MASK = (1 << 63) - 1
 
@@ -28,10 +29,15 @@ class Agent:
         game: The rules, set by `make_agent`, an env or a match.
         stateless: Declare this if `act` needs no memory of the game so far. One agent can then
             serve a whole batch of envs, where otherwise each env gets a clone.
+        needs_states: For a search that cannot rebuild the state from an observation. Envs and
+            matches then call `act_on_states`. Such an agent is `stateless`.
     """
 
     game: "Game"
     stateless: ClassVar[bool] = False
+    needs_states: bool = False
+    # Whether a batch costs as much as its rows would, one by one. A network's costs less.
+    pays_by_row: ClassVar[bool] = False
 
     _name: str | None = None
     _seed: int | None = None
@@ -61,6 +67,10 @@ class Agent:
             action = self.act(observations[row], action_masks[row])
             actions[row] = check_action(self.name, action, len(action_masks[row]))
         return actions
+
+    def act_on_states(self, states: "Sequence[State]", seeds: Words) -> tuple[Words, Words]:
+        """An action for each state, and the nodes that each took."""
+        raise NotImplementedError(f"{type(self).__name__} must define act_on_states()")
 
     def action_probabilities(self, observations: Array, action_masks: Array) -> Array | None:
         """(rows, actions) the chance that `act` plays each, if known: a grade is then exact."""

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from plyground.agents.agent import Agent, check_action
+from plyground.agents.agent import SEED_MASK, Agent, check_action
 from plyground.agents.compiled_agent import UNMETERED, CompiledAgent
 from plyground.agents.process_agent import AgentError, ProcessAgent
 from plyground.envs.arrays import Words
@@ -20,7 +20,7 @@ def takes_batches(agent: Agent) -> bool:
         return agent.takes_batches
     if isinstance(agent, CompiledAgent) and type(agent).act is not CompiledAgent.act:
         return False
-    return agent.stateless and type(agent).act_batch is not Agent.act_batch
+    return agent.stateless and (agent.needs_states or type(agent).act_batch is not Agent.act_batch)
 
 
 def start_game(agent: Agent, seed: int) -> None:
@@ -33,7 +33,7 @@ def start_game(agent: Agent, seed: int) -> None:
 
 def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
     """An action for each turn, legal or not. `costs` gets each one's nanoseconds and nodes."""
-    observations, masks, seeds = turns
+    observations, masks, seeds, states = turns
     if isinstance(agent, ProcessAgent):
         actions, spent = agent.answer(turns)
         costs[:] = spent[: len(costs)]
@@ -42,7 +42,14 @@ def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
     if seeds is not None and is_compiled and isinstance(agent, CompiledAgent):
         return agent.act_metered(observations, masks, seeds, costs)
     started = time.perf_counter_ns()
-    answer = agent.act(observations[0], masks[0]) if seeds is None else agent.act_batch(*turns)
+    answer: object
+    if states is not None and seeds is not None:
+        answer, nodes = agent.act_on_states(states, seeds)
+        costs[:, 1] = nodes[: len(costs)]
+    elif seeds is not None:
+        answer = agent.act_batch(observations, masks, seeds)
+    else:
+        answer = agent.act(observations[0], masks[0])
     if len(costs):
         costs[:, 0] = (time.perf_counter_ns() - started) // len(masks)
     if seeds is None:
@@ -68,6 +75,9 @@ def ask_or_refuse(agent: Agent, turns: Turns, role: str = "the agent") -> Words:
 
 def ask_in_state(agent: Agent, state: State, seat: int, seed: int | None = None) -> int:
     """One move. Only an agent that takes batches gets `seed`: any other follows its own stream."""
+    if seed is None and agent.needs_states:
+        seed = int(agent.rng.integers(SEED_MASK))
     seeds = np.array([seed]) if seed is not None and takes_batches(agent) else None
-    turns = Turns(state.observation(seat)[None], state.action_mask(seat)[None], seeds)
+    states = [state] if agent.needs_states else None
+    turns = Turns(state.observation(seat)[None], state.action_mask(seat)[None], seeds, states)
     return int(ask(agent, turns)[0])

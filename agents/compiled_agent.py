@@ -48,6 +48,7 @@ class CompiledAgent(Agent):
     """The `Agent` for a `KernelPolicy`. Whoever uses that holds the agent's lock."""
 
     stateless: ClassVar[bool] = True
+    pays_by_row: ClassVar[bool] = True
 
     def __init__(self, game: Game, policy: KernelPolicy) -> None:
         super().__init__(game)

@@ -1,7 +1,8 @@
 """The agents by name. A factory takes the game, and the spec's options as keywords."""
 
-from plyground.agents.agent import Agent, check_searchable
+from plyground.agents.agent import Agent
 from plyground.agents.profile import Factory, find_factory, profile_of
+from plyground.agents.search.searchable import check_searchable, is_searchable, takes_turns
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -22,7 +23,7 @@ _FOR_BOARD_GAMES = {
 }
 _GENERAL = "plyground.agents.search.general"
 _FOR_GAMES_OF_CHANCE = {name: f"{_GENERAL}.mcts:make_{name}" for name in ("mcts", "best")}
-_FOR_GAMES_WITHOUT_CHANCE = {
+_GENERAL_SEARCHES = _FOR_GAMES_OF_CHANCE | {
     name: f"{_GENERAL}.negamax:make_{name}"
     for name in ("tactical", "minimax", "alphabeta", "perfect")
 }
@@ -39,18 +40,14 @@ def agents_for(game: Game) -> dict[str, Factory]:
     agents: dict[str, Factory] = {"random": "plyground.agents.baselines:make_random"}
     if isinstance(game, BoardGame):
         agents |= _FOR_BOARD_GAMES
-    elif _takes_turns(game) and game.perfect_information:
-        agents |= _FOR_GAMES_OF_CHANCE | ({} if game.chance else _FOR_GAMES_WITHOUT_CHANCE)
+    elif is_searchable(game):
+        agents |= _FOR_GAMES_OF_CHANCE if game.chance else _GENERAL_SEARCHES
     return {**agents, **_FOR_ANY_GAME, **profile.agents}
 
 
-def _takes_turns(game: Game) -> bool:
-    return game.players == 2 and not game.simultaneous
-
-
 def _explain_missing_search(name: str, game: Game) -> None:
-    is_search = name in _FOR_GAMES_OF_CHANCE | _FOR_GAMES_WITHOUT_CHANCE
-    if is_search and _takes_turns(game) and name not in agents_for(game):
+    is_search = name in _GENERAL_SEARCHES
+    if is_search and takes_turns(game) and name not in agents_for(game):
         check_searchable(game, name)
         if game.chance:
             raise PlygroundError(f"{name} cannot search {game.spec}, which has chance: use mcts")

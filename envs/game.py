@@ -11,11 +11,12 @@ import numpy as np
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.drawing.shapes import Picture, text_picture
+from plyground.envs.forward_model import ForwardModel, make_forward_model
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.rules import Rules
 from plyground.envs.state import State
 from plyground.envs.symmetry import follow_squares, permute, read_symmetry
-from plyground.support.errors import PlygroundError, check_text
+from plyground.support.errors import PlygroundError, blame_game, check_text
 from plyground.support.spec import format_spec, option_parameters
 
 
@@ -28,10 +29,16 @@ class Game:
 
     name: ClassVar[str]
     version: ClassVar[int] = 0
-    players: ClassVar[int]
-    chance: ClassVar[bool] = False
+    players: int
+    chance: bool = False
     simultaneous: ClassVar[bool] = False
-    zero_sum: ClassVar[bool] = False
+    zero_sum: bool = False
+    # Whether a player knows the whole state. Searches refuse a game that hides any of it.
+    perfect_information: bool = True
+    # Whether it has `rules`. A `PythonGame` has none.
+    compiled: ClassVar[bool] = True
+    # A game that lasts longer than this many steps is taken never to end.
+    endless_after: int = 100_000
     # How many random plies open each pair of games in a match.
     opening_plies: int = 0
     # Whether every action is legal in every state, so that a learner needs no masks.
@@ -48,6 +55,7 @@ class Game:
     action_count: int
     observation_shape: tuple[int, ...]
     observation_dtype: type[np.generic] = np.int8
+    observation_low: float = 0
     observation_high: float = 1
 
     @property
@@ -88,9 +96,35 @@ class Game:
 
     def initial_state(self, seed: int | None = None) -> State:
         """The start of a game. The seed decides the first dice, walls or cities."""
+        return self.draw_start(new_stream(seed))
+
+    def draw_start(self, stream: Words) -> State:
         words = np.zeros(self.state_size, np.int64)
-        self.rules.reset(words, new_stream(seed))
+        self.rules.reset(words, stream)
         return State.from_words(self, words)
+
+    @functools.cached_property
+    def is_deterministic(self) -> bool:
+        """Whether one player's action alone decides each step."""
+        return not (self.chance or self.simultaneous)
+
+    @functools.cached_property
+    def forward_model(self) -> ForwardModel:
+        return make_forward_model(self.rules, self.state_size, self.action_count, self.players)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "forward_model"}
+
+    def fault(self, method: str, problem: str) -> PlygroundError:
+        """The error for a method that breaks the contract."""
+        error = PlygroundError(" ".join(f"{type(self).__name__}.{method} {problem}".split()))
+        blame_game(error, type(self).__name__)
+        return error
+
+    def endless(self) -> PlygroundError:
+        method = "rules.status is RUNNING" if self.compiled else "legal_actions is not empty"
+        advice = "the game must end, or its class must raise endless_after"
+        return self.fault(method, f"after {self.endless_after:,} steps: {advice}")
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
         """What each player is paid when `offender` ends the game with an illegal action.

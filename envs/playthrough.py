@@ -25,9 +25,8 @@ class Playthrough:
 
     def __init__(self, game: Game, seed: int, moves: Iterable[Move] = ()) -> None:
         self.game, self.seed = game, check_integer("seed", seed, 0, MAX_SEED)
-        words, stream = np.zeros(game.state_size, np.int64), np.array([self.seed], np.int64)
-        game.rules.reset(words, stream)
-        self.states, self._streams = [State.from_words(game, words)], [stream]
+        stream = np.array([self.seed], np.int64)
+        self.states, self._streams = [game.draw_start(stream)], [stream]
         self.moves: list[Move] = []
         for number, move in enumerate(moves, start=1):
             try:
@@ -43,14 +42,10 @@ class Playthrough:
         """An illegal move raises `PlygroundError`, and changes nothing."""
         if isinstance(move, list) and any(isinstance(part, list) for part in move):
             raise PlygroundError("a move is a number, or a number for each seat")
-        # This checks the move, which the compiled rules do not.
-        self.state.play(move, 0)
-        actions, rewards = np.array(move, np.int64, ndmin=1), np.zeros(self.game.players)
-        words, stream = self.state.words, self._streams[-1].copy()
-        self.game.rules.step(words, actions, rewards, stream)
-        self.states.append(State.from_words(self.game, words, rewards.tolist()))
+        actions, stream = self.state.check_move(move), self._streams[-1].copy()
+        self.states.append(self.state.step(actions, stream))
         self._streams.append(stream)
-        self.moves.append(actions.tolist() if self.game.simultaneous else int(actions[0]))
+        self.moves.append(actions if self.game.simultaneous else actions[0])
 
     def rewind(self, step: int) -> None:
         """Go back to `states[step]`, and forget what came after."""

@@ -1,13 +1,13 @@
-"""The forward model: immutable, hashable states for planning in plain Python."""
+"""Immutable, hashable states for planning in plain Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.compiled.streams import new_stream
+from plyground.envs.forward_model import REFUSED
 from plyground.envs.rules import RUNNING, TRUNCATED
 from plyground.support.errors import PlygroundError, check_integer
 
@@ -15,61 +15,89 @@ if TYPE_CHECKING:
     from plyground.envs.game import Game
 
 
-@dataclass(frozen=True, repr=False)
 class State:
-    """A moment of a game. States are equal when their futures are, however they were reached.
+    """A moment of a game. States are equal when their futures are, however they were reached."""
 
-    Attributes:
-        rewards: What the step into this state paid each player.
-    """
+    __slots__ = ("_game", "_packed", "_player", "_rewards", "_status")
 
-    game: "Game"
-    packed: bytes
-    rewards: tuple[float, ...] = field(compare=False)
+    def __init__(self, game: "Game", packed: Any, rewards: Any, status: int, player: int) -> None:
+        self._game, self._packed, self._rewards = game, packed, rewards
+        self._status, self._player = status, player
 
-    @classmethod
-    def from_words(cls, game: "Game", words: Words, rewards: Sequence[float] = ()) -> Self:
-        return cls(game, words.tobytes(), tuple(rewards) or (0.0,) * game.players)
+    @staticmethod
+    def from_words(game: "Game", words: Words, rewards: Sequence[float] = ()) -> "State":
+        packed = words.tobytes()
+        paid = np.array(rewards, np.float64) if len(rewards) else np.zeros(game.players)
+        return State(game, packed, paid.tobytes(), *game.forward_model.turn(packed))
+
+    @property
+    def game(self) -> "Game":
+        return self._game
+
+    @property
+    def packed(self) -> bytes:
+        packed: bytes = self._packed
+        return packed
 
     @property
     def words(self) -> Words:
         """A copy of the row that the compiled rules work on."""
-        return np.frombuffer(self.packed, np.int64).copy()
+        return np.frombuffer(self._packed, np.int64).copy()
+
+    @property
+    def rewards(self) -> tuple[float, ...]:
+        """What the step into this state paid each player."""
+        return tuple(memoryview(self._rewards).cast("d"))
 
     @property
     def player(self) -> int:
         """The seat to move."""
-        return self.game.rules.player(self.words)
+        return self._player
 
     @property
     def is_over(self) -> bool:
-        return self.game.rules.status(self.words) != RUNNING
+        return self._status != RUNNING
 
     @property
     def is_truncated(self) -> bool:
         """Whether a limit of length, and not the rules, ended the game."""
-        return self.game.rules.status(self.words) == TRUNCATED
+        return self._status == TRUNCATED
 
     def observation(self, player: int | None = None) -> Array:
         """What `player` sees; by default, the player to move."""
-        observation = np.empty(self.game.observation_shape, self.game.observation_dtype)
-        self.game.rules.observe(self.words, self._seat(player), observation.reshape(-1))
+        game = self._game
+        observation = np.empty(game.observation_shape, game.observation_dtype)
+        game.rules.observe(self.words, self._seat(player), observation.reshape(-1))
         return observation
 
     def action_mask(self, player: int | None = None) -> Bytes:
-        mask = np.empty(self.game.action_count, np.int8)
-        self.game.rules.mask(self.words, self._seat(player), mask)
+        mask = np.empty(self._game.action_count, np.int8)
+        self._game.rules.mask(self.words, self._seat(player), mask)
         return mask
 
     def legal_actions(self, player: int | None = None) -> list[int]:
-        return [int(action) for action in np.flatnonzero(self.action_mask(player))]
+        listed = self._game.forward_model.legal(self._packed, self._seat(player))
+        return memoryview(listed).cast("q").tolist()
 
     def play(self, action: int | Sequence[int], seed: int | None = None) -> "State":
         """The next state. A simultaneous game takes one action a player; `seed` decides chance."""
-        game = self.game
+        game = self._game
+        if type(action) is int and 0 <= action < game.action_count and game.is_deterministic:
+            packed, rewards, status, player = game.forward_model.play(self._packed, action)
+            if status != REFUSED:
+                return State(game, packed, rewards, status, player)
+        return self._play_checked(action, seed)
+
+    def _play_checked(self, action: int | Sequence[int], seed: int | None) -> "State":
+        stream = new_stream(seed) if self._game.chance else np.zeros(1, np.int64)
+        return self.step(self.check_move(action), stream)
+
+    def check_move(self, action: int | Sequence[int]) -> list[int]:
+        """The action of each player who is to move, if all are legal."""
+        game = self._game
         if self.is_over:
             raise PlygroundError("the game is over, so no action can be played")
-        seats = range(game.players) if game.simultaneous else [self.player]
+        seats = range(game.players) if game.simultaneous else [self._player]
         actions = np.atleast_1d(np.asarray(action, dtype=object)).tolist()
         if len(actions) != len(seats):
             raise PlygroundError(f"a step of {game.name} takes {len(seats)} action(s): {action!r}")
@@ -78,15 +106,26 @@ class State:
             if not self.action_mask(seat)[chosen]:
                 legal = " ".join(map(game.format_action, self.legal_actions(seat)))
                 raise PlygroundError(f"{game.format_action(chosen)} is illegal; legal: {legal}")
-        words, rewards = self.words, np.zeros(game.players)
-        stream = new_stream(seed) if game.chance else np.zeros(1, np.int64)
-        game.rules.step(words, np.array(actions, np.int64), rewards, stream)
-        return State.from_words(game, words, rewards.tolist())
+        return list(map(int, actions))
+
+    def step(self, actions: Sequence[int], stream: Words) -> "State":
+        """`play` for actions that are known to be legal, with chance drawn from `stream`."""
+        words, rewards = self.words, np.zeros(self._game.players)
+        self._game.rules.step(words, np.array(actions, np.int64), rewards, stream)
+        return State.from_words(self._game, words, rewards.tolist())
 
     def _seat(self, player: int | None) -> int:
         if player is None:
-            return self.player
-        return check_integer("player", player, 0, self.game.players - 1)
+            return self._player
+        return check_integer("player", player, 0, self._game.players - 1)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, State):
+            return NotImplemented
+        return self._game == other._game and bool(self._packed == other._packed)
+
+    def __hash__(self) -> int:
+        return hash(self._packed)
 
     def __str__(self) -> str:
         return self.game.format_state(self)
@@ -105,6 +144,6 @@ def check_state(game: "Game", state: object) -> State:
     """Kernels check no bounds, so another game's state must never reach them."""
     if not isinstance(state, State):
         raise PlygroundError(f"expected a State, not {type(state).__name__}")
-    if state.game != game or len(state.packed) != game.state_size * np.int64().itemsize:
+    if state.game != game or (game.compiled and len(state.words) != game.state_size):
         raise PlygroundError(f"that is a state of {state.game.spec}, not of {game.spec}")
     return state

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from plyground.environments import make_batch as make_batch
     from plyground.environments import make_parallel as make_parallel
     from plyground.environments import make_sb3 as make_sb3
+    from plyground.envs.python_game import PythonGame as PythonGame
     from plyground.envs.registry import make_game as make_game
     from plyground.support.errors import PlygroundError as PlygroundError
 
@@ -31,6 +32,7 @@ _MODULES = {
     "Agent": "plyground.agents.agent",
     "MatchCallback": "plyground.agents.evaluation.callback",
     "PlygroundError": "plyground.support.errors",
+    "PythonGame": "plyground.envs.python_game",
     "check_game": "plyground.conformance.suite",
     "grade": "plyground.agents.evaluation.grading.grade",
     "make": "plyground.environments",

@@ -48,7 +48,8 @@ def serve(connection: Connection, make: Callable[[], Agent]) -> None:
         is_plain = isinstance(error, PlygroundError)
         connection.send(AgentError("error", str(error)) if is_plain else as_agent_error(error))
         return
-    connection.send((takes_batches(agent), type(agent).observe is not Agent.observe))
+    listens = type(agent).observe is not Agent.observe
+    connection.send((takes_batches(agent), agent.needs_states, listens))
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             request, *arguments = connection.recv()

@@ -159,7 +159,8 @@ class IsolatedAgent(ProcessAgent):
             self._payload = None
             self.prepare()
         elif isinstance(greeting, tuple):
-            (self.takes_batches, self._listens), self._is_ready = greeting, True
+            self.takes_batches, self.needs_states, self._listens = greeting
+            self._is_ready = True
         else:
             self._stop()
             raise greeting or AgentError("error", "its class cannot be imported by the workers")
@@ -188,7 +189,9 @@ class IsolatedAgent(ProcessAgent):
 
     def _ask(self, seconds: float, *request: object) -> Any:
         self.prepare()
-        reply = self._exchange(pickle.dumps(request), seconds)
+        # A state brings its game along, whose class may have no name to be imported by.
+        dumps = cloudpickle.dumps if self.needs_states else pickle.dumps
+        reply = self._exchange(dumps(request), seconds)
         if isinstance(reply, AgentError):
             raise reply
         return reply

@@ -96,12 +96,13 @@ def _search(
         action = take_best(moves, taken, count)
         child = rules.play(position, action)
         key = rules.key(child)
+        place = table.find(key)
         if rules.is_over(child):
             score = rules.score(child)
-        elif (index := table.find(key)) != MISSING and table.settles(index, -goal, 1 - goal):
-            score = int(np.int64(table.entries[index]["value"]))
+        elif place != MISSING and table.settles(place, -goal, 1 - goal):
+            score = int(np.int64(table.entries[place]["value"]))
         else:
-            reply = MISSING if index == MISSING else int(np.int64(table.entries[index]["action"]))
+            reply = MISSING if place == MISSING else int(np.int64(table.entries[place]["action"]))
             score = _search(solver, child, rules.legal(child), ply + 1, 1 - goal, reply)
             table.store(key, MAX_DEPTH - ply, score, -goal, 1 - goal, solver.best_action)
         if -score > best:

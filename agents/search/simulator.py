@@ -25,9 +25,9 @@ from plyground.support.errors import PlygroundError
 
 # The mover of a finished game.
 OVER = -1
-LONGEST_PLAYOUT = 100_000
 
-_ENDLESS = f"a random game lasts over {LONGEST_PLAYOUT:,} moves: the rules must end it"
+_LONGEST_PLAYOUT = 1 << 24
+_ENDLESS = f"a random game lasts over {_LONGEST_PLAYOUT:,} moves: the rules must end it"
 _SAMPLED_GAMES, _MOST_NUMBERED = 32, 1 << 20
 _MOVER, _LEGAL, _PLAY, _OBSERVE, _KEY, _PLAYOUT = range(6)
 
@@ -142,7 +142,7 @@ class RulesSimulator(Simulator):
     @kernel
     def playout(self, source: int, spare: int, stream: Words) -> float:
         lead = 0.0
-        for _ in range(LONGEST_PLAYOUT):
+        for _ in range(_LONGEST_PLAYOUT):
             self.rules.mask(self.states[source], self.rules.player(self.states[source]), self.mask)
             lead += self.play(source, spare, random_allowed(stream, self.mask), stream)
             if self.mover(source := spare) == OVER:
@@ -226,7 +226,7 @@ class _Slots:
             return OVER if state.is_over else int(state.player)
         if question == _PLAY:
             target, action, seed = numbers
-            self.states[target] = child = state.child(action, seed)
+            self.states[target] = child = state.step([action], np.array([seed]))
             return _lead(child)
         if question == _LEGAL:
             legal = state.legal_actions()
@@ -248,19 +248,21 @@ def _lead(state: State) -> float:
 
 def _random_leads(state: State, seed: int) -> list[float]:
     """What each move of a random game from here pays."""
-    rng, leads = random.Random(seed), []
+    rng, stream = random.Random(seed), np.array([seed])
+    leads: list[float] = []
     while not state.is_over:
-        state = state.child(rng.choice(state.legal_actions()), rng.getrandbits(63))
+        if len(leads) >= state.game.endless_after:
+            raise state.game.endless()
+        state = state.step([rng.choice(state.legal_actions())], stream)
         leads.append(_lead(state))
-        if len(leads) > LONGEST_PLAYOUT:
-            raise PlygroundError(_ENDLESS)
     return leads
 
 
 def make_simulator(game: Game, slots: int) -> Simulator:
     simulator: Simulator
     if game.compiled:
-        simulator = (GridSimulator if isinstance(game.rules, GridRules) else RulesSimulator)(
+        kind: Any = GridSimulator if isinstance(game.rules, GridRules) else RulesSimulator
+        simulator = kind(
             rules=game.rules,
             states=np.zeros((slots, game.state_size), np.int64),
             move=np.zeros(1, np.int64),

@@ -36,7 +36,9 @@ class MultiAgent:
         }
         state_size = game.players * (runner.cells + 1)
         dtype: Any = game.observation_dtype
-        self.state_space = spaces.Box(0, max(game.observation_high, 1), (state_size,), dtype)
+        self.state_space = spaces.Box(
+            min(game.observation_low, 0), max(game.observation_high, 1), (state_size,), dtype
+        )
         self._runner = runner
         self._display = Display(runner, render_mode)
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}

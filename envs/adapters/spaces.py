@@ -11,7 +11,7 @@ from plyground.envs.game import Game
 
 def observation_space(game: Game) -> spaces.Box:
     dtype: Any = game.observation_dtype
-    return spaces.Box(0, game.observation_high, game.observation_shape, dtype)
+    return spaces.Box(game.observation_low, game.observation_high, game.observation_shape, dtype)
 
 
 def stacked(space: spaces.Box, count: int) -> spaces.Box:

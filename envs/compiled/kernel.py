@@ -88,7 +88,7 @@ def _holds_array(numba_type: Any) -> bool:
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, inline: bool = False, allocates: bool = False, checked: bool = False
+    *, inline: bool = False, allocates: bool = False, checked: bool = False, gil: bool = False
 ) -> Callable[[Function], Function]: ...
 def kernel(
     function: Function | None = None,
@@ -97,6 +97,7 @@ def kernel(
     inline: bool = False,
     allocates: bool = False,
     checked: bool = False,
+    gil: bool = False,
 ) -> Any:
     """Compile a function on its first call, cache it on disk, and run it without the GIL.
 
@@ -105,10 +106,11 @@ def kernel(
         allocates: Needed to create or return an array, and for `a[:] = b`. It costs
             reference counting, which other kernels go without.
         checked: Raise `IndexError` for an index out of bounds.
+        gil: Keep the GIL in a call from Python, so that threads can share scratch space.
     """
     options: dict[str, object] = {
         "nopython": True,
-        "nogil": True,
+        "nogil": not gil,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
         "forceinline": inline,

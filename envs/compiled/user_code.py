@@ -101,7 +101,8 @@ class Dependencies:
             return home, value.__name__
         if home.startswith("plyground.") and _is_named(value) and not isinstance(value, type):
             self.modules.add(home)
-            closure = tuple(cell.cell_contents for cell in getattr(value, "__closure__", 0) or ())
+            cells = getattr(value, "__closure__", None) or ()
+            closure = tuple(cell.cell_contents for cell in cells)
             return home, value.__name__, self._describe(_tuples(closure), ())
         if isinstance(value, type):
             self._waiting.append(value)

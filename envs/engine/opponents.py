@@ -8,24 +8,28 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.state import State
 from plyground.support.threads import lock_of
 
 
 class Turns(NamedTuple):
     """The moves that one agent is asked for, one a row. It may keep or change the arrays.
 
-    Without `seeds` there is one row, of the game that the agent has been following.
+    Without `seeds` there is one row, of the game that the agent has been following. Only an
+    agent that `needs_states` gets `states`.
     """
 
     observations: Array
     masks: Bytes
     seeds: Words | None
+    states: Sequence[State] | None = None
 
 
 class Opponent(Protocol):
     """The part of `plyground.Agent` that an env needs."""
 
     stateless: ClassVar[bool]
+    needs_states: bool
 
     @property
     def name(self) -> str: ...

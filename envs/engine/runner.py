@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.inputs import Seeds, StartPosition, read_position, read_seeds
 from plyground.envs.engine.opponents import Turns
+from plyground.envs.engine.python_rows import PythonRows
 from plyground.envs.engine.rows import NOBODY, GameRows, SimultaneousRows, Start, seed_streams
 from plyground.envs.game import Game
+from plyground.envs.python_game import PythonGame
 from plyground.envs.rules import TERMINATED
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_choice, check_integer
@@ -50,24 +52,21 @@ class Runner:
         self.num_envs = check_integer("num_envs", num_envs, 1, MAX_BATCH_BYTES // game_bytes)
         self.game, self.illegal, self.movers, self.cells = game, illegal, movers, cells
         self.workers = count_workers(workers)
-        self._rows_a_thread = max(_BYTES_A_THREAD // game_bytes, 1)
+        self._rows_a_thread = max(_BYTES_A_THREAD // game_bytes, 1) if game.compiled else num_envs
         self._records_openings = records_openings
         self._start_options: dict[str, Any] = {"position": position, "opening_plies": opening_plies}
         self.start = self.make_start(position, opening_plies)
         self.rows = np.arange(self.num_envs, dtype=np.int64)
         streams = np.random.default_rng().integers(1 << 63, size=(2, self.num_envs, 1))
-        games = (SimultaneousRows if game.simultaneous else GameRows)(
-            rules=game.rules,
-            states=np.zeros((self.num_envs, game.state_size), np.int64),
+        self.games = _make_rows(
+            game,
             statuses=np.full(self.num_envs, TERMINATED, np.int8),
             turns=np.full(self.num_envs, NOBODY, np.int64),
             moves=np.zeros((self.num_envs, movers), np.int64),
             rewards=np.zeros((self.num_envs, game.players)),
             chance=streams[0],
             draws=streams[1],
-            spare_masks=np.zeros((self.num_envs, game.action_count), np.int8),
         )
-        self.games = direct(games)
         self.is_ready = False
 
     def threads_for(self, count: int) -> int:
@@ -144,10 +143,14 @@ class Runner:
             by_seat = [game.forfeit_rewards(games.states[0], seat) for seat in range(game.players)]
             rewards[rows] = np.array(by_seat)[offenders[rows]]
         else:
-            pairs = zip(games.states[rows], offenders[rows].tolist(), strict=True)
-            rewards[rows] = [game.forfeit_rewards(words, seat) for words, seat in pairs]
+            pairs = zip(rows.tolist(), offenders[rows].tolist(), strict=True)
+            rewards[rows] = [self.forfeit_rewards(row, seat) for row, seat in pairs]
         games.statuses[rows] = TERMINATED
         games.turns[rows] = NOBODY
+
+    def forfeit_rewards(self, row: int, offender: int) -> Sequence[float]:
+        state = self.games.states[row]
+        return self.game.forfeit_rewards(state if self.game.compiled else state.value, offender)
 
     def take_turns(self, rows: Words, actions: Words, earned: Floats) -> None:
         self.run(self.games.take_turns, len(rows), rows, actions, earned)
@@ -160,9 +163,10 @@ class Runner:
         self.run(self.games.observe, count, rows, seats, observations, masks)
         return observations.reshape(count, *game.observation_shape), masks
 
-    def turns(self, rows: Words, seeds: Words | None) -> Turns:
+    def turns(self, rows: Words, seeds: Words | None, with_states: bool = False) -> Turns:
         """What to ask the players who are to move in these rows."""
-        return Turns(*self.observe(rows, self.games.turns), seeds)
+        states = [self.games.state(self.game, row) for row in rows] if with_states else None
+        return Turns(*self.observe(rows, self.games.turns), seeds, states)
 
     def game_state(self, index: int = 0) -> State:
         self.require_ready()
@@ -187,6 +191,19 @@ class Runner:
             transcript=_transcript(self.game, position),
             openings=np.zeros((recorded, plies * self.movers, 2), np.int32),
         )
+
+
+def _make_rows(game: Game, **arrays: Array) -> GameRows:
+    if isinstance(game, PythonGame):
+        return cast(GameRows, PythonRows(game, **arrays))
+    count = len(arrays["turns"])
+    games = (SimultaneousRows if game.simultaneous else GameRows)(
+        rules=game.rules,
+        states=np.zeros((count, game.state_size), np.int64),
+        spare_masks=np.zeros((count, game.action_count), np.int8),
+        **arrays,
+    )
+    return direct(games)
 
 
 def _transcript(game: Game, position: StartPosition) -> Words:

@@ -190,7 +190,8 @@ class Versus:
         runner, member, ask = self.runner, self.pool.members[number], self._factory.ask
         seeds = self._seeds(rows)
         if member.agent.stateless:
-            actions = ask(member.agent, runner.turns(rows, seeds))[:, None]
+            turns = runner.turns(rows, seeds, member.agent.needs_states)
+            actions = ask(member.agent, turns)[:, None]
         else:
             observations, masks, *_ = runner.turns(rows, None)
             asked = zip(rows.tolist(), observations[:, None], masks[:, None], strict=True)

@@ -33,7 +33,8 @@ class Othello(BoardGame):
     def __init__(self, *, size: int = 8) -> None:
         if not isinstance(size, Integral) or size not in (4, 6, 8):
             raise PlygroundError(f"size must be 4, 6 or 8, not {size!r}")
-        self.size = size = int(size)
+        size = int(size)
+        self.size: int = size
         self.rules = OthelloRules() if size == 8 else make_sized_rules(size)
         self.action_count, self.observation_shape = size * size + 1, (size, size, 2)
         self.opening_plies = size

@@ -9,7 +9,7 @@ from plyground.agents.human import Human, check_legal
 from plyground.agents.process_agent import AGENT_FAILURES, as_agent_error
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.playthrough import Playthrough
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, is_games_fault
 
 
 class Session:
@@ -59,5 +59,7 @@ def _blaming(agent: Agent) -> Iterator[None]:
     try:
         yield
     except AGENT_FAILURES as error:
+        if is_games_fault(error):
+            raise
         reason = error if isinstance(error, PlygroundError) else as_agent_error(error)
         raise PlygroundError(f"{agent.name} failed: {reason}") from error

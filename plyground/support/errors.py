@@ -19,6 +19,19 @@ def warn(message: str) -> None:
     warnings.warn(message, PlygroundWarning, stacklevel=3)
 
 
+_IN_A_GAME = "This came from the code of the game "
+
+
+def blame_game(error: BaseException, name: str) -> None:
+    """Mark an error as a game's own, so that no agent whose search ran into it gets the blame."""
+    if not is_games_fault(error):
+        error.add_note(f"{_IN_A_GAME}{name}.")
+
+
+def is_games_fault(error: BaseException) -> bool:
+    return any(note.startswith(_IN_A_GAME) for note in getattr(error, "__notes__", ()))
+
+
 def unknown(kind: str, name: object, choices: Iterable[object]) -> PlygroundError:
     """The error for a name that is not among the choices."""
     listed = ", ".join(str(choice) for choice in choices) or "none"

@@ -10,7 +10,6 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import ask, start_game, takes_batches
-from plyground.agents.compiled_agent import CompiledAgent
 from plyground.agents.evaluation.play.played import NANOSECONDS, NO_ACTION, Played
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.scoresheet import Scoresheet
@@ -27,7 +26,7 @@ from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
 from plyground.envs.rules import TERMINATED
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, is_games_fault
 
 _FIRST_HISTORY = 64
 
@@ -67,6 +66,8 @@ class MatchWorker:
             try:
                 agent.prepare()
             except AGENT_FAILURES as error:
+                if is_games_fault(error):
+                    raise
                 reason = error if isinstance(error, PlygroundError) else as_agent_error(error)
                 raise PlygroundError(f"{name} cannot start: {reason}") from error
         self._is_prepared = True
@@ -126,7 +127,7 @@ class _Games:
 
         A compiled agent is left out: it pays by the row, however the rows are grouped.
         """
-        pays_by_call = np.array([not isinstance(each, CompiledAgent) for each in self.agents])
+        pays_by_call = np.array([not each.pays_by_row for each in self.agents])
         spent = self.sheet.costs[..., NANOSECONDS]
         in_calls = spent[pays_by_call[self.seats] & self.together[:, None]]
         return float(in_calls.sum() / max(spent.sum(), 1))
@@ -173,7 +174,9 @@ class _Games:
                 move = game.format_action(action) if 0 <= action < game.action_count else action
                 illegal = AgentError("illegal", f"played the illegal move {move}")
                 self.failures.setdefault(int(rows[index]), illegal)
-        if sheet.write(rows, actions, costs, self.history) == self.history.shape[1]:
+        if (longest := sheet.write(rows, actions, costs, self.history)) == self.history.shape[1]:
+            if longest > game.endless_after * runner.movers:
+                raise game.endless()
             self.history = np.hstack([self.history, np.full_like(self.history, NO_ACTION)])
         while self.failures:
             row, error = self.failures.popitem()
@@ -188,14 +191,17 @@ class _Games:
         """An action for each row. A batch that fails is asked again one row at a time."""
         if self.worker.cancelled:
             raise CancelledError
-        turns = self.runner.turns(rows, seeds.copy() if self.is_seeded[entrant] else None)
+        agent, given = self.agents[entrant], seeds.copy() if self.is_seeded[entrant] else None
+        turns = self.runner.turns(rows, given, agent.needs_states)
         try:
-            actions = ask(self.agents[entrant], turns, costs)
+            actions = ask(agent, turns, costs)
             if self.move_time is not None and costs[0, NANOSECONDS] > self.move_time * 1e9:
                 raise AgentError("timeout", "overran")
         except AGENT_FAILURES as error:
             if self.worker.cancelled:
                 raise CancelledError from None
+            if is_games_fault(error):
+                raise
             actions, known = np.full(len(rows), NO_ACTION), len(self.failures)
             for index in range(len(rows)) if len(rows) > 1 else ():
                 one = slice(index, index + 1)
@@ -217,4 +223,4 @@ class _Games:
         games.statuses[row], games.turns[row] = TERMINATED, NOBODY
         # Failing to hear the last move still loses a game that was won on the board.
         earned = 0 if self.game.zero_sum else self.returns[row]
-        self.returns[row] = earned + np.asarray(self.game.forfeit_rewards(games.states[row], seat))
+        self.returns[row] = earned + np.asarray(self.runner.forfeit_rewards(row, seat))

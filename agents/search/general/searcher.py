@@ -158,6 +158,7 @@ class GeneralSearcher(Agent):
     """An agent that searches from the true state. Each thread gets a search of its own."""
 
     stateless: ClassVar[bool] = True
+    pays_by_row: ClassVar[bool] = True
     needs_states = True
 
     def __init__(self, game: Game, make_search: Callable[[], GeneralSearch]) -> None:
