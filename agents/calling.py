@@ -1,12 +1,15 @@
 """The one way to ask any agent for its moves, which also measures what they cost."""
 
+import contextlib
 import time
+import traceback
+from collections.abc import Iterator
 
 import numpy as np
 
 from plyground.agents.agent import SEED_MASK, Agent, check_action
 from plyground.agents.compiled_agent import UNMETERED, CompiledAgent
-from plyground.agents.process_agent import AgentError, ProcessAgent
+from plyground.agents.process_agent import AGENT_FAILURES, AgentError, ProcessAgent, as_agent_error
 from plyground.envs.arrays import Words
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.state import State
@@ -71,6 +74,21 @@ def ask_or_refuse(agent: Agent, turns: Turns, role: str = "the agent") -> Words:
             return ask(agent, turns)
     except AgentError as error:
         raise AgentError(error.fault, f"{role} {agent.name} failed: {error}") from error
+
+
+@contextlib.contextmanager
+def reporting_failures(agent: Agent) -> Iterator[None]:
+    """Outside a match, report an exception from one of the agent's methods in a match's words."""
+    try:
+        yield
+    except AGENT_FAILURES as error:
+        callers = (
+            frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)
+        )
+        if isinstance(error, PlygroundError) or not any(each is agent for each in callers):
+            raise
+        cause = f"the agent {agent.name} failed: {as_agent_error(error)}"
+        raise AgentError("error", cause) from error
 
 
 def ask_in_state(agent: Agent, state: State, seat: int, seed: int | None = None) -> int:

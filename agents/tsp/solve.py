@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plyground.agents.agent import Agent
-from plyground.agents.calling import ask_or_refuse, start_game
+from plyground.agents.calling import ask_or_refuse, reporting_failures, start_game
 from plyground.agents.registry import make_agent
 from plyground.agents.tsp.planner import Limits, Planner, from_city_zero
 from plyground.agents.tsp.position import read_position
@@ -96,7 +96,8 @@ def solve_tour(
         raise PlygroundError("solve_tour needs fixed cities: a path, coordinates or a matrix")
     player = make_agent(agent, game, seed)
     try:
-        return _solve(game, game.instance, player, seed, progress)
+        with reporting_failures(player):
+            return _solve(game, game.instance, player, seed, progress)
     finally:
         if player is not agent:
             player.close()

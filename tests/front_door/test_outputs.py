@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import sys
 import threading
 from pathlib import Path
@@ -101,6 +102,31 @@ def test_escapes_keep_a_table_in_line(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     lines = format_table(("name", "x"), [("Łódź", 1), ("Ely", 2)]).splitlines()
     assert len(lines[-1]) == len(lines[-2].encode("ascii"))
+
+
+class Failing(plyground.Agent):
+    def __init__(self, at):
+        super().__init__()
+        self.at = at
+
+    def prepare(self):
+        assert self.at != "prepare", "no weights"
+
+    def observe(self, player, action):
+        if self.at == "observe":
+            sys.exit("no weights")
+
+    def act(self, observation, action_mask):
+        assert self.at != "act", "no weights"
+        return int(action_mask.argmax())
+
+
+@pytest.mark.parametrize("method", ["prepare", "observe", "act"])
+@pytest.mark.parametrize("command", ["grade tic_tac_toe", "tour two.csv --agent"])
+def test_an_agent_that_raises_is_one_line(command, method, capsys):
+    Path("two.csv").write_text("0,0\n1,1")
+    complaint = refusal(f"{command} python:class={__name__}.Failing,at={method}", capsys)
+    assert re.search(r"the agent .*Failing.* failed: raised \w+: no weights", complaint)
 
 
 def allow_threads(monkeypatch, count):

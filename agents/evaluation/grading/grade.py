@@ -1,6 +1,7 @@
 """`plyground.grade`."""
 
 from plyground.agents.agent import Agent
+from plyground.agents.calling import reporting_failures
 from plyground.agents.evaluation.grading.probe import Grade, Probe
 from plyground.agents.profile import Factory, profile_of, shipped_games_with
 from plyground.agents.registry import make_agent
@@ -54,8 +55,8 @@ def grade(
     seed = check_integer("seed", seed, 0)
     player = make_agent(agent, game)
     try:
-        player.prepare()
-        with Progress("grading", None, shown=progress) as bar:
+        with reporting_failures(player), Progress("grading", None, shown=progress) as bar:
+            player.prepare()
             probe = Probe(game, player, seed, bar)
             result: Grade = load_object(_grader(game))(probe, samples)
         return result
