@@ -9,6 +9,9 @@ from plyground.envs.compiled.objects import Compiled
 
 # All but the first two are TSPLIB's, and give whole numbers.
 MATRIX, EXACT, ROUNDED, CEILING, MANHATTAN, MAXIMUM, PSEUDO_EUCLIDEAN, GEOGRAPHICAL = range(8)
+# Kilometres over the earth, not rounded. The table holds each place in space, from the centre.
+GREAT_CIRCLE = 8
+MEAN_EARTH_RADIUS = 6371.0
 
 # TSPLIB's own constants. Its optimal lengths depend on them.
 _PI, _EARTH_RADIUS = 3.141592, 6378.388
@@ -52,6 +55,9 @@ class Distances(Compiled):
             return _round_half_up(math.sqrt(squared))
         if metric == EXACT:
             return math.sqrt(squared)
+        if metric == GREAT_CIRCLE:
+            diameter = 2 * MEAN_EARTH_RADIUS
+            return diameter * math.asin(min(math.sqrt(squared) / diameter, 1.0))
         if metric == MANHATTAN:
             return _round_half_up(x + y + z)
         if metric == MAXIMUM:

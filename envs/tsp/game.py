@@ -18,7 +18,7 @@ from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
 from plyground.envs.tsp.formats.array_file import read_array
-from plyground.envs.tsp.formats.csv_points import read_points
+from plyground.envs.tsp.formats.csv_file import read_csv
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.envs.tsp.formats.tsplib import is_tsplib, read_tsplib
 from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
@@ -40,7 +40,7 @@ def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
         if Path(source).suffix.lower() == ".npy":
             return read_array(Path(source))
         file = TextFile(Path(source))
-        return read_tsplib(file) if is_tsplib(file) else read_points(file)
+        return read_tsplib(file) if is_tsplib(file) else read_csv(file)
     return instance_from_array(source)
 
 

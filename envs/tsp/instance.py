@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.tsp.distances import EXACT, GEOGRAPHICAL, MATRIX, Distances
+from plyground.envs.tsp.distances import (
+    EXACT,
+    GEOGRAPHICAL,
+    GREAT_CIRCLE,
+    MATRIX,
+    MEAN_EARTH_RADIUS,
+    Distances,
+)
 from plyground.support.errors import PlygroundError, check_integer
 
 MAX_CITIES = 100_000
@@ -82,7 +89,7 @@ class Instance:
         if metric == MATRIX:
             return float(table.max())
         half_the_equator = 20_040.0
-        if metric == GEOGRAPHICAL:
+        if metric in (GEOGRAPHICAL, GREAT_CIRCLE):
             return half_the_equator
         return float(np.ptp(table, axis=0).sum()) + (metric != EXACT)
 
@@ -128,6 +135,24 @@ def instance_from_array(numbers: ArrayLike) -> Instance:
         len(table) == 2 and not table.diagonal().any() and table[::-1].diagonal().min() > 0
     )
     return Instance(table.astype(np.float64, copy=False), MATRIX if is_matrix else EXACT)
+
+
+def instance_on_the_globe(degrees: Floats, name: str, city_names: Sequence[str] | None) -> Instance:
+    """From a longitude and a latitude for each city. Distances are kilometres on great circles."""
+    longitude, latitude = np.radians(degrees).T
+    across = np.cos(latitude)
+    places = [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
+    table = MEAN_EARTH_RADIUS * np.column_stack(places)
+    return Instance(table, GREAT_CIRCLE, name, degrees, city_names)
+
+
+def part_of(distances: Distances, cities: Words, home: int | None = None) -> Instance:
+    """Some of the cities. In a matrix, every edge to the first of them leads to `home` instead."""
+    table, metric = distances.table, distances.metric
+    if metric != MATRIX:
+        return Instance(table[cities], metric)
+    targets = cities if home is None else np.append(home, cities[1:])
+    return Instance(table[np.ix_(cities, targets)], metric)
 
 
 def _check_range(kind: str, table: Floats, low: float) -> None:

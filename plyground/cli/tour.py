@@ -17,6 +17,7 @@ from tyro.conf import Positional, arg
 from plyground.agents.evaluation.results import plain
 from plyground.agents.tsp.solve import TourInterrupt, TourResult, gap, read_optimum, solve_tour
 from plyground.envs.drawing.raster import rasterise
+from plyground.envs.tsp.distances import GREAT_CIRCLE
 from plyground.envs.tsp.formats.tour_file import format_tour
 from plyground.envs.tsp.game import load_instance
 from plyground.envs.tsp.instance import Instance
@@ -34,7 +35,7 @@ class Options:
     """Find a short tour, and write it and its picture. Ctrl-C gives the best tour so far."""
 
     file: Annotated[Positional[Path], arg(metavar="FILE")]
-    """A TSPLIB .tsp or .atsp file or a CSV file of points, gzipped or not, or a .npy array."""
+    """A TSPLIB file, a CSV file of points or distances, gzipped or not, or a .npy array."""
     agent: str = "ga"
     """A spec, such as ga:time=60, aco, nearest or perfect."""
     seed: int = 0
@@ -92,6 +93,9 @@ def _report(
 ) -> None:
     fields: dict[str, Any] = result.to_dict()
     summary = f"length {result.length:.12g}"
+    if instance.distances.metric == GREAT_CIRCLE:
+        fields["unit"] = "km"
+        summary += " km on great circles"
     if optimum is not None:
         fields |= {"optimum": optimum, "gap": plain(gap(result.length, optimum))}
         summary += f", gap {gap(result.length, optimum):.3%} from {optimum:.12g}"

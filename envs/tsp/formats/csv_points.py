@@ -1,81 +1,29 @@
-"""A reader for CSV files of points, with or without names and a header."""
+"""The cities in a CSV file of points: on a plane, or by latitude and longitude."""
 
-import csv
-import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from plyground.envs.arrays import Floats
 from plyground.envs.tsp.distances import EXACT
-from plyground.envs.tsp.formats.text_file import TextFile
-from plyground.envs.tsp.instance import MAX_CITIES, MAX_MAGNITUDE, Instance
-
-_DELIMITERS = "\t;,| "
-_SAMPLED_LINES = 200
-_AXIS = r"(coord(inate)?s?|pos(ition)?)?{0}(coord(inate)?s?|pos(ition)?|k?m)?"
-_AXIS_TITLES = (
-    re.compile(_AXIS.format("x") + "|lon|lng|long|longitude|easting"),
-    re.compile(_AXIS.format("y") + "|lat|latitude|northing"),
-    re.compile(_AXIS.format("z")),
+from plyground.envs.tsp.formats.csv_cells import (
+    TOTALS,
+    Row,
+    as_angle,
+    as_pair,
+    decimal_marks,
+    read_number,
 )
-_DECORATION = re.compile(r"\(.*\)|\[.*\]|[\W_]")
-_NAME_TITLES = ("name", "city", "label", "place", "id")
-_TOTALS = ("total", "totals", "grand total")
-_UNIT = re.compile(r"[(\[]?(-+|°|[kcm]?m|mi|ft|in|px|deg|degrees)[)\]]?", re.I)
-_NUMBER = re.compile(r"[+-]?([.,]?[0-9]+([.,][0-9]+)*\.?(e[+-]?[0-9]+)?|nan|inf|infinity)", re.I)
-_ZERO = re.compile(r"0([.,]0+)?(e[+-]?0+)?", re.I)
-# By mark: a number in which it could set off the thousands.
-_GROUPED = {
-    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
-    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
-}
-_SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}(?![0-9]))")
+from plyground.envs.tsp.formats.csv_columns import UNIT, Layout
+from plyground.envs.tsp.formats.text_file import TextFile
+from plyground.envs.tsp.instance import MAX_CITIES, MAX_MAGNITUDE, Instance, instance_on_the_globe
+
+# Longitudes may run from -180 to 180, or from 0 to 360.
+_MOST_DEGREES = np.array([360, 90])
 
 
-class _Row(NamedTuple):
-    """`width` counts the empty cells at the end too, which `cells` lacks."""
-
-    line: int
-    cells: list[str]
-    width: int
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].split()[:1] == ["#"]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def number(self, column: int) -> str:
-        """The cell with plain signs and no spaces, if it is a number. Otherwise empty."""
-        text = _SPACED_THOUSANDS.sub("", self.cell(column)).replace("\u2212", "-")
-        return text if _NUMBER.fullmatch(text) else ""
-
-    def numeric_columns(self) -> tuple[int, ...]:
-        return tuple(column for column in range(len(self.cells)) if self.number(column))
-
-
-class _Layout(NamedTuple):
-    """`width` is the most cells that a row may have."""
-
-    first_row: int
-    axes: Sequence[int]
-    name: int | None
-    width: int
-
-
-def read_points(file: TextFile) -> Instance:
-    """Distances are Euclidean, and not rounded."""
-    sample = file.lines[:_SAMPLED_LINES]
-    delimiter = max(_DELIMITERS, key=lambda each: _fitness(_split(file, sample, each), each))
-    rows = _split(file, file.lines, delimiter)
-    if not rows:
-        raise file.error("the file is empty")
-    _check_quotes(file, rows, delimiter)
-    layout = _layout_by_header(rows, delimiter) or _layout_by_content(file, rows)
+def read_points(file: TextFile, rows: list[Row], layout: Layout, delimiter: str) -> Instance:
+    """Distances are not rounded."""
     header = rows[layout.first_row - 1] if layout.first_row else None
     rows = [row for row in rows[layout.first_row :] if not _is_remark(row, header, layout)]
     if not rows:
@@ -86,153 +34,100 @@ def read_points(file: TextFile) -> Instance:
         if len(row.cells) > layout.width:
             cause = f"expected {layout.width} cells, not {len(row.cells)}"
             raise file.error(f"{cause}; put quotes round a cell that holds {delimiter!r}", row.line)
-    marks = _decimal_marks((row.number(axis) for row in rows for axis in layout.axes), delimiter)
-    table = [[_coordinate(file, row, axis, marks) for axis in layout.axes] for row in rows]
+    if len(layout.axes) == 1:
+        cells, layout = _split_pairs(file, rows, header, layout)
+    else:
+        cells = [[row.cell(axis) for axis in layout.axes] for row in rows]
+    marks = decimal_marks((cell for point in cells for cell in point), delimiter)
+    lines = [row.line for row in rows]
+    table = np.array(
+        [
+            [_coordinate(file, line, cell, marks, layout.in_degrees) for cell in point]
+            for line, point in zip(lines, cells, strict=True)
+        ]
+    )
     names = None if layout.name is None else [row.cell(layout.name) for row in rows]
-    return Instance(np.array(table), EXACT, file.stem, city_names=names)
+    in_degrees = layout.in_degrees and _are_degrees(file, lines, table)
+    if layout.doubt:
+        file.warn(layout.doubt)
+    if in_degrees:
+        return instance_on_the_globe(table, file.stem, names)
+    return Instance(table, EXACT, file.stem, city_names=names)
 
 
-def _split(file: TextFile, lines: Sequence[str], delimiter: str) -> list[_Row]:
-    """The rows that hold anything, without their empty cells at the end."""
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            rows += [_Row(line, cells, len(record))] if cells else []
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise file.error(f"cannot be read as CSV: {error}", line) from None
-    return rows
-
-
-def _check_quotes(file: TextFile, rows: list[_Row], delimiter: str) -> None:
-    """A quote that is left open would take the cities below it into one cell."""
-    for row in rows:
-        if any("\n" in cell for cell in row.cells):
-            lines = (f"{file.lines[index]}\n" for index in range(row.line - 1, len(file.lines)))
-            try:
-                next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-            except csv.Error:
-                raise file.error("a quote that opens here is not closed", row.line) from None
-
-
-def _fitness(rows: list[_Row], delimiter: str) -> tuple[bool, int, int, bool]:
-    """The right delimiter shows a header, gives rows of two numbers, and leaves the least text."""
-    counts = [(len(row.numeric_columns()), len(row.cells)) for row in rows]
-    points = [(numbers, cells) for numbers, cells in counts if numbers >= 2]
-    has_header = _layout_by_header(rows, delimiter) is not None
-    text = sum(cells - numbers for numbers, cells in points)
-    return has_header and bool(points), len(points), -text, has_header
-
-
-def _layout_by_header(rows: list[_Row], delimiter: str) -> _Layout | None:
-    for index, row in enumerate(rows[:_SAMPLED_LINES]):
-        # A first "#" is the title of the rows' numbers, unless it is a cell that they lack.
-        is_marked = row.cells[0] == "#" and delimiter.isspace()
-        if is_marked:
-            below = (each for each in rows[index:][:_SAMPLED_LINES] if not each.is_comment)
-            is_marked = all(each.width < len(row.cells) for each in below if each.numeric_columns())
-        titles = [_DECORATION.sub("", cell.lower()) for cell in row.cells[is_marked:]]
-        x, y, z = (
-            [column for column, title in enumerate(titles) if axis.fullmatch(title)][:1]
-            for axis in _AXIS_TITLES
-        )
-        if x and y:
-            axes = x + y + z
-            named = [titles.index(title) for title in _NAME_TITLES if title in titles]
-            last = next((each for each in reversed(rows) if all(map(each.number, axes))), row)
-            name = next(iter(named), _first_text_column(last, axes))
-            return _Layout(index + 1, axes, name, len(titles))
-    return None
-
-
-def _layout_by_content(file: TextFile, rows: list[_Row]) -> _Layout:
-    """Two columns of numbers, perhaps after a third that counts the rows."""
-    shapes = Counter(row.numeric_columns() for row in rows[:_SAMPLED_LINES] if not row.is_comment)
-    numeric = max(shapes, key=lambda columns: (len(columns) >= 2, shapes[columns]), default=())
-    if len(numeric) < 2:
-        raise file.error("expected TSPLIB keywords, or rows with an x and a y", rows[0].line)
-    axes = numeric[-2:]
-    # A row with one of the two is a city with a mistake in it, and no title.
-    cities = [row for row in rows if any(map(row.number, axes)) and not row.is_comment]
-    if cities[0].cells == [str(len(cities) - 1)]:
-        # A first line that only counts the cities.
-        del cities[0]
-    first = rows.index(cities[0])
-    diagonal = (row.number(column) for row, column in zip(cities, numeric, strict=False))
-    if len(cities) == len(numeric) > 2 and all(map(_ZERO.fullmatch, diagonal)):
-        cause = "this is a matrix, but CSV is for points: save it with numpy.save, or as TSPLIB"
-        raise file.error(cause, rows[first].line)
-    if len(numeric) > 2:
-        ids = [row.cell(numeric[0]) for row in cities]
-        is_counting = all(map(str.isdecimal, ids)) and np.ptp(np.array(ids, float)) == len(ids) - 1
-        if len(numeric) > 3 or not is_counting or len(set(ids)) < len(ids):
-            cause = f"{len(numeric)} columns hold numbers: add a header that names x and y"
-            raise file.error(cause, rows[first].line)
-    widths = Counter(len(row.cells) for row in cities)
-    name = _first_text_column(rows[first], numeric)
-    if name is None and len(numeric) > 2:
-        name = numeric[0]
-    return _Layout(first, axes, name, max(widths.most_common(1)[0][0], axes[-1] + 1))
-
-
-def _first_text_column(row: _Row, axes: Sequence[int]) -> int | None:
-    columns = (column for column, cell in enumerate(row.cells) if cell and not row.number(column))
-    return next((column for column in columns if column not in axes), None)
-
-
-def _is_remark(row: _Row, header: _Row | None, layout: _Layout) -> bool:
+def _is_remark(row: Row, header: Row | None, layout: Layout) -> bool:
     """A comment, a total, the header again, or the units below it."""
-    has_number = any(map(row.number, layout.axes))
+    has_number = any(re.search(r"\d", row.cell(axis)) or row.number(axis) for axis in layout.axes)
     if row.is_comment or (row.cells[0].startswith("#") and not has_number):
         return True
-    if row.cells[0].lower().rstrip(":") in _TOTALS:
+    if row.cells[0].lower().rstrip(":") in TOTALS:
         return True
-    if header is None or has_number:
-        return False
-    is_units = all(_UNIT.fullmatch(row.cell(axis)) for axis in layout.axes)
-    return row.cells == header.cells or (is_units and row.line == header.line + 1)
+    if header is None or row.cells == header.cells:
+        return header is not None
+    is_units = all(UNIT.fullmatch(row.cell(axis)) for axis in layout.axes)
+    return is_units and row.line == header.line + 1
 
 
-def _decimal_marks(numbers: Iterable[str], delimiter: str) -> set[str]:
-    """The marks that some number shows to be decimal. Failing that, what the delimiter implies."""
-    used, shown = set(), set()
-    for number in numbers:
-        for mark, other in (",.", ".,"):
-            if mark in number:
-                used.add(mark)
-                if not _GROUPED[mark].fullmatch(number):
-                    shown.add(mark)
-                elif number.count(mark) > 1:
-                    shown.add(other)
-    if shown or len(used) != 1:
-        return shown
-    return used if used == {"."} or delimiter == ";" else set()
+def _split_pairs(
+    file: TextFile, rows: list[Row], header: Row | None, layout: Layout
+) -> tuple[list[list[str]], Layout]:
+    """Each city's x and y from its one cell, whose title or form may say what they are."""
+    [column] = layout.axes
+    cells = [as_pair(row.cell(column)) for row in rows]
+    for row, pair in zip(rows, cells, strict=True):
+        if not pair:
+            raise file.error(f"expected two coordinates, not {row.cell(column)[:40]!r}", row.line)
+    title, first = header.cell(column).lower() if header else "", rows[0].cell(column)
+    order = re.findall("lat|lon|lng", title)
+    angle = as_angle(cells[0][0])
+    if angle and angle.compass:
+        starts_with_latitude, doubt = angle.compass in "NS", ""
+    elif len(order) == 2:
+        starts_with_latitude, doubt = order[0] == "lat", ""
+    elif re.search(r"x\W*y", title):
+        return cells, layout
+    else:
+        sizes = np.abs([[_roughly(cell) for cell in pair] for pair in cells]).max(axis=0)
+        could_be_degrees = 1 < sizes.max() <= 180 and sizes.min() <= 90
+        advice = "if that is wrong, title the column 'lat, lon', 'lon, lat' or 'x, y'"
+        where = repr(header.cell(column)[:30]) if header else f"column {column + 1}"
+        if not angle and not (could_be_degrees and re.search(r"\d[.,]\d", "".join(cells[0]))):
+            return cells, layout._replace(doubt=f"{where} is read as x and y on a plane; {advice}")
+        # Maps put the latitude first, but WKT and GeoJSON the longitude.
+        starts_with_latitude = sizes[1] > 90 or (sizes[0] <= 90 and first[0] not in "PpS[")
+        read_as = "latitude and longitude" if starts_with_latitude else "longitude and latitude"
+        doubt = f"{where} is read as {read_as}, in that order; {advice}"
+    ordered = [pair[::-1] for pair in cells] if starts_with_latitude else cells
+    return ordered, layout._replace(in_degrees=True, doubt=doubt)
 
 
-def _coordinate(file: TextFile, row: _Row, column: int, decimal_marks: set[str]) -> float:
-    text, quoted = row.number(column), repr(row.cell(column)[:30])
-    for mark, grouped in _GROUPED.items():
-        if not grouped.fullmatch(text):
-            continue
-        if len(re.findall("[.,]", text)) > 1 or (decimal_marks and mark not in decimal_marks):
-            text = text.replace(mark, "")
-            break
-        if decimal_marks != {mark}:
-            cause = f"the {mark!r} in {quoted} may mark decimals or thousands"
-            raise file.error(f"{cause}; write all numbers like 1234.5", row.line)
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        cause = f"{quoted} is not a number" if row.cell(column) else "a coordinate is missing"
-        raise file.error(cause, row.line) from None
-    if not math.isfinite(number):
-        raise file.error(f"{quoted} is not a finite number", row.line)
+def _roughly(cell: str) -> float:
+    whole = re.search(r"\d+([.,]\d+)?", cell)
+    return float(whole[0].replace(",", ".")) if whole else 0.0
+
+
+def _coordinate(file: TextFile, line: int, cell: str, marks: set[str], in_degrees: bool) -> float:
+    if not cell:
+        raise file.error("a coordinate is missing", line)
+    if in_degrees:
+        if angle := as_angle(cell):
+            return angle.degrees
+        # No angle has thousands.
+        marks = {","} if "," in cell else {"."}
+    number = read_number(file, line, cell, marks)
     if abs(number) > MAX_MAGNITUDE:
-        raise file.error(f"a coordinate must be within {MAX_MAGNITUDE:g} of zero", row.line)
+        raise file.error(f"a coordinate must be within {MAX_MAGNITUDE:g} of zero", line)
     return number
+
+
+def _are_degrees(file: TextFile, lines: list[int], table: Floats) -> bool:
+    """Projected coordinates often keep the titles lat and lon. A few such numbers are mistakes."""
+    if 3 * (np.abs(table) > _MOST_DEGREES.max()).any(axis=1).sum() >= len(table):
+        file.warn("the numbers are too large for degrees, and are read as x and y on a plane")
+        return False
+    for row, axis in np.argwhere(np.abs(table) > _MOST_DEGREES)[:1]:
+        kind, most = ("longitude", "latitude")[axis], _MOST_DEGREES[axis]
+        cause = f"a {kind} must be from -{most} to {most}, not {table[row, axis]:g}"
+        advice = "if the titles are swapped, mend them; for points on a plane, use x and y"
+        raise file.error(f"{cause}; {advice}", lines[row])
+    return True

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, warn
 from plyground.support.files import decode_text, user_path
 
 MAX_BYTES = 1 << 29
@@ -35,6 +35,9 @@ class TextFile:
     def error(self, message: str, line: Line | int | None = None) -> PlygroundError:
         number = line.number if isinstance(line, Line) else line
         return PlygroundError(f"{self.path}{f', line {number}' if number else ''}: {message}")
+
+    def warn(self, message: str) -> None:
+        warn(f"{self.path}: {message}")
 
     def _read(self) -> bytes:
         try:

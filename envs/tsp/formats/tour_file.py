@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from plyground.envs.tsp.formats.text_file import Line, TextFile
@@ -18,14 +19,19 @@ def read_tour(path: str | Path, cities: int) -> list[int]:
     file = TextFile(path)
     section = _find_section(file, cities)
     tour: dict[int, None] = {}
-    for line, word in _words(file, section):
-        if word.upper() in ("-1", "EOF"):
-            break
-        if not re.fullmatch(r"[0-9]{1,18}", word) or not 1 <= int(word) <= cities:
-            raise file.error(f"a city's id must be from 1 to {cities}, not {word[:30]!r}", line)
-        if int(word) - 1 in tour:
+    words = list(
+        takewhile(lambda word: word.text.upper() not in ("-1", "EOF"), _words(file, section))
+    )
+    ids = {word.text for word in words}
+    # Some programs count from 0.
+    first = 0 if "0" in ids and str(cities) not in ids else 1
+    for line, word in words:
+        if not re.fullmatch(r"[0-9]{1,18}", word) or not first <= int(word) < first + cities:
+            wanted = f"from {first} to {first + cities - 1}"
+            raise file.error(f"a city's id must be {wanted}, not {word[:30]!r}", line)
+        if int(word) - first in tour:
             raise file.error(f"city {int(word)} is visited twice", line)
-        tour[int(word) - 1] = None
+        tour[int(word) - first] = None
     if len(tour) != cities:
         raise file.error(f"the tour has {len(tour)} cities, but the instance {cities}", section)
     return list(tour)

@@ -36,6 +36,7 @@ _TRIANGLES = {
     "UPPER_DIAG_COL": (True, True),
     "LOWER_DIAG_COL": (False, True),
 }
+_LEAST_SPACING = 2.0
 _KEYWORDS = ("TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "NAME")
 _IGNORED = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")
 _SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
@@ -56,6 +57,12 @@ def is_tsplib(file: TextFile) -> bool:
 
 def read_tsplib(file: str | Path | TextFile) -> Instance:
     return _Reader(file if isinstance(file, TextFile) else TextFile(file)).instance()
+
+
+def _is_erased_by_rounding(table: Floats) -> bool:
+    """Whether coordinates have fractions, and neighbouring cities are only a few units apart."""
+    spacing = np.ptp(table, axis=0).max() / math.sqrt(len(table))
+    return bool(0 < spacing < _LEAST_SPACING and (table % 1).any())
 
 
 class _Reader:
@@ -129,9 +136,13 @@ class _Reader:
                 line = self.entry("EDGE_WEIGHT_SECTION").heading
                 raise self.error(f"EDGE_WEIGHT_SECTION needs EXPLICIT weights, not {weights}", line)
             metric, axes = _METRICS[weights]
-            return Instance(
-                self.coordinates("NODE_COORD_SECTION", cities, axes), metric, name, points
-            )
+            table = self.coordinates("NODE_COORD_SECTION", cities, axes)
+            if metric != distances.GEOGRAPHICAL and _is_erased_by_rounding(table):
+                self.file.warn(
+                    f"{weights} rounds every distance to a whole number, which erases much of "
+                    "these small ones; multiply the coordinates by 1000000, or save them as CSV"
+                )
+            return Instance(table, metric, name, points)
         if points is None and "NODE_COORD_SECTION" in self.entries:
             points = self.coordinates("NODE_COORD_SECTION", cities, 2)
         return Instance(self.matrix(cities), distances.MATRIX, name, points)
@@ -148,22 +159,25 @@ class _Reader:
         return numbers
 
     def coordinates(self, section: str, cities: int, axes: int) -> Floats:
-        """Shape (cities, axes), in the order of the ids, which run from 1."""
+        """Shape (cities, axes), in the order of the ids, which run from 1 or from 0."""
         heading, lines = self.entry(section)
         if len(lines) != cities:
             raise self.error(f"DIMENSION is {cities}, but {section} has {len(lines)}", heading)
         table = np.full((cities, axes), np.nan)
-        for line in lines:
-            city, *place = self.numbers(line)
+        rows = [self.numbers(line) for line in lines]
+        ids = {row[0] for row in rows}
+        first = 0 if 0 in ids and cities not in ids else 1
+        for line, (city, *place) in zip(lines, rows, strict=True):
             if len(place) != axes:
                 raise self.error(f"expected a city's id and {axes} coordinates", line)
-            if not city.is_integer() or not 1 <= city <= cities:
-                raise self.error(f"a city's id must be from 1 to {cities}, not {city:g}", line)
-            if not math.isnan(table[int(city) - 1, 0]):
+            if not city.is_integer() or not first <= city < first + cities:
+                wanted = f"from {first} to {first + cities - 1}"
+                raise self.error(f"a city's id must be {wanted}, not {city:g}", line)
+            if not math.isnan(table[int(city) - first, 0]):
                 raise self.error(f"city {city:g} is given twice", line)
             if max(map(abs, place)) > MAX_MAGNITUDE:
                 raise self.error(f"a coordinate must be within {MAX_MAGNITUDE:g} of zero", line)
-            table[int(city) - 1] = place
+            table[int(city) - first] = place
         return table
 
     def matrix(self, cities: int) -> Floats:

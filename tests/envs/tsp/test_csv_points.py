@@ -6,7 +6,6 @@ import re
 import pytest
 
 from plyground import PlygroundError
-from plyground.envs.tsp.game import load_instance
 
 POINTS = [[0.5, 1200.25], [-3, 4], [7, 9.125]]
 NAMES = ["Åre", "New Bath", "Ely"]
@@ -14,16 +13,6 @@ BARE = "0.5,1200.25\n-3,4\n7,9.125\n"
 NAMED = "Åre,0.5,1200.25\nNew Bath,-3,4\nEly,7,9.125\n"
 CLEAN = f"name,x,y\n{NAMED}"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_content(content):
-        path = tmp_path / "cities.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_instance(path)
-
-    return read_content
 
 
 @pytest.mark.parametrize(
@@ -90,7 +79,6 @@ def test_distances_are_not_rounded_and_a_z_counts(read):
         ("0,0\n" * 100_001, ", line 100001: the limit is 100000 cities"),
         ('x,y,name\n1,2,"Mill\n3,4,B\n5,6,C\n', ", line 2: a quote that opens here is not closed"),
         ('x,y,name\n0,0,A\n1,2,"B\n3,4,"C"\n5,6,D', ", line 3: a quote that opens here"),
-        (",A,B,C\nA,0,1,2\nB,1,0,3\nC,2,3,0.0", ", line 2: this is a matrix"),
         (b"PK\x03\x04rest", ": this is a workbook"),
         ("TYPE: CVRP\nEDGE_WEIGHT_TYPE: EUC_2D", ", line 1: TYPE 'CVRP' is not supported"),
     ],

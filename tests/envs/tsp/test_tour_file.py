@@ -25,6 +25,7 @@ def test_the_stored_tour_is_what_is_written_today():
     [
         "\ufeff" + CLEAN.lower().replace("\n", "\r\n"),
         CLEAN.replace("DIMENSION : 4\n", "").replace(" : ", ":"),
+        "TOUR_SECTION\n0 2 1 3\n-1",
         "TOUR_SECTION: 001 3\n 2   4",
         "TOUR_SECTION\n1 3 2 4 -1\n4 3 2 1 -1\n-1",
     ],

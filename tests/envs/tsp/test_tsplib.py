@@ -158,6 +158,20 @@ def test_a_bad_file_is_refused_with_its_line(read, content, cause):
         read(content)
 
 
+def test_ids_may_count_from_zero(read):
+    header = "DIMENSION: 3\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
+    assert read(f"{header}0 0 0\n2 30 40\n1 30 0") == read(f"{header}1 0 0\n2 30 0\n3 30 40")
+
+
+def test_rounding_that_erases_the_distances_stays_but_is_remarked_on(read, recwarn):
+    header = "DIMENSION: 3\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
+    read(f"{header}1 0 0\n2 1 0\n3 1 1")
+    read(f"{header}1 0.5 0\n2 100.5 0\n3 100 100")
+    assert not recwarn
+    with pytest.warns(UserWarning, match="EUC_2D rounds every distance to a whole number"):
+        assert not read(f"{header}1 0.1 0.1\n2 0.3 0.2\n3 0.2 0.4").matrix().any()
+
+
 def test_a_path_is_part_of_the_spec_but_the_cities_decide_equality(tmp_path):
     path = tmp_path / "a, b.tsp"
     path.write_text(CLEAN)

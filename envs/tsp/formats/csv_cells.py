@@ -1,0 +1,158 @@
+"""A CSV file's rows, and the numbers, angles and pairs of them that people write in a cell."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from plyground.envs.tsp.formats.text_file import TextFile
+
+SAMPLED_ROWS = 200
+TOTALS = ("total", "totals", "grand total")
+
+_NUMBER = re.compile(r"[+-]?([.,]?[0-9]+([.,][0-9]+)*\.?(e[+-]?[0-9]+)?|nan|inf|infinity)", re.I)
+# By mark: a number in which it could set off the thousands.
+_GROUPED = {
+    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
+    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
+}
+_SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}(?![0-9]))")
+_PART = r"[0-9]+(?:[.,][0-9]+)?"
+_ANGLE = re.compile(
+    rf"(?=.*[°ºNSEW])(?P<before>[NSEW])?\s?(?P<sign>[+\u2212-])?(?P<degrees>{_PART})"
+    rf"(?:(?:\s?[°º:]\s?|\s)(?:(?P<minutes>{_PART})"
+    rf"(?:(?:['\u2032\u2019:]\s?|\s)(?:(?P<seconds>{_PART})(?:''|[\"\u2033\u201d])?)?)?)?)?"
+    r"\s?(?P<after>[NSEW])?"
+)
+_WRAPPED = re.compile(r"(?:(?:SRID=\d+;)?POINT\s*)?[(\[]\s*(.*?)\s*[)\]]|geo:(.*)", re.I)
+_PAIR_SEPARATORS = (r"[;/]", r",\s", ",", r"(?<=[NSEW])\s", r"\s(?=[NSEW])", r"\s+")
+_LONGEST_PAIR = 80
+
+
+def as_number(cell: str) -> str:
+    """The cell with plain signs and no spaces, if it is a number. Otherwise empty."""
+    text = _SPACED_THOUSANDS.sub("", cell).replace("\u2212", "-")
+    return text if _NUMBER.fullmatch(text) else ""
+
+
+class Angle(NamedTuple):
+    """`compass` is N, S, E, W or empty. South and west are below zero."""
+
+    degrees: float
+    compass: str
+
+
+def as_angle(cell: str) -> Angle | None:
+    """Degrees with their sign or a compass point, such as `59.9°`, `W 3.2` or `59°54'36"N`."""
+    found = _ANGLE.fullmatch(cell)
+    if found is None or (found["before"] and found["after"]):
+        return None
+    parts = (found[name] or "0" for name in ("degrees", "minutes", "seconds"))
+    degrees, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
+    compass = found["before"] or found["after"] or ""
+    is_negative = found["sign"] not in (None, "+") or compass in ("S", "W")
+    size = degrees + minutes / 60 + seconds / 3600
+    return Angle(-size if is_negative else size, compass) if max(minutes, seconds) <= 60 else None
+
+
+def as_pair(cell: str) -> list[str]:
+    """The two coordinates in a cell such as `51.5, 4.1` or `POINT (4.1 51.5)`. Otherwise empty."""
+    if len(cell) > _LONGEST_PAIR or as_angle(cell):
+        return []
+    if wrapped := _WRAPPED.fullmatch(cell):
+        cell = wrapped[1] or wrapped[2] or ""
+    elif as_number(cell) and not re.fullmatch(r"[^.,]*\.\d+,\d+\.\d+", cell):
+        return []
+    for separator in _PAIR_SEPARATORS:
+        parts = [part.strip() for part in re.split(separator, cell)]
+        if len(parts) == 2 and all(as_number(part) or as_angle(part) for part in parts):
+            return parts
+    return []
+
+
+class Row(NamedTuple):
+    """`width` counts the empty cells at the end too, which `cells` lacks."""
+
+    line: int
+    cells: list[str]
+    width: int
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].split()[:1] == ["#"]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def number(self, column: int) -> str:
+        return as_number(self.cell(column))
+
+    def numeric_columns(self) -> tuple[int, ...]:
+        return tuple(column for column, cell in enumerate(self.cells) if as_number(cell))
+
+
+def split_rows(file: TextFile, lines: Sequence[str], delimiter: str) -> list[Row]:
+    """The rows that hold anything, without their empty cells at the end."""
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            while cells and not cells[-1]:
+                cells.pop()
+            rows += [Row(line, cells, len(record))] if cells else []
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise file.error(f"cannot be read as CSV: {error}", line) from None
+    return rows
+
+
+def check_quotes(file: TextFile, rows: list[Row], delimiter: str) -> None:
+    """A quote that is left open would take the cities below it into one cell."""
+    for row in rows:
+        if any("\n" in cell for cell in row.cells):
+            lines = (f"{file.lines[index]}\n" for index in range(row.line - 1, len(file.lines)))
+            try:
+                next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise file.error("a quote that opens here is not closed", row.line) from None
+
+
+def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
+    """The marks that some number shows to be decimal. Failing that, what the delimiter implies."""
+    used, shown = set(), set()
+    for cell in cells:
+        for mark, other in (",.", ".,"):
+            if mark in cell and mark not in shown and (number := as_number(cell)):
+                used.add(mark)
+                if not _GROUPED[mark].fullmatch(number):
+                    shown.add(mark)
+                elif number.count(mark) > 1:
+                    shown.add(other)
+    if shown or len(used) != 1:
+        return shown
+    return used if used == {"."} or delimiter == ";" else set()
+
+
+def read_number(file: TextFile, line: int, cell: str, marks: set[str]) -> float:
+    """A finite number, in a file whose `decimal_marks` are `marks`."""
+    text, quoted = as_number(cell), repr(cell[:30])
+    for mark, grouped in _GROUPED.items():
+        if not grouped.fullmatch(text):
+            continue
+        if len(re.findall("[.,]", text)) > 1 or (marks and mark not in marks):
+            text = text.replace(mark, "")
+            break
+        if marks != {mark}:
+            cause = f"the {mark!r} in {quoted} may mark decimals or thousands"
+            raise file.error(f"{cause}; write all numbers like 1234.5", line)
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        raise file.error(f"{quoted} is not a number", line) from None
+    if not math.isfinite(number):
+        raise file.error(f"{quoted} is not a finite number", line)
+    return number

@@ -1,0 +1,123 @@
+"""Matrices of distances, as spreadsheets and programs save them."""
+
+import re
+
+import numpy as np
+import pytest
+
+from plyground import PlygroundError
+from plyground.support.errors import PlygroundWarning
+
+pytestmark = pytest.mark.filterwarnings("error::plyground.support.errors.PlygroundWarning")
+
+MATRIX = [[0, 7, 3, 8], [7, 0, 9, 5], [3, 9, 0, 4], [8, 5, 4, 0]]
+NAMES = list("ABCD")
+LABELLED = ",A,B,C,D\nA,0,7,3,8\nB,7,0,9,5\nC,3,9,0,4\nD,8,5,4,0\n"
+BARE = "0,7,3,8\n7,0,9,5\n3,9,0,4\n8,5,4,0\n"
+
+
+@pytest.mark.parametrize("diagonal", ["0", "", "-1", "-", "x", "inf", "NA", "9999", "0.0"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_the_diagonal_may_hold_anything(read, diagonal, delimiter):
+    for content, names in ((LABELLED, NAMES), (BARE, None)):
+        instance = read(content.replace("0", diagonal).replace(",", delimiter))
+        assert (instance.matrix().tolist(), instance.city_names) == (MATRIX, names)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (f"From / to{LABELLED}", NAMES),
+        (f"Distances in km, 2024\n\n{LABELLED}\nSource: the atlas\n", NAMES),
+        ("".join(f",{line}\n" for line in LABELLED.split()), NAMES),
+        (LABELLED.replace(",", "  "), NAMES),
+        (LABELLED.replace(",A,B,C,D", ",Al,Br,Co,De"), NAMES),
+        (LABELLED.replace(",A,B,C,D\n", ""), NAMES),
+        (LABELLED.translate(str.maketrans("ABCD", "WXYZ")), list("WXYZ")),
+        (LABELLED.translate(str.maketrans("ABCD", "0123")), list("0123")),
+        (LABELLED.translate(str.maketrans("ABCD", "5271")), list("5271")),
+        (f"A,B,C,D\n{BARE}", NAMES),
+        (f"0,1,2,3\n{BARE}", list("0123")),
+        (f"4\n{BARE.replace(',', ' ')}", None),
+        (",d,C,B,A\nA,8,3,7,0\nB,5,9,0,7\nC,4,0,9,3\nD,0,4,5,8", NAMES),
+        (",A,B,C,D,Total\nA,,7,3,8,18\nB,7,,9,5,21\nC,3,9,,4,16\nD,8,5,4,,17\nTotal,18,21", NAMES),
+        (",A,B,C,D\nA,0,7,3,8\nB,,0,9,5\nC,,,0,4\nD,,,,0", NAMES),
+        (",A,B,C,D\nA,,7,3,8\nB,,,9,5\nC,,,,4\nD,,,,", NAMES),
+        (",A,B,C,D\nA,0,7,3,8\nB,0,0,9,5\nC,0,0,0,4\nD,0,0,0,0", NAMES),
+        (",A,B,C,D\nA,-,-,-,-\nB,7,-,-,-\nC,3,9,-,-\nD,8,5,4,-", NAMES),
+        (",A,B,C,D\nA\nB,7\nC,3,9\nD,8,5,4", NAMES),
+        (",A,B,C\nB,7\nC,3,9\nD,8,5,4", NAMES),
+        (",B,C,D\nA,7,3,8\nB,,9,5\nC,,,4", NAMES),
+        (",1,2,3\n2,7\n3,3,9\n4,8,5,4", list("1234")),
+        ("A B C D\nA 0 7 3 8\nB 0 9 5\nC 0 4\nD 0", NAMES),
+        ("A\nB,7\nC,3,9\nD,8,5,4", NAMES),
+        ("A\n7,B\n3,9,C\n8,5,4,D", NAMES),
+        ("0\n7,0\n3,9,0\n8,5,4,0", None),
+        ("7\n3,9\n8,5,4", None),
+        (",7,3,8\n,,9,5\n,,,4\n,,,", None),
+        ("7 3 8\n9 5\n4", None),
+        ("0 7 3 8\n0 9 5\n0 4\n0", None),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_every_layout_gives_the_same_matrix(read, content, names):
+    instance = read(content)
+    assert (instance.matrix().tolist(), instance.city_names) == (MATRIX, names)
+
+
+def test_rows_are_origins_and_numbers_may_have_a_decimal_comma(read):
+    content = ";A;B;C\nA;0;1,5;1.200\nB;2;0;3\nC;4;5;0"
+    assert read(content).matrix().tolist() == [[0, 1.5, 1200], [2, 0, 3], [4, 5, 0]]
+    assert read(",A,B\nA,0,5\nB,6,0").matrix().tolist() == [[0, 5], [6, 0]]
+
+
+def test_cities_on_a_line_are_not_taken_for_numbered_labels(read):
+    assert read("0,1,2,3\n1,0,1,2\n2,1,0,1\n3,2,1,0").cities == 4
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0,0,0\n1,3,0\n2,0,4",
+        "A,0,0\nB,3,0\nC,0,4",
+        ",0,0\n,3,0\n,0,4",
+        "id,x,y\n1,0,0\n2,3,0\n3,0,4",
+    ],
+)
+def test_three_numbered_points_are_no_matrix(read, content):
+    assert read(content).points.tolist() == [[0, 0], [3, 0], [0, 4]]
+
+
+def test_what_numpy_saves(read, tmp_path):
+    matrix = np.random.default_rng(0).random((120, 120)) * (1 - np.eye(120))
+    np.savetxt(tmp_path / "saved", matrix)
+    assert (read((tmp_path / "saved").read_text()).matrix() == matrix).all()
+
+
+def test_two_measures_in_two_triangles_are_remarked_on(read):
+    with pytest.warns(PlygroundWarning, match="such as km and miles"):
+        read(",A,B,C,D\nA,,7,3,8\nB,4,,9,5\nC,2,6,,4\nD,5,3,2,")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (LABELLED.replace("B,7,0,9", "B,7,0,"), "line 3: the distance from B to C is missing"),
+        (LABELLED.replace("B,7,0,9", "B,7,0,-1"), "line 3: the distance from B to C must be"),
+        (BARE.replace("7,0,9", "7,0,inf"), "line 2: the distance from 2 to 3 must be"),
+        (LABELLED.replace("9,5", "9 km,5"), "line 3: '9 km' is not a number"),
+        (LABELLED.replace("9,5", "9,5,5"), "line 3: expected 4 distances, not 5"),
+        (LABELLED.replace("D,8,5,4,0\n", ""), "the distance from D to A is missing"),
+        (("0," * 3002 + "\n") * 3002, "at most 3000 cities"),
+    ],
+    ids=lambda value: "" if "\n" in value else value[:40],
+)
+def test_a_bad_matrix_is_refused_with_its_line(read, content, cause):
+    with pytest.raises(PlygroundError, match=re.escape(cause)):
+        read(content)
+
+
+def test_a_first_row_that_may_hold_ids_is_remarked_on(read):
+    with pytest.warns(PlygroundWarning, match="if it holds ids, fill its empty corner"):
+        assert read(",11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").cities == 4
+    assert read("id,11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").city_names == ["11", "25", "40"]
