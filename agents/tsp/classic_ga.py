@@ -52,6 +52,7 @@ class ClassicGenetics(TourSearch):
             shuffle(tour, self.stream)
             self.lengths[member] = self.graph.length(tour)
             self.offer(tour, self.lengths[member])
+            self.graph.count_work(len(tour))
 
     @kernel
     def breed(self) -> None:

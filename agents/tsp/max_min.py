@@ -1,6 +1,7 @@
 """Stützle and Hoos's MAX-MIN ant system, with 3-opt after every ant."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _STEADY_BEFORE_RESTART = 100
 _RAREST_LEADER_TURN, _GENERATIONS_A_TURN = 5, 10
 # The last choices of a city give way to the edges of good tours that its neighbours lack.
 _SPARE_CHOICES = 2
+_KICKS_AN_ANT, _CITIES_DRAWN_A_KICK, _NEIGHBOURS_KICKED = 4, 16, 8
 
 
 class Trails(Compiled):
@@ -98,6 +100,7 @@ class MaxMinAnts(TourSearch):
     Attributes:
         leader: The best tour since the trails were last reset, `age` generations ago.
         winner: The best tour of this generation.
+        cuts: The places in the leader at which a kick cuts it, in order.
     """
 
     ants: int
@@ -109,6 +112,7 @@ class MaxMinAnts(TourSearch):
     leader_age: int = 0
     age: int = 0
     winner: Words
+    cuts: Words
 
     def advance(self) -> None:
         if self.generation == 0:
@@ -127,6 +131,65 @@ class MaxMinAnts(TourSearch):
             find_places(self.leader, self.leader_places)
         turn = max(_RAREST_LEADER_TURN - self.age // _GENERATIONS_A_TURN, 1)
         self.trails.reinforce(self.winner if self.age % turn else self.leader)
+
+    def finish(self, watch: Callable[[TourSearch], None]) -> None:
+        """Among many equal distances, as on a grid, trails cannot tell which edges lead on."""
+        distances = self.graph.neighbour_distances
+        is_plateau = (distances[:, 0] == distances[:, 1]).mean() > 0.5
+        if is_plateau and self.graph.cities > _NEIGHBOURS_KICKED and not self.clock.is_up():
+            self.drift(_KICKS_AN_ANT * self.ants * self.generation)
+
+    def rehearse(self) -> None:
+        self.drift(0)
+
+    @kernel
+    def drift(self, kicks: int) -> None:
+        """Kick the best tour and mend it by 3-opt, over and over, and go on from any as short."""
+        search, length = self.local_search, self.best_length
+        copy(self.best, self.leader)
+        find_places(self.leader, self.leader_places)
+        for _ in range(kicks):
+            self._kick(self._draw_long_edge())
+            search.improve()
+            found = self.graph.length(search.tour)
+            if not is_shorter(length, found):
+                length = found
+                copy(search.tour, self.leader)
+                copy(search.places, self.leader_places)
+                self.offer(search.tour, found)
+            if self.clock.is_up():
+                return
+
+    @kernel
+    def _draw_long_edge(self) -> int:
+        """Of a few cities, the one whose edge in the leader most exceeds its shortest."""
+        chosen, most = 0, -math.inf
+        for _ in range(_CITIES_DRAWN_A_KICK):
+            place = random_below(self.stream, len(self.leader))
+            city = self.leader[place]
+            excess = self.graph.between(self.leader[place - 1], city)
+            excess -= self.graph.neighbour_distances[city, 0]
+            if excess > most:
+                chosen, most = city, excess
+        return chosen
+
+    @kernel
+    def _kick(self, city: int) -> None:
+        """A double bridge, cut before the city and three near it: one 3-opt move cannot undo it."""
+        cuts, search = self.cuts, self.local_search
+        for count in range(len(cuts)):
+            cut, index = self.leader_places[city], count
+            while index and cuts[index - 1] > cut:
+                cuts[index], index = cuts[index - 1], index - 1
+            cuts[index] = cut
+            search.wake(city)
+            search.wake(self.leader[cut - 1])
+            city = self.graph.neighbours[city, random_below(self.stream, _NEIGHBOURS_KICKED)]
+        copy(self.leader, search.tour)
+        start = cuts[0]
+        for path in range(len(cuts) - 1, 0, -1):
+            copy(self.leader[cuts[path - 1] : cuts[path]], search.tour[start:])
+            start += cuts[path] - cuts[path - 1]
 
     def _offer_nearest_neighbour(self) -> None:
         """The first ants roam widely, so on many cities this is the best tour for a while."""
@@ -196,4 +259,5 @@ def make_max_min(
         leader=words(graph.cities),
         leader_places=words(graph.cities),
         winner=words(graph.cities),
+        cuts=words(4),
     )

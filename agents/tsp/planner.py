@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.tsp.graph import CityGraph, make_graph
+from plyground.agents.tsp.graph import make_graph
 from plyground.agents.tsp.position import TourPosition, read_position
-from plyground.agents.tsp.search import Clock, TourSearch
+from plyground.agents.tsp.search import Clock, MakeSearch, TourSearch
 from plyground.envs.arrays import Array, Words
 from plyground.envs.tsp.distances import MATRIX
 from plyground.envs.tsp.game import TravellingSalesman
-from plyground.envs.tsp.instance import Instance
+from plyground.envs.tsp.instance import Instance, part_of
 
-MakeSearch = Callable[[CityGraph, Clock, int], TourSearch]
 Watch = Callable[[TourSearch], None]
 
 
@@ -117,23 +116,22 @@ class Planner(Agent):
         instance = Instance(matrix, MATRIX)
         search = self.make_search(make_graph(instance), Clock(), 0)
         for _ in range(2):
-            search.advance()
-            search.generation += 1
+            search.step()
+        search.rehearse()
         search.clock.is_up()
         instance.tour_length(search.best)
 
     def _run(self, search: TourSearch, watch: Watch) -> None:
         watch(search)
         while not search.is_finished:
-            search.steady += 1
-            search.advance()
-            search.generation += 1
+            search.step()
             watch(search)
             search.is_finished |= (
                 search.generation >= self.limits.generations
                 or search.steady >= self.limits.patience
                 or search.clock.is_up()
             )
+        search.finish(watch)
 
     def _plan_route(self, position: TourPosition) -> Words:
         """The cities that are left, in the order to visit them."""
@@ -143,19 +141,10 @@ class Planner(Agent):
             return self.solve(whole)
         if start != current and whole.is_symmetric:
             cities = np.append([start, current], left)
-            return np.asarray(cities[self.solve(_part(whole, cities), pinned=True)[2:]])
+            return np.asarray(cities[self.solve(part_of(whole.distances, cities), pinned=True)[2:]])
         cities = np.append(current, left)
-        return np.asarray(cities[self.solve(_part(whole, cities, start))[1:]])
+        return np.asarray(cities[self.solve(part_of(whole.distances, cities, start))[1:]])
 
 
 def from_city_zero(tour: Words) -> Words:
     return np.roll(tour, -int(tour.argmin()))
-
-
-def _part(whole: Instance, cities: Words, home: int | None = None) -> Instance:
-    """Some of the cities. In a matrix, every edge to the first of them leads to `home` instead."""
-    table, metric = whole.distances.table, whole.distances.metric
-    if metric != MATRIX:
-        return Instance(table[cities], metric)
-    targets = cities if home is None else np.append(home, cities[1:])
-    return Instance(table[np.ix_(cities, targets)], metric)

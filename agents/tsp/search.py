@@ -1,6 +1,7 @@
 """What every tour search has: a clock, a random stream and the best tour so far."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class Clock(Compiled):
 
     @kernel
     def is_up(self) -> bool:
-        """Also the only place where Ctrl-C leaves a kernel, so the best tour is always whole."""
+        """Ctrl-C leaves a kernel here or in `count_work`, so the best tour is always whole."""
         now = nanoseconds()
         if now >= self.next_signal_check:
             self.next_signal_check = now + _NANOSECONDS_BETWEEN_SIGNALS
@@ -36,7 +37,7 @@ class TourSearch(Compiled):
     """
     Attributes:
         mean_length: Of the latest generation's tours.
-        steady: Generations since the best tour changed. Whoever calls `advance` counts them.
+        steady: Generations since the best tour changed.
         is_finished: More generations would change nothing, or a limit is reached.
     """
 
@@ -54,12 +55,27 @@ class TourSearch(Compiled):
         """Make one generation. The first leaves a tour in `best`, however late it is."""
         raise NotImplementedError
 
+    def step(self) -> None:
+        """Advance, and count the generation."""
+        self.steady += 1
+        self.advance()
+        self.generation += 1
+
+    def finish(self, watch: Callable[["TourSearch"], None]) -> None:
+        """A last try for a shorter tour, after the last generation."""
+
+    def rehearse(self) -> None:
+        """Compile whatever `finish` needs on other instances than this one."""
+
     @kernel
     def offer(self, tour: Words, length: float) -> None:
         if self.best_length == math.inf or is_shorter(length, self.best_length):
             copy(tour, self.best)
             self.best_length = length
             self.steady = 0
+
+
+MakeSearch = Callable[[CityGraph, Clock, int], TourSearch]
 
 
 def search_fields(graph: CityGraph, clock: Clock, seed: int) -> dict[str, Any]:

@@ -10,12 +10,15 @@ from plyground.agents.tsp.max_min import make_max_min
 from plyground.agents.tsp.nearest import make_nearest_neighbour
 from plyground.agents.tsp.operators import CROSSOVERS, MUTATIONS
 from plyground.agents.tsp.planner import Limits, Planner
+from plyground.agents.tsp.spots import make_on_spots
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number
 
 _POPULATION, _SMALLEST_POPULATION = 100, 10
 _LARGEST_POPULATION, _MOST_STOPS = 10_000, 50_000_000
 _CHILDREN = 30
+# The default search runs twice up to the larger size. Small symmetric instances do not need it.
+_SECOND_POPULATION, _MOST_CITIES_TRIED_ONCE, _MOST_CITIES_TRIED_TWICE = 200, 50, 1000
 _MUTATION_RATE = 0.2
 _EDGE_ASSEMBLY_PATIENCE, _CLASSIC_GA_PATIENCE = 30, 1000
 _MAX_MIN_PATIENCE, _ANT_SYSTEM_PATIENCE = 100, 200
@@ -51,6 +54,10 @@ def make_ga(
     if not classic and not has_classic_option:
         seconds_a_tour = game.cities * (_SECONDS_A_CITY + _SECONDS_A_SQUARED_CITY * game.cities)
         affordable = limits.seconds / seconds_a_tour
+        is_default = (generations, time, patience, population, children) == (None,) * 5
+        is_symmetric = game.instance is None or game.instance.is_symmetric
+        is_easy = is_symmetric and game.cities <= _MOST_CITIES_TRIED_ONCE
+        tries_twice = is_default and not is_easy and game.cities <= _MOST_CITIES_TRIED_TWICE
         edge_assembly = partial(
             make_edge_assembly,
             population=population or int(min(max(affordable, _SMALLEST_POPULATION), _POPULATION)),
@@ -58,6 +65,7 @@ def make_ga(
             if children is None
             else check_integer("children", children, 1, 1000),
             patience=patience or _EDGE_ASSEMBLY_PATIENCE,
+            second_population=_SECOND_POPULATION if tries_twice else 0,
         )
         return Planner(game, edge_assembly, limits._replace(patience=math.inf))
     if children is not None:
@@ -109,7 +117,8 @@ def make_aco(
         evaporation=check_number("evaporation", evaporation, 1e-6, 1),
     )
     usual_patience = _ANT_SYSTEM_PATIENCE if classic else _MAX_MIN_PATIENCE
-    return Planner(game, colony, _limits(generations, time, patience, usual_patience))
+    search = colony if classic else partial(make_on_spots, colony)
+    return Planner(game, search, _limits(generations, time, patience, usual_patience))
 
 
 def make_nearest(game: TravellingSalesman) -> Planner:

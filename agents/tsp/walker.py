@@ -59,11 +59,14 @@ class Walker(Compiled):
         for neighbour in self.graph.neighbours[city]:
             if self.is_open[neighbour]:
                 return neighbour  # type: ignore[no-any-return]
+        self.graph.count_work(len(unvisited))
         nearest, least = -1, math.inf
         for other in unvisited:
             distance = self.graph.between(city, other)
             if distance < least:
                 nearest, least = other, distance
+                if least <= 0:
+                    break
         return nearest
 
 

@@ -1,19 +1,26 @@
 """The generations: each tour mates with the next in a random ring, and may yield to a child."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
+from plyground.agents.tsp.assignment import reduced_costs
 from plyground.agents.tsp.edge_assembly.blocks import Blocks, make_blocks
 from plyground.agents.tsp.edge_assembly.child import Child, make_child
 from plyground.agents.tsp.edge_assembly.cycles import A, B, Cycles, make_cycles
 from plyground.agents.tsp.edge_assembly.edge_counts import EdgeCounts, make_edge_counts
 from plyground.agents.tsp.edge_assembly.repair import Repair, make_repair
-from plyground.agents.tsp.graph import CityGraph, is_shorter
+from plyground.agents.tsp.graph import CityGraph, is_shorter, make_graph
 from plyground.agents.tsp.local_search import LocalSearch, make_local_search
 from plyground.agents.tsp.search import Clock, TourSearch, copy, search_fields, shuffle, words
+from plyground.agents.tsp.spots import make_on_spots
 from plyground.agents.tsp.walker import Walker, make_walker
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_below
+from plyground.envs.tsp.distances import MATRIX
+from plyground.envs.tsp.instance import Instance
 
 # In the walks that start the population, each neighbour has this share of the last one's appeal.
 _APPEAL_DECAY = 0.3
@@ -27,12 +34,14 @@ class EdgeAssembly(TourSearch):
     Attributes:
         patience: The steady generations that end each of those two stages.
         stage_start: The generation at which blocks began, or 0.
+        second_population: The size of a new population that `finish` breeds, or 0 for none.
         candidates: The cycles, in the order in which children are built on them.
     """
 
     children: int
     patience: int
     stage_start: int = 0
+    second_population: int
     tours: Words
     lengths: Floats
     ring: Words
@@ -56,6 +65,26 @@ class EdgeAssembly(TourSearch):
         self.is_finished = has_converged or (has_stalled and self.stage_start > 0)
         if has_stalled:
             self.stage_start = self.generation
+
+    def finish(self, watch: Callable[[TourSearch], None]) -> None:
+        """Now and then a population settles on a tour that is not the shortest. Two seldom do."""
+        if not self.second_population:
+            return
+        graph = self.graph
+        if graph.is_directed:
+            graph = make_graph(Instance(reduced_costs(graph.distances.table), MATRIX))
+        make_second = partial(
+            make_edge_assembly,
+            population=self.second_population,
+            children=self.children,
+            patience=self.patience,
+        )
+        second = make_on_spots(make_second, graph, self.clock, random_below(self.stream, 1 << 30))
+        while not second.is_finished:
+            second.step()
+            self.generation += 1
+            self.offer(second.best, self.graph.length(second.best))
+            watch(self)
 
     def populate(self) -> None:
         search = self.local_search
@@ -143,7 +172,13 @@ class EdgeAssembly(TourSearch):
 
 
 def make_edge_assembly(
-    graph: CityGraph, clock: Clock, seed: int, population: int, children: int, patience: int
+    graph: CityGraph,
+    clock: Clock,
+    seed: int,
+    population: int,
+    children: int,
+    patience: int,
+    second_population: int = 0,
 ) -> EdgeAssembly:
     walker, cycles = make_walker(graph, graph.neighbours), make_cycles(graph)
     walker.appeal[:] = _APPEAL_DECAY ** np.arange(walker.appeal.shape[1])
@@ -152,6 +187,7 @@ def make_edge_assembly(
         **search_fields(graph, clock, seed),
         children=children,
         patience=patience,
+        second_population=second_population,
         tours=words(population, graph.cities),
         lengths=np.full(population, np.inf),
         ring=np.arange(population),

@@ -125,6 +125,7 @@ class Repair(Compiled):
     @kernel
     def _find_exchange(self, members: int) -> None:
         graph, mark = self.graph, self.mark
+        graph.count_work(_NEIGHBOURS_TRIED * members + self.segments)
         self.cost = math.inf
         for city in self.members[:members]:
             for rank in range(min(_NEIGHBOURS_TRIED, graph.neighbours.shape[1])):
@@ -136,6 +137,7 @@ class Repair(Compiled):
         # The subtour is a cluster with no neighbours. It did once lead to the ends of segments.
         for port in self.child.changed[: self.child.changes]:
             if self.marks[port >> 1] != mark:
+                graph.count_work(members)
                 for city in self.members[:members]:
                     self._try_exchanges(city, port >> 1, graph.between(city, port >> 1))
 

@@ -1,16 +1,24 @@
 """The planners as `solve_tour` calls them, and as agents."""
 
+import os
 import pickle
 import re
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import floyd_warshall
 
 import plyground
 from plyground import PlygroundError, make_agent, make_game, solve_tour
 from plyground.agents.tsp.held_karp import make_held_karp
 from plyground.agents.tsp.operators import CROSSOVERS, MUTATIONS
 from plyground.agents.tsp.planner import Limits, Planner
+from plyground.envs.tsp.distances import GEOGRAPHICAL
+from plyground.envs.tsp.game import load_instance
+from plyground.envs.tsp.instance import Instance, part_of
 from tests.agents.tsp.instances import KINDS, length, random_instance, shortest
 
 SEARCHES = ["ga", "aco", "ga:classic=true", "aco:classic=true"]
@@ -53,14 +61,58 @@ def test_nearest_always_takes_the_nearest_city(kind):
     assert all(matrix[tour[stop - 1], tour[stop:]].argmin() == 0 for stop in range(1, 300))
 
 
-@pytest.mark.parametrize(("spec", "gap"), [("ga", 0), ("aco:generations=60", 0.01)])
-def test_large_instances_with_a_known_optimum(spec, gap):
+@pytest.mark.parametrize("spec", ["ga", "aco:generations=60"])
+def test_large_instances_with_a_known_optimum(spec):
     rng = np.random.default_rng(0)
     grid = rng.permutation(np.column_stack(np.divmod(np.arange(400), 20)))
-    assert 400 <= solve_tour(grid, spec).length <= 400 * (1 + gap)
+    assert solve_tour(grid, spec).length == 400
     matrix, hidden = rng.integers(2, 100, (150, 150)), rng.permutation(150)
     matrix[hidden, np.roll(hidden, -1)] = 1
-    assert 150 <= solve_tour(matrix, spec).length <= 150 * (1 + gap)
+    assert solve_tour(matrix, spec).length == 150
+
+
+@pytest.mark.parametrize("kind", ["points", "asymmetric"])
+@pytest.mark.parametrize("spec", ["ga", "aco"])
+def test_many_cities_on_each_spot_cost_nothing(spec, kind):
+    spots = random_instance(kind, 40, 0)
+    if kind == "asymmetric":
+        # Shortest paths, so that no spot is worth a second visit.
+        spots = load_instance(floyd_warshall(spots.matrix()))
+    crowded = part_of(spots.distances, np.random.default_rng(0).permutation(480) % 40)
+    # The ants miss the shortest of these asymmetric tours by 0.16%.
+    gap = 0.002 if (spec, kind) == ("aco", "asymmetric") else 1e-9
+    assert solve_tour(crowded, spec).length == pytest.approx(solve_tour(spots).length, gap)
+
+
+def test_a_partial_tour_of_crowded_spots_is_finished_by_the_shortest_way():
+    spots = np.random.default_rng(0).random((7, 2))
+    game = make_game("tsp", instance=np.tile(spots, (7, 1)))
+    state, agent = game.parse_position("0 3"), make_agent("aco:time=60,patience=10", game, 0)
+    tour = [0, 3, *(move for _, move in play_on(agent, state))]
+    expected = shortest(game.distances[:7, :7], (0, 3))
+    assert length(game.distances, tour) == pytest.approx(expected)
+
+
+def test_the_second_population_replaces_a_tour_only_by_a_shorter_one():
+    instance = random_instance("points", 60, 0)
+    once, twice = solve_tour(instance, "ga:population=100"), solve_tour(instance, "ga")
+    assert once.tour == twice.tour
+    assert once.generations < twice.generations
+
+
+@pytest.mark.parametrize("spec", ["nearest", "ga", "aco", "ga:classic=true"])
+def test_ctrl_c_reaches_a_planner_in_its_longest_loops(spec):
+    """Cities on one parallel defeat the search for neighbours, which then takes minutes."""
+    table = np.column_stack([np.zeros(100_000), np.linspace(-170, 170, 100_000)])
+    game = make_game("tsp", instance=Instance(table, GEOGRAPHICAL))
+    agent = make_agent(spec, game, 0)
+    agent.prepare()
+    ctrl_c = threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT])
+    started = time.process_time()
+    ctrl_c.start()
+    with pytest.raises(KeyboardInterrupt):
+        agent.solve(game.instance)
+    assert time.process_time() - started < 3
 
 
 @pytest.mark.parametrize(
@@ -254,7 +306,7 @@ def test_an_agent_that_repeats_a_city_is_refused():
     [
         ("perfect", "burma14 gr24 att48 hk48 br17", 0),
         ("ga", "berlin52 kroA100 ch150 a280 si175 gr229", 0.0002),
-        ("ga", "br17 ftv33 p43 ft53 kro124p ftv170 rbg323", 0.01),
+        ("ga", "br17 ftv33 p43 ft53 kro124p ftv170 rbg323 lin318 rat195", 0.0005),
         ("aco", "berlin52 kroA100 ch150 ft53 ftv170", 0.01),
         ("ga:classic=true", "berlin52 kroA100", 0.1),
         ("aco:classic=true", "berlin52 kroA100", 0.05),

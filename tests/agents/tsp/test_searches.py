@@ -5,7 +5,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
+from plyground.agents.tsp.assignment import reduced_costs
 from plyground.agents.tsp.edge_assembly.cycles import A, B
 from plyground.agents.tsp.edge_assembly.population import make_edge_assembly
 from plyground.agents.tsp.graph import make_graph
@@ -17,7 +19,7 @@ from plyground.envs.tsp.instance import Instance
 from tests.agents.tsp.instances import KINDS, edges, length, random_instance
 
 
-@pytest.mark.parametrize("metric", range(distances.GEOGRAPHICAL + 1))
+@pytest.mark.parametrize("metric", range(distances.GREAT_CIRCLE + 1))
 def test_neighbour_lists_hold_the_nearest_cities(metric):
     columns = 300 if metric == distances.MATRIX else 2
     instance = Instance(np.random.default_rng(metric).uniform(0, 80, (300, columns)), metric)
@@ -25,6 +27,27 @@ def test_neighbour_lists_hold_the_nearest_cities(metric):
     assert (graph.neighbour_distances == np.sort(matrix)[:, :16]).all()
     assert (graph.neighbour_distances == np.take_along_axis(matrix, graph.neighbours, 1)).all()
     assert all(len(set(row)) == 16 for row in graph.neighbours.tolist())
+
+
+@pytest.mark.parametrize("metric", [distances.EXACT, distances.MAXIMUM, distances.PSEUDO_EUCLIDEAN])
+def test_a_line_and_a_far_city_take_few_steps_and_give_the_same_lists(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    line = np.column_stack([np.zeros(3000), rng.integers(3000, size=3000)])
+    instance = Instance(np.vstack([line, [1e6, 0]]), metric)
+    quick = make_graph(instance)
+    monkeypatch.setattr("plyground.agents.tsp.graph._MANY_CITIES", 10**9)
+    assert (quick.neighbours == make_graph(instance).neighbours).all()
+    assert 0 < quick.work < 3000 * 200
+
+
+@pytest.mark.parametrize("kind", ["asymmetric", "one_way_ties"])
+def test_reduced_costs_take_the_cheapest_assignment_off_every_tour(kind):
+    matrix = random_instance(kind, 30, 0).matrix() + 1
+    reduced, barred = reduced_costs(matrix), np.diag(np.full(30, 1e9))
+    cheapest = matrix[linear_sum_assignment(matrix + barred)].sum()
+    for seed in range(5):
+        tour = np.random.default_rng(seed).permutation(30)
+        assert length(matrix, tour) - length(reduced, tour) == pytest.approx(cheapest)
 
 
 def three_opt_moves(tour, is_directed):
