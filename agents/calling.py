@@ -82,10 +82,9 @@ def reporting_failures(agent: Agent) -> Iterator[None]:
     try:
         yield
     except AGENT_FAILURES as error:
-        callers = (
-            frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)
-        )
-        if isinstance(error, PlygroundError) or not any(each is agent for each in callers):
+        frames = traceback.walk_tb(error.__traceback__)
+        is_its_own = any(frame.f_locals.get("self") is agent for frame, _ in frames)
+        if isinstance(error, PlygroundError) or not is_its_own:
             raise
         cause = f"the agent {agent.name} failed: {as_agent_error(error)}"
         raise AgentError("error", cause) from error
