@@ -58,15 +58,23 @@ class GridGame(Game):
         state, actions = self.initial_state(), []
         for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
             try:
-                action = self.parse_action(move)
-                if (legal := state.legal_actions()) == [self.pass_action] != [action]:
-                    state = state.play(legal[0])
-                    actions += legal
-                state = state.play(action)
-                actions.append(action)
+                played, state = self.play_written(state, move)
             except PlygroundError as error:
                 raise PlygroundError(f"move {number} of {text!r}: {error}") from None
+            actions += played
         return state, actions
+
+    def play_written(self, state: State, move: str) -> tuple[list[int], State]:
+        """The actions that a written move stands for, and the state after them.
+
+        Records leave out forced passes, and some close a finished game with passes.
+        """
+        action, legal = self.parse_action(move), state.legal_actions()
+        if action == self.pass_action and not legal:
+            return [], state
+        if legal == [self.pass_action] != [action]:
+            return [*legal, action], state.play(legal[0]).play(action)
+        return [action], state.play(action)
 
     def state_from_observation(self, observation: Array, player: int = 0) -> State:
         """The state in which `player` is to move and sees `observation`."""

@@ -14,7 +14,10 @@ from plyground.envs.connect_four.sized_rules import make_sized_rules
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import format_turn, stone_marks
 from plyground.envs.state import State
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, warn
+
+# Test sets, such as Pascal Pons', follow the moves with their score.
+_LAST_NUMBER = re.compile(r"(?<=[0-9]{2})[\s,;]+([-+]?[0-9]{1,2})[\s,;]*$")
 
 
 class ConnectFour(BoardGame):
@@ -57,7 +60,20 @@ class ConnectFour(BoardGame):
 
     def split_moves(self, text: str) -> list[str]:
         """Single digits need no spaces between them."""
-        return re.findall(r"[^\s,;]", text) if self.columns < 10 else super().split_moves(text)
+        if self.columns >= 10:
+            return super().split_moves(text)
+        found = _LAST_NUMBER.search(text)
+        if found and 2 * abs(int(found[1])) <= self.rows * self.columns + 1:
+            moves, last = text[: found.start()].strip(), found[1]
+            if re.fullmatch(f"[1-{self.columns}]+", last):
+                warn(
+                    f"the last number of {text.strip()!r} is played as "
+                    f"{'a move' if len(last) == 1 else 'two moves'}; if it is a score, leave it out"
+                )
+            else:
+                warn(f"{last} is no move, and is taken for the score of {moves!r}")
+                text = moves
+        return re.findall(r"[^\s,;]", text)
 
     def format_state(self, state: State) -> str:
         rows = [map(self.format_action, range(self.columns)), *stone_marks(state)]

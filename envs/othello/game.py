@@ -1,15 +1,14 @@
 """Othello's traits and notation."""
 
-import re
 from collections.abc import Iterable
 from numbers import Integral
-
-import numpy as np
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import format_board, format_turn, square_name, stone_marks
+from plyground.envs.othello.ggf import is_ggf, parse_ggf
+from plyground.envs.othello.notation import PASS_WORDS, read_diagram, split_moves
 from plyground.envs.othello.picture import draw
 from plyground.envs.othello.rules import Discs, OthelloRules
 from plyground.envs.othello.sized_rules import make_sized_rules
@@ -49,19 +48,20 @@ class Othello(BoardGame):
     def format_moves(self, actions: Iterable[int]) -> str:
         return "".join(self.format_action(each) for each in actions if each != self.pass_action)
 
+    def parse_action(self, text: str) -> int:
+        is_pass = check_text("a move", text).strip().lower() in PASS_WORDS
+        return self.pass_action if is_pass else super().parse_action(text)
+
     def split_moves(self, text: str) -> list[str]:
-        return re.findall(r"pass|[a-z]\d+|[^\s,;]+", text.lower())
+        """Text without a single move stays whole, to be refused."""
+        return split_moves(text) or super().split_moves(text)
 
     def parse_position(self, text: str) -> State:
-        """Moves such as `f5d6c3`, or each square as `X`, `O` or `-`, and the side to move."""
-        marks = "".join(check_text("a position", text).lower().split())
-        diagram = re.fullmatch(rf"([-.xo*]{{{self.size**2}}})([xo*]);?", marks)
-        if diagram is None:
-            return super().parse_position(text)
-        squares = np.array(list(diagram[1])).reshape(self.size, self.size)
-        planes = [np.isin(squares, ["x", "*"]), squares == "o"]
-        seat = int(diagram[2] == "o")
-        return self.state_from_observation(np.dstack([planes[seat], planes[1 - seat]]), seat)
+        """Moves such as `f5d6c3`, a game in GGF or SGF, or every square and the side to move."""
+        if is_ggf(check_text("a position", text)):
+            return parse_ggf(self, text)[-1]
+        diagram = read_diagram(text, self.size)
+        return self.state_from_observation(*diagram) if diagram else super().parse_position(text)
 
     def format_state(self, state: State) -> str:
         marks = stone_marks(state)

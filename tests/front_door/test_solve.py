@@ -47,6 +47,21 @@ def test_an_othello_diagram_may_start_with_a_dash(capsys, gap):
 
 
 @pytest.mark.parametrize(
+    ("last", "player", "said"),
+    [
+        ("7", 0, "is played as a move; if it is a score, leave it out"),
+        ("-3", 1, "-3 is no move, and is taken for the score"),
+        ("0", 1, "0 is no move, and is taken for the score"),
+    ],
+)
+def test_a_score_after_the_moves_is_never_read_silently(capsys, last, player, said):
+    main(["solve", "connect_four", f"5554224333234511764415115 {last}", "--json"])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["player"] == player
+    assert said in printed.err
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (
