@@ -1,4 +1,4 @@
-"""Othello's recorded games: the WTHOR database, PGN and plain transcripts."""
+"""Othello's recorded games: the WTHOR database, PGN, GGF, SGF, tables and transcripts."""
 
 from plyground.agents.othello.archive.games import Games, Turns
 from plyground.agents.othello.archive.options import ArchiveOptions

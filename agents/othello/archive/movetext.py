@@ -1,23 +1,23 @@
-"""Moves as people write them: in any case and spacing, numbered or not, with or without passes."""
+"""What the readers of text share: replaying written moves, and gathering the games."""
 
+import dataclasses
 import re
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from plyground.agents.othello.archive.games import NO_YEAR, Games, games_from_moves
 from plyground.agents.othello.archive.replay import MOST_MOVES, NO_MOVE, START, follow
+from plyground.agents.othello.archive.screening import Screen
 from plyground.envs.board_rules import PASS
 from plyground.envs.notation import square_name
+from plyground.envs.othello.notation import PASS_WORDS
 
-_ACTIONS = {square_name(square, 8): square for square in range(64)}
-_ACTIONS |= dict.fromkeys(("pass", "pa", "ps", "p"), PASS)
-# Numbers and punctuation fall between the matches. In "1.f52.d6" the 2 is a move's number.
-_WORD = re.compile(r"pass|p[as]?(?![a-z])|p[as](?=[a-h]\d)|[a-h] ?[1-8](?=\d+\.)|[^\W\d_]+ ?\d*")
+ACTIONS = {square_name(square, 8): square for square in range(64)} | dict.fromkeys(PASS_WORDS, PASS)
+OWN_START = "move 1: it starts from a position of its own"
+
 _SQUARE = re.compile(r"[a-z]\d+")
-
-
-def split_moves(text: str) -> list[str]:
-    return [word.replace(" ", "") for word in _WORD.findall(text.lower())]
 
 
 class Line(NamedTuple):
@@ -29,7 +29,7 @@ class Line(NamedTuple):
     written: int = 0
 
     def extended(self, words: list[str]) -> "Line":
-        actions = bytes(_ACTIONS.get(word, NO_MOVE) for word in words)
+        actions = bytes(ACTIONS.get(word, NO_MOVE) for word in words)
         written = self.written + len(actions) - actions.count(PASS)
         if self.fault:
             return self._replace(written=written)
@@ -42,9 +42,50 @@ class Line(NamedTuple):
         return list(self.squares.ljust(MOST_MOVES, bytes([NO_MOVE])))
 
 
+class Entry(NamedTuple):
+    """A game in a file. `place` says where, and only a game of a wanted year is replayed."""
+
+    place: str
+    replay: Callable[[], Line]
+    date: str = ""
+    black: str = ""
+    white: str = ""
+    event: str = ""
+
+
+def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
+    rows, years, names, events = [], [], [], []
+    for entry in entries:
+        year = _year(entry.date)
+        if not screen.wants(year):
+            continue
+        game = entry.replay()
+        if game.fault:
+            screen.reject(f"{label}, {entry.place}, {game.fault}")
+            continue
+        rows.append(game.row())
+        years.append(year)
+        names.append((entry.black, entry.white))
+        events.append(entry.event.removesuffix(f" - {year}"))
+    return dataclasses.replace(
+        games_from_moves(np.array(rows, np.uint8)),
+        years=np.array(years, np.int32),
+        names=np.array(names, object).reshape(-1, 2),
+        tournaments=np.array(events, object),
+    )
+
+
+def _year(date: str) -> int:
+    """Some servers write a date as the seconds since 1970, or as the milliseconds."""
+    if stamp := re.fullmatch(r"(\d{9}|1\d{9})(\d{3})?(\.\d+)?", date):
+        return int(np.datetime64(int(stamp[1]), "s").astype("datetime64[Y]").astype(int)) + 1970
+    year = re.search(r"(?<!\d)\d{4}(?!\d)|(?<!\d)(19|20)\d\d", date)
+    return int(year[0]) if year else NO_YEAR
+
+
 def _describe(word: str) -> str:
-    if word in _ACTIONS:
-        return f"{'a pass' if _ACTIONS[word] == PASS else word} is illegal"
+    if word in ACTIONS:
+        return f"{'a pass' if ACTIONS[word] == PASS else word} is illegal"
     if _SQUARE.fullmatch(word):
         return f"{word} is no square of an 8 x 8 board"
     return f"{word[:20]!r} is {'cut off, or is ' if len(word) == 1 else ''}no move"

@@ -16,7 +16,7 @@ class ArchiveOptions:
     """A trainer's options extend these beside `RunOptions`, and call `check_archive`."""
 
     games: str | None = None
-    """Master games: a WTHOR, PGN or transcript file, a zip file, or a folder of them."""
+    """Master games: a WTHOR, PGN, GGF, SGF, CSV or transcript file, a zip file, or a folder."""
     years: str | None = None
     """Read only these years, such as 1990-2018 or 2001,2005-."""
     players: Players = "all"

@@ -1,14 +1,11 @@
 """Othello games in PGN: tags in square brackets, and then the moves."""
 
-import dataclasses
+import functools
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
-from plyground.agents.othello.archive.games import NO_YEAR, Games, games_from_moves
-from plyground.agents.othello.archive.movetext import Line, split_moves
-from plyground.agents.othello.archive.screening import Screen
+from plyground.agents.othello.archive.movetext import OWN_START, Entry, Line
+from plyground.envs.othello.notation import split_moves
 
 Tags = dict[str, str]
 
@@ -23,27 +20,10 @@ def is_pgn(text: str) -> bool:
     return re.search(r'\[\s*\w+\s*"', text) is not None
 
 
-def read_pgn(label: str, text: str, screen: Screen) -> Games:
-    rows, years, names, events = [], [], [], []
+def pgn_entries(text: str) -> Iterator[Entry]:
     for number, (tags, movetext) in enumerate(_sections(text), 1):
-        dated = re.search(r"\d{4}", tags.get("date", ""))
-        year = int(dated[0]) if dated else NO_YEAR
-        if not screen.wants(year):
-            continue
-        game = _replay(tags, movetext)
-        if game.fault:
-            screen.reject(f"{label}, game {number}, {game.fault}")
-            continue
-        rows.append(game.row())
-        years.append(year)
-        names.append((tags.get("black", ""), tags.get("white", "")))
-        events.append(tags.get("event", "").removesuffix(f" - {year}"))
-    return dataclasses.replace(
-        games_from_moves(np.array(rows, np.uint8)),
-        years=np.array(years, np.int32),
-        names=np.array(names, object).reshape(-1, 2),
-        tournaments=np.array(events, object),
-    )
+        facts = (tags.get(name, "") for name in ("date", "black", "white", "event"))
+        yield Entry(f"game {number}", functools.partial(_replay, tags, movetext), *facts)
 
 
 def _sections(text: str) -> Iterator[tuple[Tags, str]]:
@@ -70,7 +50,7 @@ def _replay(tags: Tags, movetext: str) -> Line:
     if set(re.findall(r"\d+", size)) != {"8"}:
         return Line(fault=f"move 1: the board's size is {size[:20]!r}, not 8")
     if not _is_usual_start(tags.get("fen", "")):
-        return Line(fault="move 1: it starts from a position of its own")
+        return Line(fault=OWN_START)
     removed = 1
     while removed:
         movetext, removed = _VARIATION.subn(" ", movetext)

@@ -1,14 +1,15 @@
-"""Which years are wanted, and what becomes of a bad game."""
+"""Which years are wanted, and what becomes of a bad game or of a file without any."""
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, warn
 
 Years = str | int | Collection[int]
 
 _LAST_YEAR = 9999
+_MOST_NAMED = 20
 _SPAN = re.compile(r"(\d{4})|(\d{4})?-(\d{4})?")
 
 
@@ -38,6 +39,7 @@ class Screen:
     skip_bad: bool
     skipped: int = 0
     first_fault: str = ""
+    passed_over: dict[str, list[str]] = field(default_factory=dict)
 
     def wants(self, year: int) -> bool:
         return self.years is None or year in self.years
@@ -47,3 +49,11 @@ class Screen:
             raise PlygroundError(f"{fault} (--skip-bad leaves bad games out)")
         self.skipped += games
         self.first_fault = self.first_fault or fault
+
+    def pass_over(self, name: str, reason: str) -> None:
+        self.passed_over.setdefault(reason, []).append(name)
+
+    def name_passed_over(self) -> None:
+        for reason, names in self.passed_over.items():
+            more = f", and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
+            warn(f"passed over {', '.join(names[:_MOST_NAMED])}{more}: {reason}")

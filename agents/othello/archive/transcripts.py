@@ -1,16 +1,14 @@
 """Plain transcripts, such as `f5d6c3`: a game on each line, or spread over several."""
 
 import copy
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
-from plyground.agents.othello.archive.games import NO_YEAR, Games, games_from_moves
-from plyground.agents.othello.archive.movetext import Line, split_moves
+from plyground.agents.othello.archive.movetext import Entry, Line
 from plyground.agents.othello.archive.replay import MOST_MOVES
-from plyground.agents.othello.archive.screening import Screen
+from plyground.envs.othello.notation import split_moves
 
 # A title or a caption has a word of some length, and nothing that looks like a square.
 _LONG_WORD = re.compile(r"(?!pass)(?<![^\W\d_])[^\W\d_]{3}", re.IGNORECASE)
@@ -19,14 +17,9 @@ _SQUARE = re.compile(r"[a-h][1-8]", re.IGNORECASE)
 _SHORTEST_OPENING = 4
 
 
-def read_transcripts(label: str, text: str, screen: Screen) -> Games:
-    rows = []
-    for number, (line_number, game) in enumerate(_games(text) if screen.wants(NO_YEAR) else (), 1):
-        if game.fault:
-            screen.reject(f"{label}, line {line_number}, game {number}, {game.fault}")
-        else:
-            rows.append(game.row())
-    return games_from_moves(np.array(rows, np.uint8))
+def transcript_entries(text: str) -> Iterator[Entry]:
+    for number, (line_number, game) in enumerate(_games(text), 1):
+        yield Entry(f"line {line_number}, game {number}", functools.partial(Line, *game))
 
 
 def _games(text: str) -> Iterator[tuple[int, Line]]:

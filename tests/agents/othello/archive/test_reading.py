@@ -103,6 +103,7 @@ def test_an_unfinished_game_gives_moves_but_no_result(tmp_path, name):
         (database([2000]), "WTH_2000.wtb"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:passed over")
 def test_any_packing_reads_the_same(tmp_path, files, name):
     games = read_games(write(tmp_path, files) / name)
     assert (squares_of(games), games.names[0].tolist()) == (SQUARES, PLAYERS[1:3])
@@ -168,6 +169,7 @@ def test_a_game_is_not_split_at_a_line_that_could_also_open_one(tmp_path, game):
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.filterwarnings("ignore:passed over")
 def test_a_zip_file_with_any_byte_damaged_is_read_or_skipped(tmp_path, monkeypatch, method):
     monkeypatch.setattr("plyground.agents.othello.archive.sources.MAX_BYTES", 1 << 32)
     packed = io.BytesIO()
@@ -265,8 +267,8 @@ def test_a_bad_game_is_named_or_counted(tmp_path, name, content, cause, kept, sk
     ("files", "options", "cause"),
     [
         ({}, {}, "games does not exist"),
-        ({"a.doc": "f5"}, {}, "holds no games; they are read from .wtb, "),
-        ({"a.txt": ""}, {}, "holds no games$"),
+        ({"a.doc": "f5"}, {}, "holds no games; games are read from .wtb, "),
+        ({"a.txt": ""}, {}, "holds no games; the formats are WTHOR, "),
         ({"a.txt": "a1"}, {"skip_bad": True}, "only bad games; the first: .*a1 is illegal"),
         (database(), {"years": 1999}, "holds no games in those years"),
         (database(), {"players": "cats"}, "valid choices: all, humans, programs"),
