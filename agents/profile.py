@@ -46,6 +46,8 @@ class Profile:
             board game is graded by its blunders in such positions.
         grader: `function(probe, samples)`, for another kind of grade.
         can_grade: `function(game)`, false where the game's options are beyond the grade's limits.
+        master_games: `function(path, **filters)`, which reads the game's own kinds of archive for
+            `load_moves`.
         features: `factory(game)`, for the inputs of `train sb3`'s network.
         network_game: `function(game)`: the spec of a simpler game that has the same features.
         baselines: Specs of agents that a learner is measured against, beside the generic ones.
@@ -62,6 +64,7 @@ class Profile:
     puzzle_plies: range | None = None
     grader: Factory | None = None
     can_grade: Factory | None = None
+    master_games: Factory | None = None
     features: Factory | None = None
     network_game: Factory | None = None
     baselines: tuple[str, ...] = ()

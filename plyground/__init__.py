@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.match import match as match
     from plyground.agents.evaluation.rate import rate as rate
     from plyground.agents.evaluation.tournament import tournament as tournament
+    from plyground.agents.learning.advantages import advantages as advantages
+    from plyground.agents.learning.moves import load_moves as load_moves
     from plyground.agents.registry import make_agent as make_agent
     from plyground.agents.tsp.solve import solve_tour as solve_tour
     from plyground.conformance.suite import check_game as check_game
@@ -33,8 +35,10 @@ _MODULES = {
     "MatchCallback": "plyground.agents.evaluation.callback",
     "PlygroundError": "plyground.support.errors",
     "PythonGame": "plyground.envs.python_game",
+    "advantages": "plyground.agents.learning.advantages",
     "check_game": "plyground.conformance.suite",
     "grade": "plyground.agents.evaluation.grading.grade",
+    "load_moves": "plyground.agents.learning.moves",
     "make": "plyground.environments",
     "make_agent": "plyground.agents.registry",
     "make_batch": "plyground.environments",

@@ -20,6 +20,7 @@ _USUAL = Profile(
     # It has no `solver_reach`: the selective search of `best` turns exact by itself.
     solver=f"{__package__}.endgame.solver:make_endgame",
     puzzle_plies=range(47, 55),
+    master_games=f"{__package__}.master_games:read_transcripts",
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32}},
     page=Page(

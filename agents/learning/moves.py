@@ -1,0 +1,228 @@
+"""`plyground.load_moves`: recorded games as arrays for supervised learning."""
+
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plyground.agents.evaluation.records import (
+    FORMAT,
+    game_of,
+    read_game,
+    read_record,
+    read_returns,
+)
+from plyground.agents.profile import profile_of
+from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.game import Game
+from plyground.envs.identity import GameId
+from plyground.envs.playthrough import MAX_SEED
+from plyground.envs.registry import GAMES, make_game
+from plyground.envs.rules import RUNNING, Rules
+from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.files import user_path
+from plyground.support.spec import build, load_object
+
+MAX_BYTES = 8 << 30
+_HEADER_BYTES = 4096
+_ALL_LEGAL = -1
+
+
+@dataclass(frozen=True, repr=False)
+class Moves:
+    """One row a move, game after game. Index it, as in `rows[rows.player == 0]`, to choose rows.
+
+    Attributes:
+        observation: What the mover saw.
+        action_mask: The mover's legal actions.
+        action: The move, which may be a pass.
+        player: The mover's seat.
+        final_return: That seat's return from the whole game. NaN if the game was not finished.
+        game_index: The game's place in the file, from 0.
+        is_opening: Whether the move is one of the random plies that open a match's games.
+    """
+
+    game: Game
+    observation: Array
+    action_mask: Bytes
+    action: Words
+    player: Words
+    final_return: Array
+    game_index: Words
+    is_opening: Array
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def __getitem__(self, rows: Array | slice) -> "Moves":
+        columns = {name: each[rows] for name, each in vars(self).items() if name != "game"}
+        return dataclasses.replace(self, **columns)
+
+    def __repr__(self) -> str:
+        return f"<{self.action.size:,} moves of {self.game.spec}>"
+
+
+class Transcripts(NamedTuple):
+    """Games as a file gives them.
+
+    Attributes:
+        actions: Those of all games in one row, with one for each seat that moves in a step.
+        lengths: How many of them each game has.
+        seeds: The start of each game's stream of chance.
+        returns: Shape (games, seats). They count for a game that its actions end, or a forfeit.
+        forfeited: Whether a forfeit ended the game.
+        opening_plies: How many random steps open every game.
+    """
+
+    actions: Words
+    lengths: Words
+    seeds: Words
+    returns: Floats
+    forfeited: Array
+    opening_plies: int = 0
+
+
+def load_moves(
+    path: str | os.PathLike[str], game: str | Game | None = None, **filters: Any
+) -> Moves:
+    """Replay a record of games, or master games, into one row a move. Every move is checked.
+
+    Args:
+        game: Needed only for a record of a game of your own, which a file never imports.
+        filters: For master games: `years`, `players` and `skip_bad`, as `read_games` has them.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise PlygroundError(f"load_moves needs a path, not {path!r}")
+    location, named = user_path(Path(path)), None if game is None else make_game(game)
+    try:
+        if not _is_record(location):
+            return _replay(location, *_read_master_games(location, named, filters))
+    except OSError as error:
+        raise PlygroundError(f"cannot read {location}: {error.strerror}") from None
+    if filters:
+        raise PlygroundError(f"{location} is a record, so it takes no {' or '.join(filters)}")
+    return _replay(location, *_read_record(location, named))
+
+
+def _is_record(path: Path) -> bool:
+    if path.is_dir():
+        return False
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".jsonl" or FORMAT.encode() in file.read(_HEADER_BYTES)
+
+
+def _read_master_games(
+    path: Path, named: Game | None, filters: Mapping[str, Any]
+) -> tuple[Game, Transcripts]:
+    for game in map(make_game, GAMES) if named is None else [named]:
+        if (reader := profile_of(game).master_games) is not None:
+            return game, build("load_moves", load_object(reader), filters, path)
+    raise PlygroundError(f"{path} is not a game record, and {game.spec} has no other kind of file")
+
+
+def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
+    lines = read_record(path)
+    header = next(lines)
+    game = game_of(header) if named is None else named
+    if named is not None and (recorded := GameId.from_header(header)) != named.identity:
+        raise PlygroundError(f"{path} is a record of {recorded}, not of {named.identity}")
+    plies = check_integer(f"opening_plies in {path}", header.get("opening_plies", 0), 0, 2**31)
+    move_shape = (game.players,) if game.simultaneous else ()
+    actions, seeds, returns, forfeited = [], [], [], []
+    for number, line in enumerate(lines, start=1):
+        try:
+            moves = np.array(line["actions"])
+            if len(moves) and (moves.dtype != np.int64 or moves.shape[1:] != move_shape):
+                raise ValueError(line)
+            seeds.append(check_integer("seed", line["seed"], 0, MAX_SEED))
+            returns.append(read_returns(line["returns"], game.players))
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise PlygroundError(f"game {number} of {path}: its line is damaged") from None
+        actions.append(moves.astype(np.int64).ravel())
+        forfeited.append(bool(line.get("forfeit")))
+    if not actions:
+        raise PlygroundError(f"{path} holds no games")
+    lengths = np.array([len(each) for each in actions])
+    columns = np.array(seeds), np.array(returns, float), np.array(forfeited)
+    return game, Transcripts(np.concatenate(actions), lengths, *columns, plies)
+
+
+def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
+    count, cells = len(games.actions), math.prod(game.observation_shape)
+    size = count * (cells * np.dtype(game.observation_dtype).itemsize + game.action_count)
+    if size > MAX_BYTES:
+        raise PlygroundError(
+            f"the {count:,} moves in {path} would take {size / 2**30:.1f} GiB, and the limit is "
+            f"{MAX_BYTES >> 30} GiB: split the file"
+        )
+    observations = np.empty((count, cells), game.observation_dtype)
+    masks, players = np.empty((count, game.action_count), np.int8), np.empty(count, np.int64)
+    finished, ends = games.forfeited.copy(), games.lengths.cumsum()
+    movers = game.players if game.simultaneous else 1
+    state, rewards = np.zeros(game.state_size, np.int64), np.zeros(game.players)
+    inputs = games.actions, ends, movers, state, rewards, games.seeds.copy()
+    faulty = _fill_rows(game.rules, *inputs, observations, masks, players, finished)
+    if faulty != _ALL_LEGAL:
+        _explain_fault(path, game, faulty)
+
+    index = np.repeat(np.arange(len(ends)), games.lengths)
+    returns = np.where(finished[:, None], games.returns, np.nan).astype(np.float32)
+    openings_end = ends - games.lengths + games.opening_plies * movers
+    return Moves(
+        game=game,
+        observation=observations.reshape(count, *game.observation_shape),
+        action_mask=masks,
+        action=games.actions,
+        player=players,
+        final_return=returns[index, players],
+        game_index=index,
+        is_opening=np.arange(count) < openings_end[index],
+    )
+
+
+def _explain_fault(path: Path, game: Game, index: int) -> None:
+    """Only a record can hold an illegal move: the readers of master games check theirs."""
+    try:
+        read_game(game, next(itertools.islice(read_record(path), index + 1, None)))
+    except PlygroundError as error:
+        raise PlygroundError(f"game {index + 1} of {path}: {error}") from None
+    raise PlygroundError(f"{path} changed while it was read")
+
+
+@kernel
+def _fill_rows(
+    rules: Rules,
+    actions: Words,
+    ends: Words,
+    movers: int,
+    state: Words,
+    rewards: Floats,
+    streams: Words,
+    observations: Array,
+    masks: Bytes,
+    players: Words,
+    finished: Array,
+) -> int:
+    """Returns the first game that has an illegal move, or `_ALL_LEGAL`."""
+    start = 0
+    for game in range(len(ends)):
+        stream = streams[game : game + 1]
+        rules.reset(state, stream)
+        for first in range(start, ends[game], movers):
+            for row in range(first, first + movers):
+                players[row] = rules.player(state) + row - first
+                rules.observe(state, players[row], observations[row])
+                rules.mask(state, players[row], masks[row])
+                if not (0 <= actions[row] < masks.shape[1] and masks[row, actions[row]]):
+                    return game
+            rules.step(state, actions[first : first + movers], rewards, stream)
+        finished[game] |= rules.status(state) != RUNNING
+        start = ends[game]
+    return _ALL_LEGAL

@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pytest
+
+import plyground
+from plyground import PlygroundError, load_moves
+from plyground.agents.evaluation.records import read_record, replay
+from tests.agents.othello.archive.samples import PASS, database, samples, write
+
+
+def record(folder, game, **options):
+    path = folder / "games.jsonl"
+    plyground.match(game, "random", "random", games=6, record=path, workers=1, **options)
+    return path
+
+
+def rewrite(path, number, **fields):
+    lines = list(read_record(path))
+    lines[number] |= fields
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    return path
+
+
+@pytest.mark.parametrize("game", ["connect_four", "dice", "coin_arena"])
+def test_a_record_gives_the_rows_that_its_states_show(tmp_path, game):
+    path = record(tmp_path, game)
+    header, *lines = read_record(path)
+    rows, expected = load_moves(path), []
+    for index, line in enumerate(lines):
+        for ply, (state, move) in enumerate(zip(replay(game, line), line["actions"], strict=False)):
+            for seat, action in enumerate(np.ravel(move), start=state.player):
+                view = state.observation(seat), state.action_mask(seat)
+                is_opening = ply < header["opening_plies"]
+                expected.append((*view, action, seat, line["returns"][seat], index, is_opening))
+    names = "observation action_mask action player final_return game_index is_opening"
+    for name, column in zip(names.split(), zip(*expected, strict=True), strict=True):
+        assert np.allclose(getattr(rows, name), column), name
+    assert len(rows[rows.game_index == 0]) == np.size(lines[0]["actions"])
+
+
+def test_master_games_get_their_passes(tmp_path):
+    rows = load_moves(write(tmp_path, database()))
+    turns = [(each, state) for each in samples() for state in each.states[:-1]]
+    assert rows.action.tolist() == [action for each in samples() for action in each.actions]
+    assert PASS in rows.action
+    assert np.array_equal(rows.observation, [state.observation() for _, state in turns])
+    assert np.array_equal(rows.action_mask, [state.action_mask() for _, state in turns])
+    results = [each.states[-1].rewards[state.player] for each, state in turns]
+    assert rows.final_return.tolist() == results
+    assert load_moves(tmp_path, years=2001).game_index.max() == len(samples()) // 2 - 1
+
+
+def test_an_unfinished_game_has_no_return_but_a_forfeit_has(tmp_path):
+    path = rewrite(record(tmp_path, "connect_four"), 1, actions=[3, 3])
+    forfeit = {"seat": 1, "fault": "illegal", "reason": ""}
+    rows = load_moves(rewrite(path, 2, actions=[3, 3, 3], returns=[1, -1], forfeit=forfeit))
+    assert np.array_equal(rows.final_return[:5], [np.nan, np.nan, 1, -1, 1], equal_nan=True)
+    assert np.isnan(load_moves(write(tmp_path, {"a.txt": "f5d6"}) / "a.txt").final_return).all()
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"actions": [0] * 7}, "game 2 of .*move 7: 1 is illegal"),
+        ({"actions": [0, 1, 0, 1, 0, 1, 0, 1]}, "game 2 of .*move 8: the game is over"),
+        ({"actions": [-1]}, "game 2 of .*move 1: an action must be"),
+        ({"actions": [7]}, "game 2 of .*move 1: an action must be"),
+        ({"actions": [0.5]}, "game 2 of .*damaged"),
+        ({"actions": [[0, 1]]}, "game 2 of .*damaged"),
+        ({"actions": None}, "game 2 of .*damaged"),
+        ({"returns": [1]}, "game 2 of .*damaged"),
+        ({"seed": -1}, "game 2 of .*damaged"),
+    ],
+)
+def test_a_bad_game_is_named(tmp_path, fields, message):
+    with pytest.raises(PlygroundError, match=message):
+        load_moves(rewrite(record(tmp_path, "connect_four"), 2, **fields))
+
+
+def test_other_bad_input_is_named(tmp_path, monkeypatch):
+    path = record(tmp_path, "connect_four")
+    masters = write(tmp_path / "masters", database())
+    for arguments, options, message in [
+        ([tmp_path / "none"], {}, "cannot read"),
+        ([None], {}, "needs a path"),
+        ([path, "othello"], {}, "record of connect_four, not of othello"),
+        ([path], {"years": 2000}, "takes no years"),
+        ([masters], {"year": 2000}, "no option 'year'"),
+        ([masters, "dice"], {}, "is not a game record"),
+    ]:
+        with pytest.raises(PlygroundError, match=message):
+            load_moves(*arguments, **options)
+    monkeypatch.setattr("plyground.agents.learning.moves.MAX_BYTES", 100)
+    with pytest.raises(PlygroundError, match="split the file"):
+        load_moves(path)
+
+
+@pytest.mark.slow
+@pytest.mark.reference_data
+def test_every_move_of_wthor_is_legal_in_its_mask(reference_data):
+    rows = load_moves(reference_data / "othello" / "wthor")
+    assert len(rows) > 7_000_000
+    assert rows.action_mask[np.arange(len(rows)), rows.action].all()
