@@ -1,4 +1,4 @@
-"""`plyground rate GAME AGENT`."""
+"""`plyground rate GAME AGENT [AGENT ...]`."""
 
 import json
 from collections.abc import Sequence
@@ -17,8 +17,9 @@ class Options:
 
     game: Annotated[Positional[str], arg(metavar="GAME")]
     """othello, connect_four, tic_tac_toe or isolation."""
-    agent: Annotated[Positional[str], arg(metavar="AGENT")]
-    """A spec, such as alphabeta:depth=4 or python:class=my_module.MyAgent."""
+    agents: Annotated[Positional[tuple[str, ...]], arg(metavar="AGENT [AGENT ...]")]
+    """A spec, such as alphabeta:depth=4 or python:class=my_module.MyAgent. Several are rated as
+    the training seeds of one method."""
     games: int = 200
     """Against each of the two rungs nearest to the agent."""
     seed: int = 0
@@ -38,7 +39,8 @@ def main(arguments: Sequence[str]) -> None:
     from plyground.agents.evaluation.rate import rate
 
     as_json = options.pop("json")
-    rating = rate(**options, progress=True)
+    agents = options.pop("agents")
+    rating = rate(agent=agents[0] if len(agents) == 1 else agents, **options, progress=True)
     print(json.dumps(rating.to_dict()) if as_json else rating)
     if as_json:
         warn(rating.warnings)
