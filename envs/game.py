@@ -133,6 +133,10 @@ class Game:
         """
         return [-1.0 if player == offender else 1.0 for player in range(self.players)]
 
+    def start_instances(self, instances: Any) -> Words:
+        """A start for each of the `instances` of a `reset`: shape (instances, state_size)."""
+        raise PlygroundError(f"{self.name} has no instances; give positions instead")
+
     @functools.cached_property
     def symmetries(self) -> Words:
         """Shape (symmetries, squares): the square that each square takes its contents from.
@@ -208,6 +212,14 @@ class Game:
     def picture(self, state: State) -> Picture:
         """The state as shapes, in a frame that is the same for every state of this game."""
         return text_picture(self.format_state(state))
+
+
+def forfeit_by_rules(game: Game, words: Words, offender: int) -> Sequence[float]:
+    """`forfeit_rewards` for rules that have a `forfeit` kernel, which a GPU can run as well."""
+    rewards = np.zeros(game.players)
+    game.rules.forfeit(words, offender, rewards)  # type: ignore[attr-defined]
+    paid: list[float] = rewards.tolist()
+    return paid
 
 
 def _differs(value: object, default: object) -> bool:

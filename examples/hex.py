@@ -12,8 +12,9 @@ from plyground.envs.stone_rules import OWNER, StoneRules
 
 NEIGHBOURS = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
 X = 1
-# Added to a stone once it is joined to its owner's first edge: the top, or the left.
-JOINED = 4
+# Added to a stone once it is joined to its owner's first edge: the top, or the left. Until `join`
+# has looked at its neighbours, it has `WAITING` instead.
+JOINED, WAITING = 4, 8
 
 
 @kernel(inline=True)
@@ -23,16 +24,23 @@ def progress(stone, row, column):
 
 
 @kernel
-def join(cells, size, row, column):
-    """Mark a stone and all that it leads to. Returns whether they reach the far edge."""
-    stone = cells[size * row + column]
-    cells[size * row + column] = stone | JOINED
-    reaches = progress(stone, row, column) == size - 1
-    for down, across in NEIGHBOURS:
-        near_row, near_column = row + down, column + across
-        is_on_board = 0 <= near_row < size and 0 <= near_column < size
-        if is_on_board and cells[size * near_row + near_column] == stone:
-            reaches |= join(cells, size, near_row, near_column)
+def join(cells, size, cell):
+    """Mark a stone and all that it leads to. Returns whether they reach the far edge.
+
+    It is a loop, because rules that are recursive cannot step on a GPU.
+    """
+    stone, waiting, reaches = cells[cell], 1, False
+    cells[cell] = stone | WAITING
+    while waiting:
+        while cells[cell] != stone | WAITING:
+            cell += 1
+        cells[cell], waiting = stone | JOINED, waiting - 1
+        row, column = divmod(cell, size)
+        reaches |= progress(stone, row, column) == size - 1
+        for down, across in NEIGHBOURS:
+            near = size * (row + down) + column + across
+            if 0 <= row + down < size and 0 <= column + across < size and cells[near] == stone:
+                cells[near], waiting, cell = stone | WAITING, waiting + 1, min(cell, near)
     return reaches
 
 
@@ -45,7 +53,7 @@ class HexRules(StoneRules):
         for down, across in NEIGHBOURS:
             if 0 <= row + down < size and 0 <= column + across < size:
                 is_joined |= cells[cell + size * down + across] == stone | JOINED
-        return is_joined and join(cells, size, row, column)
+        return is_joined and join(cells, size, cell)
 
 
 class Hex(GridGame):

@@ -1,6 +1,6 @@
 """The factories of every kind of env. They take specs, and pass on options to the game."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from gymnasium.vector import AutoresetMode
 
@@ -18,7 +18,10 @@ from plyground.support.errors import PlygroundError
 from plyground.support.spec import UnknownOptionError
 
 if TYPE_CHECKING:
+    import torch
+
     from plyground.envs.adapters.sb3 import GameVecEnv
+    from plyground.envs.device.batch import TensorBatch
 
 AnyGame = str | Game | type[Game]
 
@@ -46,16 +49,34 @@ def make_parallel(game: AnyGame, render_mode: str | None = None, **options: Any)
     return GameParallelEnv(runner, render_mode)
 
 
+@overload
+def make_batch(
+    game: AnyGame, num_envs: int = 1, *, device: None = None, **options: Any
+) -> Batch: ...
+@overload
+def make_batch(
+    game: AnyGame, num_envs: int = 1, *, device: "str | torch.device", **options: Any
+) -> "TensorBatch": ...
 def make_batch(
     game: AnyGame,
     num_envs: int = 1,
     *,
     seed: Seeds = None,
     final_observation: bool = False,
+    device: "str | torch.device | None" = None,
     **options: Any,
-) -> Batch:
-    """Games that step in one compiled call, with every seat played by the caller. See `make`."""
-    return build_batch(_runner(game, num_envs, options), seed, final_observation)
+) -> "Batch | TensorBatch":
+    """Games that step in one compiled call, with every seat played by the caller. See `make`.
+
+    Args:
+        device: Take and give torch tensors on this device. On `"cuda"` the games step there too.
+    """
+    runner = _runner(game, num_envs, options)
+    if device is None:
+        return build_batch(runner, seed, final_observation)
+    from plyground.envs.device.batch import build_tensor_batch, read_device
+
+    return build_tensor_batch(runner, seed, final_observation, read_device(device))
 
 
 def make_sb3(

@@ -166,9 +166,13 @@ def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
     masks, players = np.empty((count, game.action_count), np.int8), np.empty(count, np.int64)
     finished, ends = games.forfeited.copy(), games.lengths.cumsum()
     movers = game.players if game.simultaneous else 1
-    state, rewards = np.zeros(game.state_size, np.int64), np.zeros(game.players)
-    inputs = games.actions, ends, movers, state, rewards, games.seeds.copy()
-    faulty = _fill_rows(game.rules, *inputs, observations, masks, players, finished)
+    outputs: tuple[Any, ...] = observations, masks, players, finished
+    if game.compiled:
+        scratch = np.zeros(game.state_size, np.int64), np.zeros(game.players)
+        inputs = game.rules, games.actions, ends, movers, games.seeds.copy()
+        faulty = _fill_rows(*inputs, *scratch, *outputs)
+    else:
+        faulty = _fill_rows_in_python(game, games, *outputs)
     if faulty != _ALL_LEGAL:
         _explain_fault(path, game, faulty)
 
@@ -196,15 +200,36 @@ def _explain_fault(path: Path, game: Game, index: int) -> None:
     raise PlygroundError(f"{path} changed while it was read")
 
 
+def _fill_rows_in_python(
+    game: Game,
+    games: Transcripts,
+    observations: Array,
+    masks: Bytes,
+    players: Words,
+    finished: Array,
+) -> int:
+    """`_fill_rows` for a game that has no compiled rules."""
+    moves = enumerate(games.actions.tolist())
+    for index, stream in enumerate(games.seeds[:, None].copy()):
+        state = game.draw_start(stream)
+        for row, action in itertools.islice(moves, games.lengths[index]):
+            if action not in state.legal_actions():
+                return index
+            observations[row], masks[row] = state.observation().ravel(), state.action_mask()
+            players[row], state = state.player, state.step([action], stream)
+        finished[index] |= state.is_over
+    return _ALL_LEGAL
+
+
 @kernel
 def _fill_rows(
     rules: Rules,
     actions: Words,
     ends: Words,
     movers: int,
+    streams: Words,
     state: Words,
     rewards: Floats,
-    streams: Words,
     observations: Array,
     masks: Bytes,
     players: Words,

@@ -92,6 +92,8 @@ def solve_tour(
         if isinstance(instance, TravellingSalesman)
         else TravellingSalesman(instance=instance)
     )
+    if game.instance_set is not None:
+        raise PlygroundError("solve_tour takes one instance: for a set, use plyground.grade")
     if game.instance is None:
         raise PlygroundError("solve_tour needs fixed cities: a path, coordinates or a matrix")
     player = make_agent(agent, game, seed)
@@ -128,13 +130,20 @@ def _solve(
 
 
 def play_episode(
-    game: TravellingSalesman, agent: Agent, agent_seed: int, cities_seed: int = 0
+    game: TravellingSalesman,
+    agent: Agent,
+    agent_seed: int,
+    cities_seed: int = 0,
+    start: Words | None = None,
 ) -> tuple[Instance, Words]:
     """The episode's cities, and the agent's tour of them. An illegal move is an error."""
     words, stream = np.zeros(game.state_size, np.int64), new_stream(cities_seed)
     observation = np.zeros(game.observation_shape, game.observation_dtype)
     mask, tour = np.ones(game.cities, np.int8), np.zeros(game.cities, np.int64)
-    game.rules.reset(words, stream)
+    if start is None:
+        game.rules.reset(words, stream)
+    else:
+        words[:] = start
     game.rules.observe(words, 0, observation.reshape(-1))
     instance = read_position(game, agent.name, observation, mask).instance(game)
     start_game(agent, agent_seed)

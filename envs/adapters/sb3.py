@@ -43,7 +43,10 @@ class GameVecEnv(LearnerEnv, VecEnv):
         self._reset_options()
         if len(options) != self.num_envs:
             raise PlygroundError(f"{self.num_envs} envs need as many options, not {len(options)}")
-        starts = [versus.runner.read_start(each) for each in options] if any(options) else []
+        # `set_options` repeats one dict for every env, and it may hold a position for each.
+        distinct = {id(each): each for each in options} if any(options) else {}
+        read = {key: versus.runner.read_start(each) for key, each in distinct.items()}
+        starts = [read[id(each)] for each in options] if read else []
         with versus.trying_a_start():
             versus.runner.seed(self._seeds)
             for row, start in enumerate(starts):

@@ -10,7 +10,7 @@ from plyground.envs.coin_arena import rules as layout
 from plyground.envs.coin_arena.picture import Intent, draw
 from plyground.envs.coin_arena.rules import CoinArenaRules
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.game import Game
+from plyground.envs.game import Game, forfeit_by_rules
 from plyground.envs.state import State
 from plyground.support.errors import (
     PlygroundError,
@@ -99,9 +99,7 @@ class CoinArena(Game):
         return cell
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
-        """Less than a collision in every tick that is left. The other player is paid nothing."""
-        loss = self.collision_penalty * (self.ticks - int(words[layout.TICK])) + 1
-        return [-loss if player == offender else 0.0 for player in range(self.players)]
+        return forfeit_by_rules(self, words, offender)
 
     def format_action(self, action: int) -> str:
         return _ACTIONS[action]

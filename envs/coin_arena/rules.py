@@ -137,6 +137,12 @@ class CoinArenaRules(Rules):
             self.add_coin(state)
 
     @kernel(inline=True)
+    def forfeit(self, state: Words, offender: int, rewards: Floats) -> None:
+        """Less than a collision in every tick that is left. The other player is paid nothing."""
+        rewards[offender] = -(self.collision_penalty * (self.ticks - state[TICK]) + 1)
+        rewards[1 - offender] = 0
+
+    @kernel(inline=True)
     def move(self, state: Words, player: int, action: int) -> None:
         row = min(max(state[PLAYER_ROWS + player] + ROW_STEPS[action], 0), self.height - 1)
         column = min(max(state[PLAYER_COLUMNS + player] + COLUMN_STEPS[action], 0), self.width - 1)

@@ -40,3 +40,8 @@ def direct(owner: Owner) -> Owner:
     Nothing checks the arguments: a kernel must always get the same types, in C-contiguous arrays.
     """
     return cast(Owner, _Direct(owner))
+
+
+def owner_of(stand_in: Owner) -> Owner:
+    """The object itself, which is what a kernel or another `Compiled` must be given."""
+    return cast(Owner, cast(_Direct, stand_in)._owner)

@@ -10,7 +10,7 @@ from plyground.envs.dice.model import TransitionModel, make_model
 from plyground.envs.dice.picture import draw
 from plyground.envs.dice.rules import FACES, REROLLS, DiceRules
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.game import Game
+from plyground.envs.game import Game, forfeit_by_rules
 from plyground.envs.state import State, check_state
 from plyground.support.errors import (
     PlygroundError,
@@ -114,9 +114,7 @@ class Dice(Game):
         return [self.values[face] for face in check_state(self, state).words[FACES:]]
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
-        """Less than every reroll that is left, followed by the worst payout."""
-        rerolls_left = self.max_rolls - int(words[REROLLS])
-        return [min(0, self.dice * min(self.values)) - self.penalty * rerolls_left - 1]
+        return forfeit_by_rules(self, words, offender)
 
     def format_action(self, action: int) -> str:
         """A letter for each die: `h` to hold it, `r` to roll it."""

@@ -39,6 +39,14 @@ class DiceRules(Rules):
             state[STATUS] = TRUNCATED if state[REROLLS] >= self.max_rolls else RUNNING
 
     @kernel(inline=True)
+    def forfeit(self, state: Words, offender: int, rewards: Floats) -> None:
+        """Less than every reroll that is left, followed by the worst payout."""
+        worst = 0.0
+        for value in self.values:
+            worst = min(worst, self.dice * value)
+        rewards[0] = worst - self.penalty * (self.max_rolls - state[REROLLS]) - 1
+
+    @kernel(inline=True)
     def roll(self, faces: Words, held: int, stream: Words) -> None:
         """Roll each die whose bit is not in `held`, and sort."""
         for die in range(self.dice):

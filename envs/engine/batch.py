@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.addresses import array_at
+from plyground.envs.compiled.direct import owner_of
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
 from plyground.envs.engine.inputs import Seeds, read_actions
-from plyground.envs.engine.rows import NOBODY
+from plyground.envs.engine.rows import NOBODY, GameRows, Start
 from plyground.envs.engine.runner import Runner
 from plyground.envs.state import State
 from plyground.support.errors import check_choice
@@ -41,6 +45,56 @@ class Step(NamedTuple):
     final_observation: Array | None
 
 
+class StepWriter(Compiled):
+    """A `Step`'s arrays inside one object, which enters a kernel far quicker than they would."""
+
+    observations: Array
+    masks: Bytes
+    players: Words
+    rewards: Floats
+    terminated: Array
+    truncated: Array
+    illegal: Array
+
+    @staticmethod
+    def fields_for(step: Step, views: int) -> dict[str, Any]:
+        flat = step.observation.reshape(views, -1), step.action_mask.reshape(views, -1)
+        return dict(zip(StepWriter._annotations, (*flat, *step[2:-1]), strict=True))
+
+    @kernel
+    def write(self, actions: int) -> bool:
+        """Play the `int64` actions at this address, or change no game and return False."""
+        raise NotImplementedError
+
+
+class RowsWriter(StepWriter):
+    games: GameRows
+    start: Start
+    finals: Array
+
+    @kernel
+    def write(self, actions: int) -> bool:
+        games, count = self.games, len(self.players)
+        if not games.step_batch(
+            self.start,
+            array_at(actions, games.moves.shape, np.int64),
+            False,
+            self.observations,
+            self.masks,
+            self.rewards,
+            self.terminated,
+            self.truncated,
+            self.finals,
+            0,
+            count,
+        ):
+            return False
+        for row in range(count):
+            self.players[row] = games.turns[row]
+        self.illegal[:] = False
+        return True
+
+
 class Batch:
     """Games that step together. One that finishes restarts in the same step."""
 
@@ -67,6 +121,32 @@ class Batch:
     def game_state(self, index: int = 0) -> State:
         """One of the games, as a state of the forward model."""
         return self._runner.game_state(index)
+
+    def empty_step(self) -> Step:
+        """Arrays of the shapes and types that `step` returns."""
+        game, count = self.game, self.num_envs
+        observation = np.empty(self._shape, game.observation_dtype)
+        return Step(
+            observation=observation,
+            action_mask=np.empty((*self._axes, game.action_count), np.int8),
+            player=np.empty(count, np.int64),
+            rewards=np.empty((count, game.players)),
+            terminated=np.empty(count, np.bool_),
+            truncated=np.empty(count, np.bool_),
+            illegal_action=np.empty(count, np.bool_),
+            final_observation=np.empty_like(observation) if self._keeps_finals else None,
+        )
+
+    def writer(self, step: Step) -> StepWriter:
+        """What steps these games into the arrays of an `empty_step`, once they have been reset."""
+        runner, finals = self._runner, step.final_observation
+        views = self.num_envs * runner.movers
+        return RowsWriter(
+            games=owner_of(runner.games),
+            start=runner.start,
+            finals=self._no_finals if finals is None else finals.reshape(views, -1),
+            **StepWriter.fields_for(step, views),
+        )
 
     def _step(self, actions: Words, judged: bool) -> Step:
         runner, game, count = self._runner, self.game, self.num_envs
@@ -98,8 +178,7 @@ class Batch:
 
 def build_batch(runner: Runner, seed: Seeds, final_observation: bool) -> Batch:
     check_choice("value of final_observation", final_observation, (False, True))
-    starts_elsewhere = len(runner.start.state) or runner.start.plies
-    if runner.game.fast_batch and not (starts_elsewhere or final_observation):
+    if runner.game.fast_batch and runner.start.is_usual and not final_observation:
         fast: Batch = load_object(runner.game.fast_batch)(runner, seed)
         return fast
     return Batch(runner, seed, final_observation)

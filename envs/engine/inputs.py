@@ -12,6 +12,7 @@ from plyground.envs.compiled.bits import word
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
 from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.tensors import library_of, to_array
 
 Seeds = int | Sequence[int | None] | None
 StartPosition = str | State | Array | None
@@ -62,6 +63,8 @@ def read_position(game: Game, position: StartPosition) -> State | None:
     """The state for a text in the game's notation, a `State`, or a board as its mover sees it."""
     if position is None:
         return None
+    if library_of(position) is not np:
+        position = to_array("a position", position)
     if isinstance(position, str):
         state = game.parse_position(position)
     elif isinstance(position, State):
@@ -75,6 +78,25 @@ def read_position(game: Game, position: StartPosition) -> State | None:
     if state.is_over:
         raise PlygroundError("the game is already over in the start position")
     return state
+
+
+def read_positions(game: Game, positions: Any, count: int) -> tuple[list[StartPosition], Words]:
+    """One position for each of `count` envs: as a list, and as rows of words."""
+    if library_of(positions) is not np:
+        positions = to_array("positions", positions)
+    if not isinstance(positions, list | tuple | np.ndarray) or getattr(positions, "ndim", 1) == 0:
+        raise PlygroundError(f"positions must be a list, not {type(positions).__name__}")
+    if len(positions) != count:
+        raise PlygroundError(f"{count} envs need {count} positions, not {len(positions)}")
+    states = []
+    for row, position in enumerate(positions):
+        try:
+            if (state := read_position(game, position)) is None:
+                raise PlygroundError("a position cannot be None")
+        except PlygroundError as error:
+            raise PlygroundError(f"positions[{row}]: {error}") from None
+        states.append(state.words)
+    return list(positions), np.array(states)
 
 
 def _read_board(game: GridGame, position: Any) -> State:

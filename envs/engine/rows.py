@@ -32,13 +32,24 @@ _BLOCK = 64
 class Start(Compiled):
     """How a game begins: from the rules' own start or a given state, and then random plies."""
 
-    state: Words  # empty for the rules' own start
+    state: Words  # empty for the rules' own start; else one state, or each game's in a row
     plies: int
     # In a trial, the games draw in turn from the first one's stream, and one that ends in its
     # opening stays over. Otherwise it is drawn again.
     is_trial: bool
-    transcript: Words  # (moves, 2): the seats and actions that led to `state`, if they are known
+    # (states, moves, 2): the seats and actions that led to each state, if known, and then `NOBODY`
+    transcript: Words
     openings: Array  # (games or 0, moves, 2): the seats and actions of each game's random plies
+
+    @property
+    def is_usual(self) -> bool:
+        return not (len(self.state) or self.plies)
+
+    def moves_before(self, row: int) -> list[list[int]]:
+        """The seats and actions up to a game's first turn, for an agent that follows the moves."""
+        known = self.transcript[row % len(self.transcript)]
+        moves: list[list[int]] = known[known[:, 0] != NOBODY].tolist() + self.openings[row].tolist()
+        return moves
 
 
 class GameRows(Compiled):
@@ -236,18 +247,19 @@ class GameRows(Compiled):
     @kernel(inline=True)
     def _begin(self, row: int, start: Start, spare_mask: Bytes) -> None:
         if len(start.state) or start.plies:
-            self._begin_elsewhere(row, start, spare_mask)
+            self.begin_elsewhere(row, start, spare_mask)
         else:
             self.rules.reset(self.states[row], self.chance[row])
             self._note_turn(row)
 
     @kernel
-    def _begin_elsewhere(self, row: int, start: Start, spare_mask: Bytes) -> None:
+    def begin_elsewhere(self, row: int, start: Start, spare_mask: Bytes) -> None:
         while True:
             state = self.states[row]
             if len(start.state):
+                given = start.state[len(state) * np.int64(row) % len(start.state) :]
                 for index in range(len(state)):
-                    state[index] = start.state[index]
+                    state[index] = given[index]
             else:
                 self.rules.reset(state, self.chance[row])
             self._note_turn(row)

@@ -10,7 +10,13 @@ import numpy as np
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.direct import direct
-from plyground.envs.engine.inputs import Seeds, StartPosition, read_position, read_seeds
+from plyground.envs.engine.inputs import (
+    Seeds,
+    StartPosition,
+    read_position,
+    read_positions,
+    read_seeds,
+)
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.engine.python_rows import PythonRows
 from plyground.envs.engine.rows import NOBODY, GameRows, SimultaneousRows, Start, seed_streams
@@ -23,6 +29,8 @@ from plyground.support.threads import count_workers, share_out
 
 MAX_BATCH_BYTES = 8 << 30
 MAX_OPENING_PLIES = 1000
+# The options of a `reset` that give each env a start of its own.
+OWN_STARTS = ("positions", "instances")
 
 # With less than this to write, waking a thread costs more than it saves.
 _BYTES_A_THREAD = 4 << 20
@@ -93,7 +101,30 @@ class Runner:
         if not isinstance(options, Mapping):
             raise PlygroundError(f"options must be a dict, not {type(options).__name__}")
         chosen = {key: options[key] for key in self._start_options if key in options}
-        return self.make_start(**self._start_options | chosen) if chosen else self.start
+        own = [key for key in OWN_STARTS if options.get(key) is not None]
+        if not own:
+            return self.make_start(**self._start_options | chosen) if chosen else self.start
+        if len(own) > 1 or chosen.get("position") is not None or chosen.get("opening_plies"):
+            others = " or ".join([*own[1:], *chosen])
+            raise PlygroundError(f"{own[0]} are used as given, and cannot go with {others}")
+        return self._make_own_starts(own[0], options[own[0]])
+
+    def _make_own_starts(self, option: str, given: Any) -> Start:
+        positions: list[StartPosition] = []
+        if option == "positions":
+            positions, states = read_positions(self.game, given, self.num_envs)
+        elif len(states := self.game.start_instances(given)) != self.num_envs:
+            raise PlygroundError(
+                f"{self.num_envs} envs need {self.num_envs} instances, not {len(states)}"
+            )
+        followed = positions if self._records_openings else []
+        return Start(
+            state=states.ravel(),
+            plies=0,
+            is_trial=False,
+            transcript=_transcripts(self.game, followed or [None]),
+            openings=np.zeros((self.num_envs, 0, 2), np.int32),
+        )
 
     def reset(self, seed: Seeds, options: Mapping[str, Any] | None, stride: int = 1) -> None:
         start = self.read_start(options)
@@ -188,7 +219,7 @@ class Runner:
             state=np.zeros(0, np.int64) if state is None else state.words,
             plies=plies,
             is_trial=is_trial,
-            transcript=_transcript(self.game, position),
+            transcript=_transcripts(self.game, [position]),
             openings=np.zeros((recorded, plies * self.movers, 2), np.int32),
         )
 
@@ -204,6 +235,14 @@ def _make_rows(game: Game, **arrays: Array) -> GameRows:
         **arrays,
     )
     return direct(games)
+
+
+def _transcripts(game: Game, positions: list[StartPosition]) -> Words:
+    known = [_transcript(game, position) for position in positions]
+    padded = np.full((len(known), max(map(len, known)), 2), NOBODY, np.int64)
+    for row, moves in zip(padded, known, strict=True):
+        row[: len(moves)] = moves
+    return padded
 
 
 def _transcript(game: Game, position: StartPosition) -> Words:

@@ -171,7 +171,7 @@ class Versus:
         for index, agent in self._followers(rows):
             row = rows[index : index + 1]
             self._factory.start_game(agent, int(self._seeds(row)[0]))
-            for seat, action in start.transcript.tolist() + start.openings[row[0]].tolist():
+            for seat, action in start.moves_before(row[0]):
                 agent.observe(seat, action)
 
     def _let_opponents_move(self, rows: Words) -> None:

@@ -1,6 +1,5 @@
 """The travelling salesman's options and notation."""
 
-import math
 import os
 import re
 import textwrap
@@ -8,22 +7,26 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.drawing.shapes import Picture
-from plyground.envs.game import Game
+from plyground.envs.game import Game, forfeit_by_rules
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
-from plyground.envs.tsp.formats.array_file import read_array
+from plyground.envs.tsp.distances import EXACT
+from plyground.envs.tsp.formats.array_file import cities_from_array, read_array
 from plyground.envs.tsp.formats.csv_file import read_csv
+from plyground.envs.tsp.formats.set_file import read_archive, read_lines
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.envs.tsp.formats.tsplib import is_tsplib, read_tsplib
-from plyground.envs.tsp.instance import MAX_CITIES, Instance, instance_from_array
+from plyground.envs.tsp.instance import MAX_CITIES, Instance
+from plyground.envs.tsp.instance_set import InstanceSet, check_points
 from plyground.envs.tsp.picture import draw, draw_instance
-from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, TourRules
+from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, SetTourRules, TourRules
 from plyground.envs.tsp.text_map import format_cities
 from plyground.support.errors import PlygroundError, check_integer, check_text
 
@@ -32,16 +35,27 @@ DEFAULT_CITIES = 20
 
 def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
     """The instance in a TSPLIB, CSV or `.npy` file, or in an array of coordinates or distances."""
-    if isinstance(source, Instance):
+    cities = load_cities(source)
+    if isinstance(cities, InstanceSet):
+        raise PlygroundError(f"this needs one instance, not a set of {len(cities):,}")
+    return cities
+
+
+def load_cities(source: str | Path | ArrayLike | Instance | InstanceSet) -> Instance | InstanceSet:
+    """One instance, or a set of them."""
+    if isinstance(source, Instance | InstanceSet):
         return source
-    if isinstance(source, str) and re.fullmatch(r"<\d+ cities \w+>", source):
+    if isinstance(source, str) and re.fullmatch(r"<[\dx]+ cities \w+>", source):
         raise PlygroundError(f"a spec cannot hold the array behind {source}: pass the game object")
     if isinstance(source, str | os.PathLike):
-        if Path(source).suffix.lower() == ".npy":
-            return read_array(Path(source))
-        file = TextFile(Path(source))
-        return read_tsplib(file) if is_tsplib(file) else read_csv(file)
-    return instance_from_array(source)
+        path = Path(source)
+        if (suffix := path.suffix.lower()) in (".pkl", ".pickle"):
+            raise PlygroundError(f"{path}: a pickle can run code, so save it with numpy.save")
+        if suffix in (".npy", ".npz"):
+            return read_array(path) if suffix == ".npy" else read_archive(path)
+        file = TextFile(path)
+        return read_tsplib(file) if is_tsplib(file) else read_lines(file) or read_csv(file)
+    return cities_from_array(source)
 
 
 class TravellingSalesman(Game):
@@ -49,7 +63,7 @@ class TravellingSalesman(Game):
 
     Args:
         cities: How many random points each episode has, from 1 to 100,000. By default 20.
-        instance: Fixed cities instead: a TSPLIB or CSV file, coordinates or a matrix.
+        instance: Fixed cities instead: a file, coordinates, a matrix, or a set of instances.
     """
 
     name = "tsp"
@@ -64,37 +78,46 @@ class TravellingSalesman(Game):
         self,
         *,
         cities: int | None = None,
-        instance: str | Path | ArrayLike | Instance | None = None,
+        instance: str | Path | ArrayLike | Instance | InstanceSet | None = None,
     ) -> None:
-        self.instance = None if instance is None else load_instance(instance)
+        given = None if instance is None else load_cities(instance)
+        self.instance = given if isinstance(given, Instance) else None
+        self.instance_set = given if isinstance(given, InstanceSet) else None
         self._path = os.fspath(instance) if isinstance(instance, str | os.PathLike) else None
-        implied = DEFAULT_CITIES if self.instance is None else self.instance.cities
+        implied = DEFAULT_CITIES if given is None else given.cities
         self.cities = implied if cities is None else check_integer("cities", cities, 1, MAX_CITIES)
-        if self.instance is None:
+        self.state_size = layout.changing_state_size(self.cities)
+        if given is None:
             self.rules = RandomTourRules(cities=self.cities)
         elif self.cities != implied:
             raise PlygroundError(f"cities is {cities}, but the instance has {implied}")
+        elif isinstance(given, InstanceSet):
+            self.rules = SetTourRules(cities=self.cities, points=given.points)
+            self.observation_high = max(float(np.float32(given.points.max())), 1)
+            self.observation_low = min(float(np.float32(given.points.min())), 0)
         else:
             self.rules = FixedTourRules(
                 cities=self.cities,
-                distances=self.instance.distances,
-                points=self.instance.unit_points().astype(np.float32),
+                distances=given.distances,
+                points=given.unit_points().astype(np.float32),
+                bound=given.distance_bound or 1.0,
             )
-        self.state_size = layout.CITIES + self.cities
+            self.state_size = layout.CITIES + self.cities
         self.action_count = self.cities
         self.observation_shape = (self.cities, layout.FEATURES)
 
     @property
     def options(self) -> Mapping[str, object]:
         """An instance that came from an array is named by its hash, so no spec can rebuild it."""
-        if self.instance is not None:
-            return {"instance": self._path or self.instance}
+        if given := self.instance or self.instance_set:
+            return {"instance": self._path or given}
         return {} if self.cities == DEFAULT_CITIES else {"cities": self.cities}
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TravellingSalesman):
             return False
-        return (self.cities, self.instance) == (other.cities, other.instance)
+        is_same_set = self.instance_set == other.instance_set
+        return is_same_set and (self.cities, self.instance) == (other.cities, other.instance)
 
     __hash__ = Game.__hash__
 
@@ -112,13 +135,25 @@ class TravellingSalesman(Game):
 
     def tour(self, state: State) -> Words:
         """The cities visited so far, in order."""
-        turns = check_state(self, state).words[layout.CITIES :] & layout.TURN_MASK
+        turns = check_state(self, state).words[layout.CITIES :][: self.cities] & layout.TURN_MASK
         return np.argsort(turns)[np.count_nonzero(turns == 0) :]
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
-        """Less than if every edge that is left were as long as can be."""
-        longest = math.sqrt(2) if self.instance is None else self.instance.distance_bound
-        return [-(longest or 1.0) * (self.cities - int(words[layout.VISITS]) + 2)]
+        return forfeit_by_rules(self, words, offender)
+
+    def start_instances(self, instances: Any) -> Words:
+        if not isinstance(self.rules, RandomTourRules):
+            raise PlygroundError("the cities of this tsp are fixed: make it with cities=N instead")
+        points = check_points(instances)
+        if points.shape[1] != self.cities:
+            raise PlygroundError(
+                f"the instances have {points.shape[1]} cities, but this tsp has {self.cities}: "
+                f"make it with cities={points.shape[1]}"
+            )
+        states = np.empty((len(points), self.state_size), np.int64)
+        for state, cities in zip(states, points, strict=True):
+            self.rules.give(state, cities)
+        return states
 
     def parse_action(self, text: str) -> int:
         digits = re.fullmatch(r"\s*([0-9]{1,18})\s*", text)
@@ -153,7 +188,10 @@ class TravellingSalesman(Game):
         tour, caption = self.tour(state), self._caption(state)
         if self.instance is not None:
             return draw_instance(self.instance, tour, caption)
-        return draw(state.observation()[:, [layout.X, layout.Y]], np.ones(2), tour, caption)
+        points = state.observation()[:, [layout.X, layout.Y]]
+        if points.min() < 0 or points.max() > 1:
+            return draw_instance(Instance(points.astype(np.float64), EXACT), tour, caption)
+        return draw(points, np.ones(2), tour, caption)
 
     def _caption(self, state: State) -> str:
         words, stops = state.words, self.tour(state).tolist()

@@ -6,7 +6,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import random_word
+from plyground.envs.compiled.streams import random_below, random_word
 from plyground.envs.rules import RUNNING, TERMINATED, Rules
 from plyground.envs.tsp.distances import Distances
 
@@ -25,8 +25,38 @@ _AXIS_MASK = (1 << _AXIS_BITS) - 1
 _AXIS_UNIT = np.float32(2.0**-_AXIS_BITS)
 
 
+# Where cities can change, the state goes on with these, as the bits of floats. They are all 0 for
+# random cities. For given ones they are a bound on the distances, and each city's exact x and y.
+_LONGEST, _POINTS = 0, 1
+_UNIT_DIAGONAL = math.sqrt(2)
+
+
+def changing_state_size(cities: int) -> int:
+    return CITIES + cities + _POINTS + 2 * cities
+
+
+@kernel(inline=True)
+def _as_float(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
+
+
+@kernel(inline=True)
+def _as_bits(number: float) -> int:
+    return np.float64(number).view(np.int64)  # type: ignore[return-value]
+
+
 class TourRules(Rules):
     cities: int
+
+    @kernel
+    def longest(self, state: Words) -> float:
+        """No distance is above this."""
+        raise NotImplementedError
+
+    @kernel(inline=True)
+    def forfeit(self, state: Words, offender: int, rewards: Floats) -> None:
+        """Less than if every edge that is left were as long as can be."""
+        rewards[0] = -self.longest(state) * (self.cities - state[VISITS] + 2)
 
     @kernel
     def place(self, state: Words, city: int, axis: int) -> float:
@@ -55,6 +85,10 @@ class TourRules(Rules):
 
     @kernel(inline=True)
     def observe(self, state: Words, player: int, observation: Array) -> None:
+        self.observe_tour(state, observation)
+
+    @kernel(inline=True)
+    def observe_tour(self, state: Words, observation: Array) -> None:
         for city in range(self.cities):
             row = FEATURES * city
             observation[row + X] = self.place(state, city, X)
@@ -71,13 +105,46 @@ class TourRules(Rules):
 
 
 class RandomTourRules(TourRules):
-    """New points in the unit square for each episode."""
+    """New points in the unit square for each episode, unless it starts with given ones."""
 
     @kernel(inline=True)
     def reset(self, state: Words, stream: Words) -> None:
-        state[:CITIES] = 0
+        state[:] = 0
         for city in range(self.cities):
             state[CITIES + city] = random_word(stream) & ~TURN_MASK
+
+    @kernel
+    def give(self, state: Words, points: Floats) -> None:
+        """Overwrite `state` with the start of a tour of these cities."""
+        state[:] = 0
+        given, squares = state[CITIES + self.cities :], 0.0
+        for axis in range(2):
+            low = high = points[0, axis]
+            for city in range(self.cities):
+                given[_POINTS + 2 * city + axis] = _as_bits(points[city, axis])
+                low, high = min(low, points[city, axis]), max(high, points[city, axis])
+            squares += (high - low) * (high - low)
+        given[_LONGEST] = _as_bits(max(math.sqrt(squares), _UNIT_DIAGONAL))
+
+    @kernel(inline=True)
+    def is_given(self, state: Words) -> bool:
+        return bool(state[CITIES + self.cities + _LONGEST] != 0)
+
+    @kernel(inline=True)
+    def given_place(self, state: Words, city: int, axis: int) -> float:
+        return _as_float(state[CITIES + self.cities + _POINTS + 2 * city + axis])
+
+    @kernel(inline=True)
+    def longest(self, state: Words) -> float:
+        return max(_as_float(state[CITIES + self.cities + _LONGEST]), _UNIT_DIAGONAL)
+
+    @kernel(inline=True)
+    def observe(self, state: Words, player: int, observation: Array) -> None:
+        self.observe_tour(state, observation)
+        if self.is_given(state):
+            for city in range(self.cities):
+                for axis in (X, Y):
+                    observation[FEATURES * city + axis] = self.given_place(state, city, axis)
 
     @kernel(inline=True)
     def place(self, state: Words, city: int, axis: int) -> float:
@@ -86,9 +153,23 @@ class RandomTourRules(TourRules):
 
     @kernel(inline=True)
     def distance(self, state: Words, origin: int, target: int) -> float:
-        across = np.float64(self.place(state, origin, X) - self.place(state, target, X))
-        up = np.float64(self.place(state, origin, Y) - self.place(state, target, Y))
+        if self.is_given(state):
+            across = self.given_place(state, origin, X) - self.given_place(state, target, X)
+            up = self.given_place(state, origin, Y) - self.given_place(state, target, Y)
+        else:
+            across = np.float64(self.place(state, origin, X) - self.place(state, target, X))
+            up = np.float64(self.place(state, origin, Y) - self.place(state, target, Y))
         return math.sqrt(across * across + up * up)
+
+
+class SetTourRules(RandomTourRules):
+    """Each episode draws one instance of a set. `points` has shape (instances, cities, 2)."""
+
+    points: Floats
+
+    @kernel(inline=True)
+    def reset(self, state: Words, stream: Words) -> None:
+        self.give(state, self.points[random_below(stream, len(self.points))])
 
 
 class FixedTourRules(TourRules):
@@ -99,6 +180,11 @@ class FixedTourRules(TourRules):
 
     distances: Distances
     points: Array
+    bound: float
+
+    @kernel(inline=True)
+    def longest(self, state: Words) -> float:
+        return self.bound
 
     @kernel(inline=True)
     def reset(self, state: Words, stream: Words) -> None:

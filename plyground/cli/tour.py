@@ -16,11 +16,13 @@ from tyro.conf import Positional, arg
 
 from plyground.agents.evaluation.results import plain
 from plyground.agents.tsp.solve import TourInterrupt, TourResult, gap, read_optimum, solve_tour
+from plyground.cli.tour_set import tour_set
 from plyground.envs.drawing.raster import rasterise
 from plyground.envs.tsp.distances import GREAT_CIRCLE
 from plyground.envs.tsp.formats.tour_file import format_tour
-from plyground.envs.tsp.game import load_instance
+from plyground.envs.tsp.game import load_cities
 from plyground.envs.tsp.instance import Instance
+from plyground.envs.tsp.instance_set import InstanceSet
 from plyground.envs.tsp.picture import draw_instance
 from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
@@ -35,15 +37,19 @@ class Options:
     """Find a short tour, and write it and its picture. Ctrl-C gives the best tour so far."""
 
     file: Annotated[Positional[Path], arg(metavar="FILE")]
-    """A TSPLIB file, a CSV file of points or distances, gzipped or not, or a .npy array."""
+    """A TSPLIB file, a CSV file of points or distances, gzipped or not, or a .npy array.
+    Or a set of instances: an array of shape (instances, cities, 2), or text with one a line."""
     agent: str = "ga"
     """A spec, such as ga:time=60, aco, nearest or perfect."""
     seed: int = 0
     """The same seed gives the same tour, unless the agent has a time=."""
     optimum: str | None = None
-    """A length or a .tour file, from which to measure the gap."""
+    """A length or a .tour file, from which to measure the gap. For a set, the mean length."""
+    samples: int | None = None
+    """Of a set, take only the first so many instances."""
     output: Path | None = None
-    """The .tour file to write, with a .png beside it. By default a free name in this folder."""
+    """The .tour file to write, with a .png beside it. By default a free name in this folder.
+    For a set, a .txt file for its instances with their tours, and by default none."""
     overwrite: bool = False
     """Replace the files that --output names."""
     json: bool = False
@@ -52,7 +58,12 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground tour")
-    instance = load_instance(options.file)
+    instance = load_cities(options.file)
+    if isinstance(instance, InstanceSet):
+        tour_set(options, instance)
+        return
+    if options.samples is not None:
+        raise PlygroundError(f"--samples is for a set of instances, and {options.file} holds one")
     optimum = None if options.optimum is None else read_optimum(options.optimum, instance)
     path = _choose_output(options)
     try:

@@ -7,6 +7,7 @@ import plyground
 from plyground import PlygroundError, load_moves
 from plyground.agents.evaluation.records import read_record, replay
 from tests.agents.othello.archive.samples import PASS, database, samples, write
+from tests.agents.search.test_general import Gamble
 
 
 def record(folder, game, **options):
@@ -22,11 +23,11 @@ def rewrite(path, number, **fields):
     return path
 
 
-@pytest.mark.parametrize("game", ["connect_four", "dice", "coin_arena"])
+@pytest.mark.parametrize("game", ["connect_four", "dice", "coin_arena", Gamble()], ids=str)
 def test_a_record_gives_the_rows_that_its_states_show(tmp_path, game):
     path = record(tmp_path, game)
     header, *lines = read_record(path)
-    rows, expected = load_moves(path), []
+    rows, expected = load_moves(path, None if isinstance(game, str) else game), []
     for index, line in enumerate(lines):
         for ply, (state, move) in enumerate(zip(replay(game, line), line["actions"], strict=False)):
             for seat, action in enumerate(np.ravel(move), start=state.player):

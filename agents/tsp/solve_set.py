@@ -1,0 +1,83 @@
+"""An agent's tours of a set of instances, and the lengths to compare them with."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from plyground.agents.evaluation.grading.probe import Probe
+from plyground.agents.tsp.one_trees import MAX_CITIES
+from plyground.agents.tsp.planner import Planner
+from plyground.agents.tsp.solve import play_episode
+from plyground.agents.tsp.specs import make_ga, make_perfect
+from plyground.envs.arrays import Floats, Words
+from plyground.envs.engine.batch import Batch
+from plyground.envs.engine.runner import Runner
+from plyground.envs.tsp.game import TravellingSalesman
+from plyground.envs.tsp.instance_set import InstanceSet
+from plyground.support.console import Progress
+from plyground.support.errors import check_integer
+
+# A network is asked about this many cities at a time, over all the instances of a batch.
+_CITIES_A_BATCH = 1 << 14
+
+
+def count_samples(instances: InstanceSet, samples: int | None) -> int:
+    """The whole set, unless only its first few are asked for."""
+    return (
+        len(instances) if samples is None else check_integer("samples", samples, 1, len(instances))
+    )
+
+
+def find_tours(probe: Probe, instances: InstanceSet, count: int) -> Iterator[Words]:
+    """The agent's tour of each of the first `count` instances."""
+    game, agent = probe.game, probe.agent
+    assert isinstance(game, TravellingSalesman)
+    if agent.stateless:
+        size = max(_CITIES_A_BATCH // game.cities, 1)
+        for first in range(0, count, size):
+            yield from _play_together(probe, instances.points[first : min(first + size, count)])
+        return
+    for index, seed in enumerate(probe.new_seeds(count).tolist()):
+        probe.progress.update(index, f"{index:,} of {count:,} tours")
+        if isinstance(agent, Planner):
+            agent.seed = seed
+            yield agent.solve(instances[index])
+        else:
+            start = game.start_instances(instances.points[index : index + 1])[0]
+            yield play_episode(game, agent, seed, start=start)[1]
+
+
+def _play_together(probe: Probe, points: Floats) -> Words:
+    batch = Batch(Runner(probe.game, len(points), workers=1), 0, final_observation=False)
+    step, tours = batch.reset(options={"instances": points}), np.zeros(points.shape[:2], np.int64)
+    for stop in range(batch.game.action_count):
+        # Only the message about an illegal move reads these.
+        histories: list[tuple[int, ...]] = tours[:, :stop]  # type: ignore[assignment]
+        tours[:, stop] = probe.ask(step.observation, step.action_mask, histories)
+        step = batch.step(tours[:, stop])
+    return tours
+
+
+def lengths_of(instances: InstanceSet, tours: Words) -> Floats:
+    """For as many of the set's first instances as there are tours."""
+    stops = np.take_along_axis(instances.points[: len(tours)], tours[:, :, None], axis=1)
+    return np.asarray(np.linalg.norm(stops - np.roll(stops, 1, axis=1), axis=2).sum(axis=1))
+
+
+def reference_of(instances: InstanceSet) -> str:
+    """Where the lengths for the gap come from: `file`, `perfect`, or beyond its limit, `ga`."""
+    if instances.tours is not None:
+        return "file"
+    return "perfect" if instances.cities <= MAX_CITIES else "ga"
+
+
+def reference_lengths(instances: InstanceSet, count: int, progress: Progress) -> Floats:
+    if instances.tours is not None:
+        return lengths_of(instances, instances.tours[:count])
+    game = TravellingSalesman(cities=instances.cities)
+    solver = make_perfect(game) if reference_of(instances) == "perfect" else make_ga(game)
+    solver.seed, tours = 0, []
+    for index in range(count):
+        progress.update(index, f"{index:,} of {count:,} instances solved for the gap")
+        tours.append(solver.solve(instances[index]))
+    return lengths_of(instances, np.array(tours))

@@ -1,0 +1,1 @@
+"""Batches of tensors, and the rules compiled for a GPU."""
