@@ -69,13 +69,14 @@ def _explore(
 
 @functools.cache
 def _graph() -> _Graph:
+    game = TicTacToe()
     graph = _Graph(
         np.zeros((1 << SQUARES, 1 << SQUARES), np.uint16),
-        np.zeros((_POSITIONS, TicTacToe.state_size), np.int64),
+        np.zeros((_POSITIONS, game.state_size), np.int64),
         np.zeros((_POSITIONS, SQUARES), np.uint16),
         np.zeros((_POSITIONS, _VIEW_BYTES), np.int8),
     )
-    _explore(TicTacToe.rules, *graph)
+    _explore(game.rules, *graph)
     for array in graph:
         array.flags.writeable = False
     return graph

@@ -40,7 +40,7 @@ def test_random_games_agree_with_open_spiel(family, count):
                 peer.legal_actions(),
             )
             peer.apply_action(action := rng.choice(peer.legal_actions()))
-            state = state.child(action)
+            state = state.play(action)
         assert state.is_over
         assert list(state.rewards) == peer.returns()
         marks = np.array(list(re.sub(r"\s", "", str(peer)).lower()))
