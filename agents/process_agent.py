@@ -1,11 +1,5 @@
-"""Child processes that never outlive this one, and the agents that run in them."""
+"""Agents that run in child processes, and the ways in which an agent can fail."""
 
-import contextlib
-import os
-import signal
-import subprocess
-import threading
-import weakref
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +9,7 @@ from plyground.envs.arrays import Words
 from plyground.envs.engine.opponents import Turns
 from plyground.support.console import printable
 from plyground.support.errors import PlygroundError
+from plyground.support.processes import ProcessGroup
 
 Fault = Literal["error", "illegal", "timeout", "died", "resigned"]
 # An agent that calls `sys.exit` has failed like any other. Ctrl-C is not its fault.
@@ -23,9 +18,6 @@ AGENT_FAILURES = (Exception, SystemExit)
 # With no limit set, an agent that is silent for this long is taken to have hung.
 HANG_SECONDS = 60.0
 _LONGEST_REASON = 300
-
-# Held while a process starts. A fork at that moment would inherit its pipes, and keep them open.
-STARTING = threading.RLock()
 
 
 class Offence(NamedTuple):
@@ -52,64 +44,6 @@ def as_agent_error(error: BaseException) -> AgentError:
     return AgentError("error", f"raised {type(error).__name__}: {error}".removesuffix(": "))
 
 
-def describe_exit(status: int) -> str:
-    return f"signal {-status}" if status < 0 else f"exit status {status}"
-
-
-class ProcessGroup:
-    """Processes that end together, with all that they start, even if this process is killed.
-
-    The group's leader waits on a pipe that only this process holds open, and then kills the group.
-    """
-
-    def __init__(self) -> None:
-        if os.name != "posix":
-            raise PlygroundError("agents in other processes need Linux or macOS")
-        with STARTING:
-            self._leader = subprocess.Popen(
-                ["/bin/sh", "-c", "read line; kill -s KILL 0"],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,
-            )
-            self.id = self._leader.pid
-            _GROUPS.add(self)
-
-    def kill(self) -> None:
-        """Any thread may call this."""
-        if self._leader.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.id, signal.SIGKILL)
-
-    def close(self) -> None:
-        self.kill()
-        self._let_go()
-        self._leader.wait()
-
-    def _let_go(self) -> None:
-        if self._leader.stdin is not None:
-            self._leader.stdin.close()
-
-    def __del__(self) -> None:
-        if hasattr(self, "id"):
-            self._let_go()
-
-
-_GROUPS: "weakref.WeakSet[ProcessGroup]" = weakref.WeakSet()
-
-
-def _let_go_of_groups() -> None:
-    """A fork that held the leaders' pipes open would keep their groups alive."""
-    for group in list(_GROUPS):
-        group._let_go()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_let_go_of_groups)
-
-
 class Link(Protocol):
     """A process, and the pipes to it."""
 
@@ -123,11 +57,13 @@ class ProcessAgent(Agent):
         timeout: Seconds to wait for a move.
         takes_batches: Known once the agent is prepared.
         nanoseconds: How long the last move took in that process.
+        least_memory: The bytes that its process can be expected to need, at the least.
     """
 
     timeout: float = HANG_SECONDS
     nanoseconds: int = 0
     takes_batches: bool = False
+    least_memory: int = 10 << 20
     _group: ProcessGroup | None = None
     _link: "Link | None" = None
 

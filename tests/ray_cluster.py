@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from plyground.agents.process_agent import ProcessGroup
+from plyground.support.processes import ProcessGroup
 
 ROOT = Path(__file__).parent.parent
 
@@ -48,12 +48,11 @@ def local_cluster(cores=2):
         command += ["--min-worker-port=0", "--max-worker-port=0"]
         log, group = Path(home, "start.log"), ProcessGroup()
         with log.open("w") as output:
-            head = subprocess.Popen(
+            head = group.start(
                 [*command, f"--temp-dir={home}"],
                 env=environment,
                 stdout=output,
                 stderr=output,
-                process_group=group.id,
             )
         try:
             deadline = time.monotonic() + 120

@@ -1,11 +1,11 @@
 """The far side of an `IsolatedAgent`: a process that holds one agent and answers requests."""
 
 import contextlib
+import os
 import pickle
 import sys
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -15,6 +15,11 @@ from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_
 from plyground.agents.registry import make_agent
 from plyground.envs.engine.opponents import Turns
 from plyground.support.errors import PlygroundError
+from plyground.support.processes import RunsOnImportError, loading_work
+
+# Ends whatever the interpreter printed as it started. Pickled replies follow.
+MARKER = b"plyground host\n"
+STANDARD_INPUT, STANDARD_OUTPUT, STANDARD_ERROR = range(3)
 
 
 def _answer(agent: Agent, *fields: Any) -> tuple[list[int], list[list[int]]]:
@@ -27,32 +32,46 @@ def _answer(agent: Agent, *fields: Any) -> tuple[list[int], list[list[int]]]:
 _REQUESTS: dict[str, Callable[..., Any]] = {"answer": _answer, "start_game": start_game}
 
 
-def serve_pickled(descriptor: int) -> None:
+def send(pipe: IO[bytes], message: object, dumps: Callable[[Any], bytes] = pickle.dumps) -> None:
+    pipe.write(dumps(message))
+    pipe.flush()
+
+
+def serve_pickled() -> None:
     """Receive a game and an agent or its spec, and serve them. None says that they did not load."""
-    connection = Connection(descriptor)
-    payload = connection.recv_bytes()
+    # The pipes move out of the way of an agent that prints or reads.
+    requests = os.fdopen(os.dup(STANDARD_INPUT), "rb")
+    replies = os.fdopen(os.dup(STANDARD_OUTPUT), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), STANDARD_INPUT)
+    os.dup2(STANDARD_ERROR, STANDARD_OUTPUT)
+    replies.write(MARKER)
+    payload = pickle.load(requests)
     try:
-        agent, game = pickle.loads(payload)
+        with loading_work():
+            agent, game = pickle.loads(payload)
+    except RunsOnImportError as error:
+        send(replies, AgentError("error", str(error)))
     except Exception:
-        connection.send(None)
-        return
-    serve(connection, lambda: make_agent(agent, game))
+        send(replies, None)
+    else:
+        serve(requests, replies, lambda: make_agent(agent, game))
 
 
-def serve(connection: Connection, make: Callable[[], Agent]) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], make: Callable[[], Agent]) -> None:
     """Every reply is a result or an `AgentError`. The first says how to treat the agent."""
     try:
-        agent = make()
+        with loading_work():
+            agent = make()
         agent.prepare()
     except AGENT_FAILURES as error:
         is_plain = isinstance(error, PlygroundError)
-        connection.send(AgentError("error", str(error)) if is_plain else as_agent_error(error))
+        send(replies, AgentError("error", str(error)) if is_plain else as_agent_error(error))
         return
     listens = type(agent).observe is not Agent.observe
-    connection.send((takes_batches(agent), agent.needs_states, listens))
-    with contextlib.suppress(EOFError, ConnectionError):
+    send(replies, (takes_batches(agent), agent.needs_states, listens))
+    with contextlib.suppress(EOFError, OSError):
         while True:
-            request, *arguments = connection.recv()
+            request, *arguments = pickle.load(requests)
             reply = None
             try:
                 if request in _REQUESTS:
@@ -63,4 +82,4 @@ def serve(connection: Connection, make: Callable[[], Agent]) -> None:
                 reply = as_agent_error(error)
             # The process is ended without warning, which would lose what the agent printed.
             sys.stdout.flush()
-            connection.send(reply)
+            send(replies, reply)

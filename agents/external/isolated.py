@@ -2,44 +2,43 @@
 
 import contextlib
 import copy
-import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import time
-from multiprocessing.connection import Connection
-from typing import Any, NoReturn, Self
+from collections.abc import Callable
+from typing import IO, Any, NoReturn, Self
 
 import cloudpickle
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 
 from plyground.agents.agent import Agent
-from plyground.agents.external.host import serve
-from plyground.agents.process_agent import (
-    HANG_SECONDS,
-    STARTING,
-    AgentError,
-    ProcessAgent,
-    ProcessGroup,
-    describe_exit,
-)
+from plyground.agents.external.host import MARKER, STANDARD_ERROR, STANDARD_OUTPUT, send, serve
+from plyground.agents.process_agent import HANG_SECONDS, AgentError, ProcessAgent
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.game import Game
+from plyground.support.processes import (
+    STARTING,
+    Output,
+    ProcessGroup,
+    check_may_start_workers,
+    describe_exit,
+)
 
 # Unlike `multiprocessing`, this never runs the user's script again, so that needs no guard.
 _HOST = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from plyground.agents.external.host import serve_pickled; serve_pickled(int(sys.argv[1]))"
+    "import sys; sys.path[:] = sys.argv[1:]; "
+    "from plyground.agents.external.host import serve_pickled; serve_pickled()"
 )
 # Matches already use every core.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-_SECONDS_TO_START, _SECONDS_TO_CLOSE, _SECONDS_BETWEEN_LOOKS = 300.0, 5.0, 0.25
-_STANDARD_OUTPUT, _STANDARD_ERROR = 1, 2
+_SECONDS_TO_START, _SECONDS_TO_CLOSE = 300.0, 5.0
+_INTERPRETER_BYTES = 100 << 20
+_KILL = 9
 
 
 class _Child:
@@ -51,20 +50,19 @@ class _Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._status: int | None = None
         with STARTING:
-            self.connection, far_end = multiprocessing.Pipe()
-            with far_end:
+            (far_input, requests), (replies, far_output) = os.pipe(), os.pipe()
+            self._requests, output = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+            with os.fdopen(far_input, "rb") as stdin, os.fdopen(far_output, "wb") as stdout:
                 if payload is None:
-                    self._id = _fork(group, far_end, agent, game)
-                    return
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", _HOST, str(far_end.fileno()), *map(str, sys.path)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=_STANDARD_ERROR,
-                    env=_ONE_THREAD | dict(os.environ),
-                    pass_fds=[far_end.fileno()],
-                    process_group=group.id,
-                )
-                self._id = self._process.pid
+                    self._id = _fork(group, stdin, stdout, agent, game)
+                else:
+                    command = [sys.executable, "-c", _HOST, *map(str, sys.path)]
+                    environment = _ONE_THREAD | dict(os.environ)
+                    self._process = group.start(
+                        command, stdin=stdin, stdout=stdout, env=environment
+                    )
+                    self._id = self._process.pid
+        self._replies = Output(output, _Replies(is_marked=payload is not None).read)
 
     def status(self, wait: bool = False) -> int | None:
         """The exit status, or None while it runs."""
@@ -75,46 +73,62 @@ class _Child:
             self._status = os.waitstatus_to_exitcode(status) if ended else None
         return self._status
 
-    def receive(self, seconds: float) -> Any:
-        deadline = time.monotonic() + seconds
-        with contextlib.suppress(EOFError, ConnectionError):
-            # The agent's own children may hold the pipe open after it has died.
-            while not self.connection.poll(min(seconds, _SECONDS_BETWEEN_LOOKS)):
-                if self.status() is not None:
-                    raise EOFError
-                if time.monotonic() >= deadline:
-                    raise AgentError("timeout", f"gave no answer within {seconds:g} s")
-            return self.connection.recv()
-        raise AgentError("died", f"its process ended with {describe_exit(self.close())}")
+    def exchange(self, message: object, dumps: Callable[[Any], bytes], seconds: float) -> Any:
+        """Send the message, unless it is None, and return the reply."""
+        if message is not None:
+            with contextlib.suppress(OSError):
+                send(self._requests, message, dumps)
+        try:
+            return self._replies.take(time.monotonic() + seconds, lambda: self.status() is not None)
+        except TimeoutError:
+            raise AgentError("timeout", f"gave no answer within {seconds:g} s") from None
+        except EOFError:
+            ending = describe_exit(self.close())
+            raise AgentError("died", f"its process ended with {ending}") from None
 
     def close(self) -> int:
         if self.status() is None:
-            os.kill(self._id, signal.SIGKILL)
-        self.connection.close()
+            with contextlib.suppress(OSError):
+                os.kill(self._id, _KILL)
+        self._replies.close()
+        with contextlib.suppress(OSError):
+            self._requests.close()
         return self.status(wait=True) or 0
 
 
-def _fork(group: ProcessGroup, connection: Connection, agent: str | Agent, game: Game) -> int:
+class _Replies:
+    def __init__(self, is_marked: bool) -> None:
+        self._awaits_marker = is_marked
+
+    def read(self, pipe: IO[bytes]) -> Any:
+        while self._awaits_marker and (line := pipe.readline()):
+            self._awaits_marker = not line.endswith(MARKER)
+        return pickle.load(pipe)
+
+
+def _fork(
+    group: ProcessGroup, requests: IO[bytes], replies: IO[bytes], agent: str | Agent, game: Game
+) -> int:
     sys.stdout.flush()
     # The child could never compile if another thread held this lock.
     with global_compiler_lock:
         child = os.fork()
     if child == 0:
-        _serve_in_fork(group, connection, agent, game)
+        _serve_in_fork(group, requests, replies, agent, game)
     return child
 
 
 def _serve_in_fork(
-    group: ProcessGroup, connection: Connection, agent: str | Agent, game: Game
+    group: ProcessGroup, requests: IO[bytes], replies: IO[bytes], agent: str | Agent, game: Game
 ) -> NoReturn:
     try:
-        os.setpgid(0, group.id)
-        os.dup2(_STANDARD_ERROR, _STANDARD_OUTPUT)
-        sys.stdout = sys.stderr = open(_STANDARD_ERROR, "w", buffering=1, closefd=False)  # noqa: SIM115
+        group.enter()
+        os.dup2(STANDARD_ERROR, STANDARD_OUTPUT)
+        sys.stdout = sys.stderr = open(STANDARD_ERROR, "w", buffering=1, closefd=False)  # noqa: SIM115
         if "torch" in sys.modules:
             # Its pool of threads does not survive a fork.
             sys.modules["torch"].set_num_threads(1)
-        serve(connection, lambda: make_agent(agent, game))
+        serve(requests, replies, lambda: make_agent(agent, game))
     finally:
         os._exit(0)
 
@@ -126,11 +140,13 @@ class IsolatedAgent(ProcessAgent):
     _is_ready = _listens = False
 
     def __init__(self, agent: str | Agent, game: Game) -> None:
+        check_may_start_workers()
         super().__init__(game)
         self._original = agent
         self._payload: bytes | None = None
         with contextlib.suppress(Exception):
             self._payload = cloudpickle.dumps((agent, game))
+        self.least_memory = _INTERPRETER_BYTES + len(self._payload or b"")
 
     def clone(self) -> Self:
         twin = copy.copy(self)
@@ -144,6 +160,12 @@ class IsolatedAgent(ProcessAgent):
         return state | {"_original": ""} if is_packed else state
 
     def launch(self) -> None:
+        if self._payload is None and not hasattr(os, "fork"):
+            raise AgentError(
+                "error",
+                "it cannot be pickled for another process, and this system cannot fork: "
+                "name it as python:class=module.Class, or use workers=1",
+            )
         if self._link is None:
             self._group, self._is_ready = ProcessGroup(), False
             self._link = _Child(self._group, self._payload, self._original, self.game)
@@ -189,20 +211,17 @@ class IsolatedAgent(ProcessAgent):
 
     def _ask(self, seconds: float, *request: object) -> Any:
         self.prepare()
-        # A state brings its game along, whose class may have no name to be imported by.
-        dumps = cloudpickle.dumps if self.needs_states else pickle.dumps
-        reply = self._exchange(dumps(request), seconds)
+        reply = self._exchange(request, seconds)
         if isinstance(reply, AgentError):
             raise reply
         return reply
 
-    def _exchange(self, message: bytes | None, seconds: float) -> Any:
+    def _exchange(self, message: object, seconds: float) -> Any:
         assert self._link is not None
         try:
-            if message is not None:
-                with contextlib.suppress(ConnectionError):
-                    self._link.connection.send_bytes(message)
-            return self._link.receive(seconds)
+            # A state brings its game along, whose class may have no name to be imported by.
+            dumps = cloudpickle.dumps if self.needs_states else pickle.dumps
+            return self._link.exchange(message, dumps, seconds)
         except BaseException:
             self._stop()
             raise

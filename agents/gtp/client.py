@@ -3,42 +3,36 @@
 import contextlib
 import os
 import re
-import selectors
 import shlex
 import shutil
 import subprocess
 import tempfile
 import time
+from typing import IO
 
 import numpy as np
 
-from plyground.agents.process_agent import (
-    HANG_SECONDS,
-    STARTING,
-    AgentError,
-    ProcessAgent,
-    ProcessGroup,
-    describe_exit,
-)
+from plyground.agents.process_agent import HANG_SECONDS, AgentError, ProcessAgent
 from plyground.envs.arrays import Array
 from plyground.envs.board_game import BoardGame
 from plyground.support.errors import PlygroundError, check_number
+from plyground.support.processes import Output, ProcessGroup, describe_exit
 
 _COLOURS = ("black", "white")
 # A reply starts a line with = or ?, and ends with an empty line. Anything before it is chatter,
 # and so is a line of a banner, such as ===== or = Name =.
 _REPLY = re.compile(rb"^([=?])(?![=?]|[^\n]*=[ \t]*\n)\d*(.*?)\n[ \t]*\n", re.DOTALL | re.MULTILINE)
 _LONGEST_REPLY = 1 << 16
-_SECONDS_TO_QUIT, _SECONDS_BETWEEN_LOOKS = 0.5, 0.05
+_SECONDS_TO_QUIT = 0.5
 
 
 def split_command(command: str) -> list[str]:
     """The program and its arguments. A program's path may hold spaces, if that leaves no doubt."""
     ends = [space.start() for space in re.finditer(r"\s+|$", command)]
     try:
-        readings = [shlex.split(command)]
+        readings = [_words(command)]
         readings += [
-            [command[:end], *shlex.split(command[end:])]
+            [command[:end], *_words(command[end:])]
             for end in ends[1:]
             if shutil.which(os.path.expanduser(command[:end]))  # noqa: PTH111
         ]
@@ -57,25 +51,30 @@ def split_command(command: str) -> list[str]:
     return readings[0]
 
 
+def _words(command: str) -> list[str]:
+    """Where a backslash separates folders, it escapes nothing."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = lexer.escape.replace(os.sep, "")
+    return list(lexer)
+
+
+def _read_some(pipe: IO[bytes]) -> bytes:
+    if not (received := pipe.read(_LONGEST_REPLY)):
+        raise EOFError
+    return received
+
+
 class _Engine:
     """One running engine."""
 
     def __init__(self, group: ProcessGroup, command: list[str]) -> None:
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
-        with STARTING:
-            self._process = subprocess.Popen(
-                command,
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._complaints,
-                process_group=group.id,
-            )
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._complaints}
+        self._process = group.start(command, bufsize=0, **pipes)
         assert self._process.stdin is not None
         assert self._process.stdout is not None
-        self._input, self._output = self._process.stdin, self._process.stdout
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(self._output, selectors.EVENT_READ)
+        self._input, self._output = self._process.stdin, Output(self._process.stdout, _read_some)
         self._unread = b""
         self._outlived_a_reply = False
         # A banner that looks just like a reply puts every real one a command late.
@@ -84,7 +83,7 @@ class _Engine:
     def ask(self, command: str, seconds: float) -> tuple[bool, str]:
         """Whether the engine accepted the command, and what it said."""
         deadline = time.monotonic() + seconds
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(OSError):
             self._input.write(f"{command}\n".encode())
         accepted, answer = self._reply(command, deadline, seconds)
         if self._may_lag is None:
@@ -97,27 +96,23 @@ class _Engine:
 
     def _reply(self, command: str, deadline: float, seconds: float) -> tuple[bool, str]:
         while (reply := _REPLY.search(self._unread)) is None:
-            received = self._receive(deadline)
-            if received is None:
-                raise AgentError("timeout", f"no answer to {command!r} within {seconds:g} s")
-            if not received:
-                raise AgentError("died", f"the engine ended at {command!r}{self._last_words()}")
+            try:
+                received = self._output.take(deadline, self._has_ended)
+            except TimeoutError:
+                reason = f"no answer to {command!r} within {seconds:g} s"
+                raise AgentError("timeout", reason) from None
+            except EOFError:
+                reason = f"the engine ended at {command!r}{self._last_words()}"
+                raise AgentError("died", reason) from None
             self._unread = self._unread[-_LONGEST_REPLY:] + received.replace(b"\r", b"")
         self._unread = self._unread[reply.end() :]
         self._outlived_a_reply = self._outlived_a_reply or self._process.poll() is None
         return reply[1] == b"=", reply[2].decode(errors="replace").strip()
 
-    def _receive(self, deadline: float) -> bytes | None:
-        """Empty once the engine has ended, and None at the deadline."""
-        while (left := deadline - time.monotonic()) > 0:
-            # Its children may hold the pipe open. A launcher that ends well at once is no engine.
-            status = self._process.poll()
-            has_ended = status is not None and (status != 0 or self._outlived_a_reply)
-            if self._selector.select(0 if has_ended else min(left, _SECONDS_BETWEEN_LOOKS)):
-                return self._output.read(_LONGEST_REPLY)
-            if has_ended:
-                return b""
-        return None
+    def _has_ended(self) -> bool:
+        """A launcher that ends well at once is no engine."""
+        status = self._process.poll()
+        return status is not None and (status != 0 or self._outlived_a_reply)
 
     def _last_words(self) -> str:
         status = ""
@@ -130,7 +125,6 @@ class _Engine:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._selector.close()
         self._complaints.close()
         self._input.close()
         self._output.close()

@@ -5,18 +5,24 @@ import logging
 import os
 import queue
 import socket
+import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 from urllib.parse import urlsplit
 
 import cloudpickle
 
 from plyground.support.errors import PlygroundError
+from plyground.support.processes import check_may_start_workers, loading_work
 from plyground.support.threads import call_if_present
 
 # How often a task is tried, each time in a new process, when the process or its machine is lost.
 _ATTEMPTS = 3
 _SECONDS_TO_CONNECT = 10
+# How long to wait with no worker at all. A cluster that has no CPU may be starting its first node.
+_SECONDS_FOR_A_CPU, _SECONDS_FOR_A_NODE = 30, 600
+_SECONDS_BETWEEN_LOOKS = 0.05
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -25,6 +31,7 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         host, port = _split_address(address)
+        check_may_start_workers()
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         if host in _LOOPBACK:
             # Otherwise Ray looks for this machine's outward address, and connects to that instead.
@@ -43,7 +50,10 @@ class Cluster:
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
             except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
                 raise PlygroundError(f"cannot join Ray at {address}: {error}") from None
-        self.cores = max(int(ray.cluster_resources().get("CPU", 0)), 1)
+        # All of them, since one that is taken now may come free while the work goes on.
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        self.cores = max(cpus, 1)
+        self.patience = _SECONDS_FOR_A_CPU if cpus else _SECONDS_FOR_A_NODE
         self._actor_class = ray.remote(num_cpus=1)(_Host)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
@@ -54,7 +64,8 @@ class Cluster:
             payload = self.ray.put(cloudpickle.dumps(make_worker))
         except Exception as error:
             raise PlygroundError(f"cannot send the work to Ray: {error}") from error
-        return lambda: _StandIn(self, payload)
+        team = _Team(payload)
+        return lambda: _StandIn(self, team)
 
     def take_actor(self) -> Any:
         try:
@@ -87,10 +98,17 @@ class _Host:
 
     worker: Any = None
 
-    def begin(self, payload: bytes) -> None:
-        self.worker = cloudpickle.loads(payload)()
+    def answer(self) -> None:
+        """Returns once Ray has found a CPU for the actor."""
 
-    def work(self, task: object) -> bytes:
+    def work(self, payload: list[Any], task: object) -> bytes:
+        """In a list, the payload's reference stays unfetched."""
+        if self.worker is None:
+            import ray
+
+            with loading_work():
+                make_worker = cloudpickle.loads(ray.get(payload[0]))
+            self.worker = make_worker()
         result: bytes = cloudpickle.dumps(self.worker(task))
         return result
 
@@ -99,35 +117,81 @@ class _Host:
         self.worker = None
 
 
+class _Team:
+    """The actors of one map that have started. Any stand-in may use one that is idle."""
+
+    def __init__(self, payload: object) -> None:
+        self.payload = payload
+        self.started: list[Any] = []
+        self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+
 class _StandIn:
-    def __init__(self, cluster: Cluster, payload: object) -> None:
-        self._cluster, self._ray, self._payload = cluster, cluster.ray, payload
-        self._actor: Any = None
+    """Asks for one more actor, but gives no task to it until it starts, which may be never."""
+
+    def __init__(self, cluster: Cluster, team: _Team) -> None:
+        self._cluster, self._ray, self._team = cluster, cluster.ray, team
+        self._starting: list[tuple[Any, Any]] = []
+        self._at_work: Any = None
         self._is_cancelled = False
+        self._ask_for_actor()
 
     def __call__(self, task: object) -> Any:
-        ray, loss = self._ray, ""
+        ray, team, loss = self._ray, self._team, ""
         for _ in range(_ATTEMPTS):
-            if self._is_cancelled:
-                break
+            actor = self._at_work = self._wait_for_actor()
             try:
-                if self._actor is None:
-                    self._actor = self._cluster.take_actor()
-                    ray.get(self._actor.begin.remote(self._payload))
-                return cloudpickle.loads(ray.get(self._actor.work.remote(task)))
+                result = ray.get(actor.work.remote([team.payload], task))
             except ray.exceptions.RayTaskError as error:
+                team.idle.put(actor)
                 raise error.cause from None
-            except ray.exceptions.RayActorError as error:
-                self._actor, loss = None, str(error).strip().splitlines()[-1]
+            except ray.exceptions.RayError as error:
+                # Its process or its node died, or Ray ended it for want of memory.
+                team.started.remove(actor)
+                ray.kill(actor)
+                loss = f"{type(error).__name__}: {error}".splitlines()[0]
+                if not self._is_cancelled:
+                    self._ask_for_actor()
+            else:
+                team.idle.put(actor)
+                return cloudpickle.loads(result)
+            finally:
+                self._at_work = None
         raise PlygroundError(f"a Ray worker was lost {_ATTEMPTS} times over: {loss}")
+
+    def _ask_for_actor(self) -> None:
+        actor = self._cluster.take_actor()
+        self._starting.append((actor, actor.answer.remote()))
+
+    def _wait_for_actor(self) -> Any:
+        team, patience = self._team, self._cluster.patience
+        deadline = time.monotonic() + patience
+        while not self._is_cancelled:
+            if self._starting and self._ray.wait([self._starting[0][1]], timeout=0)[0]:
+                team.started.append(actor := self._starting.pop(0)[0])
+                return actor
+            with contextlib.suppress(queue.Empty):
+                return team.idle.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            if team.started:
+                deadline = time.monotonic() + patience
+            elif time.monotonic() > deadline:
+                raise PlygroundError(
+                    f"Ray started no worker within {patience} s, as the cluster has no free CPU: "
+                    "end one of its other jobs, or add a node"
+                )
+        raise CancelledError
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        if (actor := self._actor) is not None:
+        if (actor := self._at_work) is not None:
             self._ray.kill(actor)
 
     def close(self) -> None:
-        if self._actor is not None and not self._is_cancelled:
-            with contextlib.suppress(self._ray.exceptions.RayError):
-                self._ray.get(self._actor.end.remote())
-                self._cluster.give_back(self._actor)
+        for actor, _ in self._starting:
+            self._ray.kill(actor)
+        with contextlib.suppress(queue.Empty):
+            while True:
+                actor = self._team.idle.get_nowait()
+                with contextlib.suppress(self._ray.exceptions.RayError):
+                    self._ray.get(actor.end.remote())
+                    self._cluster.give_back(actor)

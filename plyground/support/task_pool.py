@@ -38,7 +38,8 @@ class Workers:
             self._cluster = Cluster(ray)
             count = min(count or MAX_WORKERS, self._cluster.cores)
         self.count = count or core_count()
-        self.is_inline = self.count == 1 and ray is None
+        self.is_local = ray is None
+        self.is_inline = self.is_local and self.count == 1
 
     def __enter__(self) -> Self:
         return self

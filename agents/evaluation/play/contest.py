@@ -80,6 +80,8 @@ class Contest:
         self, agents: Sequence[str | Agent], pool: Workers, log: RecordWriter | None, progress: bool
     ) -> None:
         entrants = Entrants(self.schedule, agents, pool.is_inline)
+        if pool.is_local:
+            pool.count = entrants.workers_that_fit(pool.count)
         with (
             Progress("games", self.schedule.pairs, self._done, shown=progress, warm_up=1) as bar,
             contextlib.closing(pool.map(entrants, self._chunks(pool.count))) as results,

@@ -9,10 +9,16 @@ from plyground.agents.evaluation.play.worker import MatchWorker
 from plyground.agents.process_agent import ProcessAgent
 from plyground.agents.registry import make_agent
 from plyground.support.errors import PlygroundError
+from plyground.support.processes import free_memory
 from plyground.support.spec import parse_spec
+from plyground.support.threads import core_count
 
 # How long past `move_time` a process may stay silent before it is ended.
 _GRACE_SECONDS = 1.0
+# More than one, since agents may spend their time waiting for a server.
+_PROCESSES_A_CORE = 4
+# Libraries and tables take a process well beyond its `least_memory`.
+_MEMORY_MARGIN = 4
 
 
 def name_of(agent: str | Agent) -> str:
@@ -98,6 +104,20 @@ class Entrants:
         if self._schedule.move_time is not None:
             agent.timeout = self._schedule.move_time + _GRACE_SECONDS
         return _Entrant(agent, is_copied=True, is_borrowed=False)
+
+    def workers_that_fit(self, wanted: int) -> int:
+        """Each worker starts a process for every such agent, and this machine must hold them."""
+        agents = [each.agent for each in self._entrants if isinstance(each.agent, ProcessAgent)]
+        if not agents:
+            return wanted
+        needed, free = sum(agent.least_memory for agent in agents), free_memory()
+        if needed > free:
+            raise PlygroundError(
+                f"the processes of {len(agents)} agents need at least {needed >> 20:,} MB of "
+                f"memory, and {free >> 20:,} MB are free: enter fewer agents at once"
+            )
+        by_cores = max(core_count(), _PROCESSES_A_CORE * core_count() // len(agents))
+        return max(min(wanted, by_cores, free // (_MEMORY_MARGIN * needed)), 1)
 
     def __call__(self) -> MatchWorker:
         agents, owned = [], []

@@ -1,13 +1,14 @@
 """Writing a record while its games are played, and taking it up again after a stop."""
 
+import contextlib
 import json
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
+import filelock
 import numpy as np
 
 from plyground.agents.evaluation.play.played import MOVES, NANOSECONDS, NO_ACTION, NODES, Played
@@ -41,27 +42,30 @@ class RecordWriter:
         self._keep: int | None = 0
 
     def __enter__(self) -> Self:
-        self._is_new = not self._path.exists()
-        if not self._is_new and not self._path.is_file():
-            raise PlygroundError(f"cannot write to {self._path}: a record must be a plain file")
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("a+b")
-        except OSError as error:
-            raise PlygroundError(f"cannot write to {self._path}: {error.strerror}") from None
-        try:
-            _lock(self._file, self._path)
+        path = self._path
+        if path.exists() and not path.is_file():
+            raise PlygroundError(f"cannot write to {path}: a record must be a plain file")
+        with contextlib.ExitStack() as stack:
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(_locked(path))
+                if not path.exists():
+                    # After the file is closed, since Windows cannot remove an open one.
+                    stack.callback(self._remove_if_unused)
+                self._file = stack.enter_context(path.open("a+b"))
+            except OSError as error:
+                raise PlygroundError(f"cannot write to {path}: {error.strerror}") from None
             if self._file.seek(0, os.SEEK_END) and not self._resume:
-                raise PlygroundError(f"{self._path} exists: resume it, or name another record")
-        except BaseException:
-            self._file.close()
-            raise
+                raise PlygroundError(f"{path} exists: resume it, or name another record")
+            self._open = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._is_new and self._keep == 0:
+        self._open.close()
+
+    def _remove_if_unused(self) -> None:
+        if self._keep == 0:
             self._path.unlink(missing_ok=True)
-        self._file.close()
 
     def recover(self) -> Iterator[Played]:
         """The whole pairs that are in the file already."""
@@ -153,14 +157,23 @@ class RecordWriter:
             )
 
 
-def _lock(file: BinaryIO, path: Path) -> None:
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise PlygroundError(f"another run is writing to {path}") from None
-        except OSError:
-            # Some network file systems have no locks.
-            return
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """The lock is a file beside the record, since a locked file cannot be read on Windows."""
+    record = path.resolve()
+    lock = filelock.FileLock(record.with_name(f".{record.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise PlygroundError(f"another run is writing to {path}") from None
+    except (OSError, NotImplementedError):
+        # The folder takes no new file, or it is on a network that has no locks.
+        pass
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            # While it is still held, so that no other run can have it. Windows removes it itself.
+            with contextlib.suppress(OSError):
+                Path(lock.lock_file).unlink()
+            lock.release()

@@ -27,6 +27,7 @@ from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
 from plyground.envs.rules import TERMINATED
 from plyground.support.errors import PlygroundError, is_games_fault
+from plyground.support.threads import check_stop
 
 _FIRST_HISTORY = 64
 
@@ -59,10 +60,13 @@ class MatchWorker:
         return games.play(), time.perf_counter() - started, games.share_in_calls()
 
     def _prepare(self) -> None:
-        for agent in self.agents:
-            if isinstance(agent, ProcessAgent):
-                agent.launch()
-        for name, agent in zip(self.schedule.names, self.agents, strict=True):
+        for index, (name, agent) in enumerate(zip(self.schedule.names, self.agents, strict=True)):
+            check_stop()
+            # The next agent loads meanwhile. If it cannot, its own turn will say so.
+            for loading in self.agents[index : index + 2]:
+                if isinstance(loading, ProcessAgent):
+                    with contextlib.suppress(AgentError):
+                        loading.launch()
             try:
                 agent.prepare()
             except AGENT_FAILURES as error:
