@@ -1,7 +1,6 @@
 """The generations: each tour mates with the next in a random ring, and may yield to a child."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -70,21 +69,19 @@ class EdgeAssembly(TourSearch):
         """Now and then a population settles on a tour that is not the shortest. Two seldom do."""
         if not self.second_population:
             return
-        graph = self.graph
-        if graph.is_directed:
-            graph = make_graph(Instance(reduced_costs(graph.distances.table), MATRIX))
-        make_second = partial(
-            make_edge_assembly,
-            population=self.second_population,
-            children=self.children,
-            patience=self.patience,
-        )
-        second = make_on_spots(make_second, graph, self.clock, random_below(self.stream, 1 << 30))
+        seed = random_below(self.stream, 1 << 30)
+        second = make_on_spots(self._make_second, self.graph, self.clock, seed)
         while not second.is_finished:
             second.step()
             self.generation += 1
             self.offer(second.best, self.graph.length(second.best))
             watch(self)
+
+    def _make_second(self, graph: CityGraph, clock: Clock, seed: int) -> TourSearch:
+        if graph.is_directed:
+            graph = make_graph(Instance(reduced_costs(graph.distances.table), MATRIX))
+        sizes = self.second_population, self.children, self.patience
+        return make_edge_assembly(graph, clock, seed, *sizes)
 
     def populate(self) -> None:
         search = self.local_search
