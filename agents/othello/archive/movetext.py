@@ -1,6 +1,7 @@
 """What the readers of text share: replaying written moves, and gathering the games."""
 
 import dataclasses
+import datetime
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from plyground.agents.othello.archive.screening import Screen
 from plyground.envs.board_rules import PASS
 from plyground.envs.notation import square_name
 from plyground.envs.othello.notation import PASS_WORDS
+from plyground.support.errors import warn
 
 ACTIONS = {square_name(square, 8): square for square in range(64)} | dict.fromkeys(PASS_WORDS, PASS)
 OWN_START = "move 1: it starts from a position of its own"
@@ -55,8 +57,11 @@ class Entry(NamedTuple):
 
 def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
     rows, years, names, events = [], [], [], []
+    unclear_date = ""
     for entry in entries:
         year = _year(entry.date)
+        if year == NO_YEAR and re.search("[1-9]", entry.date):
+            unclear_date = unclear_date or entry.date
         if not screen.wants(year):
             continue
         game = entry.replay()
@@ -67,6 +72,8 @@ def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
         years.append(year)
         names.append((entry.black, entry.white))
         events.append(entry.event.removesuffix(f" - {year}"))
+    if unclear_date:
+        warn(f"{label}: dates such as {unclear_date[:30]!r} give no year; write it in full")
     return dataclasses.replace(
         games_from_moves(np.array(rows, np.uint8)),
         years=np.array(years, np.int32),
@@ -76,10 +83,12 @@ def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
 
 
 def _year(date: str) -> int:
-    """Some servers write a date as the seconds since 1970, or as the milliseconds."""
+    """Servers may count the seconds or milliseconds since 1970, and spreadsheets the days."""
     if stamp := re.fullmatch(r"(\d{9}|1\d{9})(\d{3})?(\.\d+)?", date):
-        return int(np.datetime64(int(stamp[1]), "s").astype("datetime64[Y]").astype(int)) + 1970
-    year = re.search(r"(?<!\d)\d{4}(?!\d)|(?<!\d)(19|20)\d\d", date)
+        return (datetime.date(1970, 1, 1) + datetime.timedelta(seconds=int(stamp[1]))).year
+    if days := re.fullmatch(r"([2-6]\d{4})([.,]\d+)?", date):
+        return (datetime.date(1899, 12, 30) + datetime.timedelta(int(days[1]))).year
+    year = re.search(r"(?<!\d)(\d{4}(?!\d)|(19|20)\d\d)", date)
     return int(year[0]) if year else NO_YEAR
 
 

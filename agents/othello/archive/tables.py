@@ -128,7 +128,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _join_single_moves(cells: list[str]) -> list[str]:
     """Moves that fill a cell each are joined in the first."""
     row: list[str] = []
-    stripped = (cell.strip() for cell in cells)
+    stripped = (" ".join(cell.split()) for cell in cells)
     for are_moves, group in itertools.groupby(stripped, lambda cell: cell.lower() in ACTIONS):
         run = list(group)
         row += [" ".join(run), *[""] * (len(run) - 1)] if are_moves else run

@@ -48,8 +48,8 @@ def _find_delimiter(file: TextFile) -> str:
     if max(map(len, lines)) > _SAMPLED_CHARACTERS:
         lines = [line[:_SAMPLED_CHARACTERS].replace('"', "") for line in lines[:30]]
     samples = {each: split_rows(file, lines, each) for each in _DELIMITERS}
-    # The numbers in an address are no point, though spaces set them apart.
-    is_table = any(_is_table(rows) for each, rows in samples.items() if each != " ")
+    # The numbers in an address or a label are no point, though spaces set them apart.
+    is_table = any(_is_table(samples[each]) or _is_grid(samples[each]) for each in _DELIMITERS[:-1])
     if is_table and layout_by_header(samples[" "], " ") is None:
         del samples[" "]
     return max(samples, key=lambda each: _fitness(samples[each], each))
@@ -60,6 +60,13 @@ def _is_table(rows: list[Row]) -> bool:
     rows = list(itertools.dropwhile(lambda row: len(row.cells) < 2, rows))
     has_titles = len(rows) > 1 and not re.search(r"\d", "".join(rows[0].cells))
     return has_titles and all(row.width == rows[0].width for row in rows)
+
+
+def _is_grid(rows: list[Row]) -> bool:
+    """Whether rows are of one width, and no cell holds two numbers that only spaces part."""
+    is_even = len({row.width for row in rows}) == 1 and rows[0].width > 2
+    cells = (cell for row in rows for cell in row.cells)
+    return is_even and not any(re.search(r"\d\s+[-+]?\d", cell) for cell in cells)
 
 
 def _fitness(rows: list[Row], delimiter: str) -> tuple[int, ...]:

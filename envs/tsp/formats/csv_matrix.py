@@ -15,7 +15,7 @@ from plyground.envs.tsp.instance import MAX_MAGNITUDE, Instance
 
 # Each cell is a string for a while, and this many take 600 MB.
 MAX_CSV_MATRIX_CITIES = 3000
-_MOST_TITLE_ROWS, _MOST_LABEL_COLUMNS = 20, 3
+_MOST_TITLE_ROWS, _MOST_LABEL_COLUMNS, _SAMPLED_CITIES = 20, 3, 30
 _BLANK = re.compile(r"[-\u2013\u2014.*x]*|n/?a|#n/a|nan|null|none", re.I)
 _NOT_POSITIVE = re.compile(r"-.*|\+?0*([.,]0*)?(e[+-]?\d+)?|\+?(nan|inf.*)", re.I)
 
@@ -48,6 +48,9 @@ def find_unlabelled(rows: list[Row]) -> Grid | None:
     while len(rows) > 1 and not rows[-1].numeric_columns() and _is_note(rows[-1], rows[-2]):
         rows.pop()
     for start, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        # pandas numbers the columns in a row of their own.
+        if len(rows) - start - 1 == len(row.cells) > 2 and _is_count(row.cells):
+            continue
         for body, names in _without_labels(rows[start:]):
             if square := _as_square(body, has_labels=names is not None):
                 return Grid(square, names or _names_at_the_edge(rows[:start], square))
@@ -89,9 +92,7 @@ def read_matrix(file: TextFile, grid: Grid, delimiter: str) -> Instance:
             "every distance is longer one way than the other, and is read so; "
             "if the two triangles hold different measures, such as km and miles, clear one"
         )
-    top = written[0][1:]
-    may_be_ids = not grid.names and not grid.rows[0].cell(0) and all(map(str.isdecimal, top))
-    if may_be_ids and top == sorted(set(top), key=int) == [cells[0] for cells in written[1:]]:
+    if not grid.names and not grid.rows[0].cell(0) and _may_be_ids(matrix):
         file.warn("the first row is read as distances; if it holds ids, fill its empty corner")
     return Instance(matrix, MATRIX, file.stem, city_names=grid.names)
 
@@ -100,6 +101,15 @@ def check_size(file: TextFile, cities: int) -> None:
     if cities > MAX_CSV_MATRIX_CITIES:
         cause = f"a matrix in CSV holds at most {MAX_CSV_MATRIX_CITIES} cities, not {cities}"
         raise file.error(f"{cause}: save it with numpy.save")
+
+
+def _may_be_ids(matrix: Floats) -> bool:
+    """Whether the first row and column are whole numbers that rise, or could not be distances."""
+    top, rest = matrix[0, 1:], matrix[1:, 1:]
+    if (top != matrix[1:, 0]).any() or (top % 1).any() or len(set(top)) < len(top):
+        return False
+    breaks_triangles = 2 * (abs(top[:, None] - top) > rest).sum() > rest.size - len(rest)
+    return bool(breaks_triangles or (np.diff(top) > 0).all())
 
 
 def _numbers(file: TextFile, line: int, cells: list[str], marks: set[str]) -> Floats:
@@ -130,7 +140,16 @@ def _is_note(row: Row, before: Row) -> bool:
 
 
 def _is_count(cells: list[str]) -> bool:
-    return any(cells == [str(first + step) for step in range(len(cells))] for first in (0, 1))
+    numbers = list(map(_whole_number, cells))
+    return any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
+
+
+def _whole_number(cell: str) -> int | None:
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() else None
 
 
 def _match_labels(header: Row, body: list[Row], side: int) -> Grid | None:
@@ -176,11 +195,13 @@ def _match_labels(header: Row, body: list[Row], side: int) -> Grid | None:
 def _are_numbered_labels(header: Row, body: list[Row], side: int, labels: list[str]) -> bool:
     """A symmetric matrix without labels has the same numbers across its top and down its side."""
     corner, down = header.cell(side), [row.cell(side) for row in body]
-    if as_number(corner):
+    if as_number(corner) or None in map(_whole_number, down):
         return False
     if _is_count(list(dict.fromkeys(labels + down))):
         return True
-    return set(labels) == set(down) and corner != body[0].cell(side + 1)
+    rest = [row._replace(cells=row.cells[side + 1 :]) for row in body]
+    is_one_square = corner == rest[0].cell(0) and (labels != down or _is_symmetric(rest))
+    return set(labels) == set(down) and not is_one_square
 
 
 def _without_labels(rows: list[Row]) -> Iterator[tuple[list[Row], list[str] | None]]:
@@ -214,7 +235,8 @@ def _as_square(rows: list[Row], has_labels: bool) -> list[Row] | None:
     squares = [_aligned(rows, count)] if widest <= count else []
     if not has_labels:
         # Without its diagonal, a triangle has no first row or no last one.
-        if [len(row.cells) for row in rows] == list(range(1, count + 1)):
+        is_numbered = count > 3 and _is_count([row.cell(0) for row in rows])
+        if [len(row.cells) for row in rows] == list(range(1, count + 1)) and not is_numbered:
             squares.append(nothing + rows)
         upper = _aligned(rows, count + 1)
         if all(not any(row.cells[: index + 1]) for index, row in enumerate(upper)):
@@ -232,6 +254,15 @@ def _looks_like_distances(rows: list[Row]) -> bool:
     beside = [(rows[city].cell(city - 1), rows[city - 1].cell(city)) for city in range(1, count)]
     corner = rows[-1].cell(0), rows[0].cell(count - 1)
     if sum(not any(map(as_number, pair)) for pair in [*beside, corner]) > count // 4:
+        return False
+    cells = [
+        cell
+        for origin, row in enumerate(rows[:_SAMPLED_CITIES])
+        for target, cell in enumerate(row.cells[:_SAMPLED_CITIES])
+        if origin != target and not _BLANK.fullmatch(cell)
+    ]
+    is_titles = not rows[0].numeric_columns() and not _BLANK.fullmatch(rows[0].cell(1))
+    if is_titles or 5 * sum(not as_number(cell) for cell in cells) > len(cells):
         return False
     diagonal = {row.number(city) for city, row in enumerate(rows)}
     is_constant = len(diagonal) == 1 and (count > 3 or len(min(diagonal)) > 2)

@@ -54,6 +54,10 @@ def test_the_diagonal_may_hold_anything(read, diagonal, delimiter):
         ("A\n7,B\n3,9,C\n8,5,4,D", NAMES),
         ("0\n7,0\n3,9,0\n8,5,4,0", None),
         ("7\n3,9\n8,5,4", None),
+        ("0,1,2,3\n0\n7,0\n3,9,0\n8,5,4,0", list("0123")),
+        ("0\n1,7\n2,3,9\n3,8,5,4", list("0123")),
+        (",50,20,70,10\n50,,7,3,8\n20,,,9,5\n70,,,,4\n10", ["50", "20", "70", "10"]),
+        (re.sub("([A-D])", r"\1 1", LABELLED).replace(",", "\t"), [f"{n} 1" for n in NAMES]),
         (",7,3,8\n,,9,5\n,,,4\n,,,", None),
         ("7 3 8\n9 5\n4", None),
         ("0 7 3 8\n0 9 5\n0 4\n0", None),
@@ -88,6 +92,16 @@ def test_three_numbered_points_are_no_matrix(read, content):
     assert read(content).points.tolist() == [[0, 0], [3, 0], [0, 4]]
 
 
+def test_labels_are_whole_numbers_however_they_are_written(read):
+    assert read(",1.5,3\n1.5,0,9\n3,9,0").cities == 3
+    assert read(",0.0,1.0\n0.0,0.0,7.0\n1.0,7.0,0.0").matrix().tolist() == [[0, 7], [7, 0]]
+
+
+def test_a_square_table_of_text_is_no_matrix(read):
+    rows = (f'{n},Stop {n},"51.50{n}, 4.142",{7 * n}' for n in range(1, 5))
+    assert read("\n".join(['No,Stop,"Lat, Lon",Parcels', *rows])).points.shape == (4, 2)
+
+
 def test_what_numpy_saves(read, tmp_path):
     matrix = np.random.default_rng(0).random((120, 120)) * (1 - np.eye(120))
     np.savetxt(tmp_path / "saved", matrix)
@@ -120,4 +134,6 @@ def test_a_bad_matrix_is_refused_with_its_line(read, content, cause):
 def test_a_first_row_that_may_hold_ids_is_remarked_on(read):
     with pytest.warns(PlygroundWarning, match="if it holds ids, fill its empty corner"):
         assert read(",11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").cities == 4
+    with pytest.warns(PlygroundWarning, match="if it holds ids"):
+        read(",40,11,25\n40,,7,3\n11,7,,9\n25,3,9,")
     assert read("id,11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").city_names == ["11", "25", "40"]

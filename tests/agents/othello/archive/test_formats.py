@@ -93,6 +93,7 @@ TABLES = {
         "blackName\tblackScore\twhiteName\tdate\tplay",
         "Zoé\t33\tbob\t15/12/2003\t{line} 33-31",
     ),
+    "days as a spreadsheet counts them": ("black,white,date,moves", "Zoé,bob,37970,{line}"),
     "a list": ("black,white,year,x", 'Zoé,bob,2003,"{words}"'),
     "a move a cell": ("black,white,year,move1,move2", "Zoé,bob,2003,{cells},,"),
     "an opening too": ("opening,black,white,year,moves", "f5d6c3,Zoé,bob,2003,{line}"),
@@ -140,6 +141,11 @@ def test_a_table_is_told_from_a_transcript_with_commas(tmp_path, text, lengths):
 def test_what_cannot_be_read_says_why(tmp_path, text, cause):
     with pytest.raises(PlygroundError, match=cause):
         read_games(write(tmp_path, {"games": text}) / "games")
+
+
+def test_a_date_without_a_whole_year_is_remarked_on(tmp_path):
+    with pytest.warns(UserWarning, match="dates such as '3/1/20' give no year"):
+        assert read_games(write(tmp_path, {"a.csv": "date,moves\n3/1/20,f5d6"})).years == [0]
 
 
 def test_a_folder_gives_every_game_and_names_what_it_passes_over(tmp_path):
