@@ -35,7 +35,9 @@ class GameAECEnv(MultiAgent, AECEnv):
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
         seat = self._seats[agent]
-        return self._view(seat, seat == self._turn)
+        # Where players move at once, those who are still to be asked have their moves already.
+        is_asked_later = self.game.simultaneous and NOBODY != self._turn < seat
+        return self._view(seat, seat == self._turn or is_asked_later)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._runner.require_ready()

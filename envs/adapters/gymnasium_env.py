@@ -33,7 +33,9 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         seed = None if seed is None else check_integer("seed", seed, 0)
-        self._versus.reset(seed, options)
+        is_first = seed is None and self._versus.runner.lacks_seeds
+        # Gymnasium draws `np_random_seed`, by which an unseeded episode can then be repeated.
+        self._versus.reset(self.np_random_seed if is_first else seed, options)
         super().reset(seed=seed)
         return self._report(False)
 

@@ -1,6 +1,6 @@
 """Any game as a native Gymnasium vector env."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +12,7 @@ from plyground.envs.adapters.display import render_metadata
 from plyground.envs.adapters.learner import LearnerEnv
 from plyground.envs.adapters.spaces import observation_space, stacked
 from plyground.envs.arrays import Array, Words
-from plyground.envs.engine.inputs import Seeds, read_actions
+from plyground.envs.engine.inputs import Seeds, read_actions, read_seeds
 from plyground.envs.engine.versus import Versus
 from plyground.support.errors import PlygroundError, unknown
 
@@ -28,6 +28,9 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
     ) -> None:
         self._attach(versus, render_mode)
         self.num_envs = versus.num_envs
+        self._attributes: dict[str, tuple[Any, ...]] = {}
+        # Made on request, since no game draws from them: by env, the seed and the generator.
+        self._generators: dict[int, tuple[int, np.random.Generator]] = {}
         self.autoreset_mode = _read_mode(autoreset_mode)
         self.metadata = render_metadata() | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = observation_space(self.game)
@@ -39,11 +42,18 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Env `i` gets `seed + i`. `options["reset_mask"]` resets only some of the envs."""
-        self._versus.reset(seed, options, self._rows_to_reset(options))
+        rows, present = self._rows_to_reset(options), np.ones(self.num_envs, np.bool_)
+        if rows is not None and options is not None:
+            present = options["reset_mask"]
+            options = {key: value for key, value in options.items() if key != "reset_mask"}
+        self._versus.reset(seed, options, rows)
         super().reset(seed=int(seed) if isinstance(seed, Integral) else None)
+        for row in read_seeds(seed, self.num_envs)[0].tolist() if self._generators else ():
+            if present[row]:
+                self._generators.pop(row, None)
         observations, masks = self._versus.observe()
         self._display.refresh()
-        return observations, self._infos(masks, np.zeros(self.num_envs, np.bool_))
+        return observations, self._infos(masks, np.zeros(self.num_envs, np.bool_), present)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         versus, mode = self._versus, self.autoreset_mode
@@ -61,12 +71,49 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """A method's result or an attribute, for each env, as on Gymnasium's own vector envs."""
         own = f"single_{name}" if name in ("observation_space", "action_space") else name
+        if name == "np_random_seed":
+            return tuple(self.np_random_seed)
+        if name == "np_random":
+            for row, seed in enumerate(self.np_random_seed):
+                if row not in self._generators:
+                    self._generators[row] = seed, np.random.default_rng(seed)
+            return tuple(self._generators[row][1] for row in range(self.num_envs))
+        if name in self._attributes:
+            return self._attributes[name]
         if hasattr(self, own) and not callable(value := getattr(self, own)):
             return (value,) * self.num_envs
         return tuple(self._call_each(name, range(self.num_envs), *arguments, **keywords))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or tuple holds a value for each env. Any other value is for all of them."""
+        count = self.num_envs
+        each = tuple(values) if isinstance(values, list | tuple) else (values,) * count
+        if len(each) != count:
+            raise PlygroundError(f"{count} envs need one value or {count}, not {len(each)}")
+        if name == "np_random":
+            self._seed_from(each)
+        elif name not in self._settings and not hasattr(self, name):
+            self._attributes[name] = each
+        elif all(value is each[0] or np.array_equal(value, each[0]) for value in each):
+            setattr(self, name, each[0])
+        else:
+            raise PlygroundError(f"the envs share their {name}: give one value for all of them")
+
+    @property
+    def np_random_seed(self) -> Any:
+        """Each env's seed, or -1 if it was given a generator."""
+        self._versus.runner.draw_missing_seeds()
+        seeds = self._versus.runner.seeds.view(np.uint64).tolist()
+        for row, (seed, _) in self._generators.items():
+            seeds[row] = seed
+        return tuple(seeds)
+
+    def _seed_from(self, generators: Sequence[np.random.Generator]) -> None:
+        super()._seed_from(generators)
+        self._generators = {row: (-1, each) for row, each in enumerate(generators)}
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._display.render_all())
@@ -78,9 +125,10 @@ class GameVectorEnv(LearnerEnv, VectorEnv[Array, Any, Array]):
         """Start new games where they have finished, and return the infos that tell of the old."""
         rows = finished.nonzero()[0]
         finals = np.full(self.num_envs, None, object)
-        finals[rows] = np.fromiter(self._versus.observe(rows)[0], object, len(rows))
-        no_actions = np.zeros((self.num_envs, self.game.action_count), np.int8)
-        final_info = self._infos(no_actions, illegal, finished)
+        masks = np.zeros((self.num_envs, self.game.action_count), np.int8)
+        observations, masks[rows] = self._versus.observe(rows)
+        finals[rows] = np.fromiter(observations, object, len(rows))
+        final_info = self._infos(masks, illegal, finished)
         final_info["seat"] *= finished
         final_info["opponent"] *= finished
         self._versus.begin(rows)

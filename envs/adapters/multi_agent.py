@@ -20,7 +20,7 @@ class MultiAgent:
         self.render_mode = render_mode
         self.metadata = render_metadata() | {
             "name": f"{game.name}_v{game.version}",
-            "is_parallelizable": False,
+            "is_parallelizable": game.simultaneous,
         }
         self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
         self.agents: list[str] = []

@@ -28,6 +28,8 @@ class GameVecEnv(LearnerEnv, VecEnv):
         self._attach(versus, render_mode)
         self._actions: Words | None = None
         self._current_masks = np.zeros((versus.num_envs, self.game.action_count), np.int8)
+        self._first_masks = self._current_masks.copy()
+        self._has_begun = np.zeros(versus.num_envs, np.bool_)
         self._made_at = time.time()
         self.num_envs = versus.num_envs
         actions = gymnasium.spaces.Discrete(self.game.action_count)
@@ -49,13 +51,14 @@ class GameVecEnv(LearnerEnv, VecEnv):
         starts = [read[id(each)] for each in options] if read else []
         with versus.trying_a_start():
             versus.runner.seed(self._seeds)
+            versus.runner.draw_missing_seeds()
             for row, start in enumerate(starts):
                 versus.begin(np.array([row], np.int64), start)
             if not starts:
                 versus.begin(versus.runner.rows)
         self._reset_seeds()
         self._actions = None
-        return self._observe()
+        return self._observe(versus.runner.rows)
 
     def step_async(self, actions: Array) -> None:
         self._actions = read_actions(actions, (self.num_envs,))
@@ -67,11 +70,29 @@ class GameVecEnv(LearnerEnv, VecEnv):
         outcome = self._versus.step(actions)
         finished = outcome.terminated | outcome.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        rows = finished.nonzero()[0]
         if outcome.any_finished:
-            rows = finished.nonzero()[0]
             self._describe_endings(rows, outcome, infos)
             self._versus.begin(rows)
-        return self._observe(), outcome.rewards.astype(np.float32), finished, infos
+        return self._observe(rows), outcome.rewards.astype(np.float32), finished, infos
+
+    @property
+    def reset_infos(self) -> list[dict[str, Any]]:
+        """The info with which each env's game began. It is filled in when it is read."""
+        episodes = self._versus.episodes
+        for row in self._has_begun.nonzero()[0].tolist():
+            self._reset_infos[row] = {
+                "action_mask": self._first_masks[row].copy(),
+                "illegal_action": False,
+                "seat": episodes.seats.item(row),
+                "opponent": episodes.opponents.item(row),
+            }
+        self._has_begun[:] = False
+        return self._reset_infos
+
+    @reset_infos.setter
+    def reset_infos(self, infos: list[dict[str, Any]]) -> None:
+        self._reset_infos = infos
 
     def action_masks(self) -> Array:
         """Shape (envs, actions): 1 for each legal action."""
@@ -110,17 +131,21 @@ class GameVecEnv(LearnerEnv, VecEnv):
         if indices is None:
             return range(self.num_envs)
         listed = [indices] if isinstance(indices, int | np.integer) else indices
-        return [check_integer("an env's index", row, 0, self.num_envs - 1) for row in listed]
+        count = self.num_envs
+        return [check_integer("an env's index", row, -count, count - 1) % count for row in listed]
 
-    def _observe(self) -> Array:
+    def _observe(self, begun: Words) -> Array:
         observations, self._current_masks = self._versus.observe()
+        if len(begun):
+            self._first_masks[begun], self._has_begun[begun] = self._current_masks[begun], True
         self._display.refresh()
         return observations
 
     def _describe_endings(self, rows: Words, outcome: Outcome, infos: list[dict[str, Any]]) -> None:
         episodes = self._versus.episodes
         seconds = round(time.time() - self._made_at, 6)
-        columns = outcome.truncated, outcome.illegal_action, episodes.seats, episodes.opponents
+        is_cut_short = outcome.truncated & ~outcome.terminated
+        columns = is_cut_short, outcome.illegal_action, episodes.seats, episodes.opponents
         facts = (each[rows].tolist() for each in (*columns, episodes.returns, episodes.lengths))
         endings = zip(rows.tolist(), self._versus.observe(rows)[0], *facts, strict=True)
         for row, observation, truncated, illegal, seat, opponent, total, length in endings:

@@ -8,6 +8,8 @@ from plyground.envs.engine.rows import NOBODY
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 
 ANY_SEAT = -1
+# The status of a game that could go on, but whose episode has reached `max_length`.
+CUT_OFF = max(RUNNING, TERMINATED, TRUNCATED) + 1
 
 
 class Episodes(Compiled):
@@ -63,9 +65,11 @@ class Episodes(Compiled):
                 self.earned[row, self.seats[row]] = 0.0
                 self.returns[row] += rewards[row]
                 self.lengths[row] += 1
-            if self.statuses[row] == RUNNING and self.lengths[row] >= self.max_length:
-                self.statuses[row], self.turns[row] = TRUNCATED, NOBODY
+            is_at_limit = self.lengths[row] >= self.max_length
+            if is_at_limit and self.statuses[row] == RUNNING:
+                self.statuses[row], self.turns[row] = CUT_OFF, NOBODY
             terminated[row] = self.statuses[row] == TERMINATED
-            truncated[row] = self.statuses[row] == TRUNCATED
+            # As under Gymnasium's `TimeLimit`, even if this step also ended the game.
+            truncated[row] = is_at_limit | (self.statuses[row] == TRUNCATED)
             finished += self.statuses[row] != RUNNING
         return finished

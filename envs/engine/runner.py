@@ -24,7 +24,7 @@ from plyground.envs.game import Game
 from plyground.envs.python_game import PythonGame
 from plyground.envs.rules import TERMINATED
 from plyground.envs.state import State
-from plyground.support.errors import PlygroundError, check_choice, check_integer
+from plyground.support.errors import PlygroundError, check_choice, check_integer, warn
 from plyground.support.threads import count_workers, share_out
 
 MAX_BATCH_BYTES = 8 << 30
@@ -75,6 +75,9 @@ class Runner:
             chance=streams[0],
             draws=streams[1],
         )
+        # What each row was last seeded with.
+        self.seeds = np.zeros(self.num_envs, np.int64)
+        self._unseeded = self.rows
         self.is_ready = False
 
     def threads_for(self, count: int) -> int:
@@ -92,14 +95,38 @@ class Runner:
         if only is not None:
             kept = np.isin(rows, only)
             rows, seeds = rows[kept], seeds[kept]
+        self.seed_rows(rows, seeds)
+
+    def seed_rows(self, rows: Words, seeds: Words) -> None:
         seed_streams(self.games.chance, self.games.draws, rows, seeds)
+        self.seeds[rows] = seeds
+        if self.lacks_seeds:
+            self._unseeded = self._unseeded[~np.isin(self._unseeded, rows, kind="table")]
+
+    @property
+    def lacks_seeds(self) -> bool:
+        return len(self._unseeded) > 0
+
+    def draw_missing_seeds(self) -> None:
+        """Left until the first reset, so that copies of a new env play different games."""
+        if self.lacks_seeds:
+            rows = self._unseeded
+            self.seed_rows(rows, np.random.default_rng().integers(1 << 63, size=len(rows)))
+
+    def set_opening_plies(self, plies: int) -> None:
+        self.start = self.read_start({"opening_plies": plies})
+        self._start_options["opening_plies"] = plies
 
     def read_start(self, options: Mapping[str, Any] | None) -> Start:
-        """The start that the options of a `reset` ask for. Unknown options are ignored."""
+        """The start that the options of a `reset` ask for."""
         if options is None:
             return self.start
         if not isinstance(options, Mapping):
             raise PlygroundError(f"options must be a dict, not {type(options).__name__}")
+        known = [*self._start_options, *OWN_STARTS]
+        for key in options.keys() - known:
+            # PettingZoo's own tests pass an unknown option, so it cannot be an error.
+            warn(f"reset ignores the unknown option {key!r}; valid choices: {', '.join(known)}")
         chosen = {key: options[key] for key in self._start_options if key in options}
         own = [key for key in OWN_STARTS if options.get(key) is not None]
         if not own:
@@ -130,6 +157,7 @@ class Runner:
         start = self.read_start(options)
         if seed is not None:
             self.seed(seed, stride)
+        self.draw_missing_seeds()
         self.begin(self.rows, start)
         self.is_ready = True
 

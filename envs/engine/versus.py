@@ -8,7 +8,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.direct import direct
-from plyground.envs.engine.episodes import ANY_SEAT, Episodes
+from plyground.envs.engine.episodes import ANY_SEAT, CUT_OFF, Episodes
 from plyground.envs.engine.inputs import Seeds
 from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool, Turns
 from plyground.envs.engine.rows import NOBODY, Start
@@ -52,7 +52,9 @@ class Versus:
         game, games, count = runner.game, runner.games, runner.num_envs
         self.runner, self.game, self.num_envs = runner, game, count
         self._seat = _read_seat(seat, game.players)
-        limit = _UNLIMITED if max_episode_steps is None else max_episode_steps
+        # -1 is Gymnasium's way to ask for no limit.
+        self._is_limited = max_episode_steps is not None and max_episode_steps != -1
+        limit = max_episode_steps if self._is_limited else _UNLIMITED
         episodes = Episodes(
             statuses=games.statuses,
             turns=games.turns,
@@ -71,6 +73,7 @@ class Versus:
     def set_opponent(self, opponent: object) -> None:
         playing = self.episodes.opponents[self.episodes.turns != NOBODY]
         self.pool.change(opponent, np.unique(playing).tolist())
+        self.opponent = opponent
 
     def reset(
         self, seed: Seeds, options: Mapping[str, Any] | None, rows: Words | None = None
@@ -83,6 +86,7 @@ class Versus:
         with contextlib.nullcontext() if start is runner.start else self.trying_a_start():
             if seed is not None:
                 runner.seed(seed, only=rows)
+            runner.draw_missing_seeds()
             self.begin(runner.rows if rows is None else rows, start)
 
     @contextlib.contextmanager
@@ -93,7 +97,7 @@ class Versus:
         """
         games, episodes = self.runner.games, self.episodes
         rows = games.states, games.statuses, games.turns, games.moves, games.chance, games.draws
-        tallies = episodes.earned, episodes.returns, episodes.lengths
+        tallies = episodes.earned, episodes.returns, episodes.lengths, self.runner.seeds
         arrays: tuple[Array, ...] = (*rows, *tallies, episodes.seats, episodes.opponents)
         can_return = self.runner.is_ready and not self.pool.has_state
         kept = [array.copy() for array in arrays] if can_return else []
@@ -155,9 +159,18 @@ class Versus:
 
     def observe(self, rows: Words | None = None) -> tuple[Array, Bytes]:
         """The learner's observations and masks."""
-        runner = self.runner
+        runner, episodes = self.runner, self.episodes
         runner.require_ready()
-        return runner.observe(runner.rows if rows is None else rows, self.episodes.seats)
+        rows = runner.rows if rows is None else rows
+        if not self._is_limited:
+            return runner.observe(rows, episodes.seats)
+        # A value is bootstrapped from the moves that a game which was cut off still has.
+        cut_off = episodes.statuses == CUT_OFF
+        episodes.turns[cut_off] = episodes.seats[cut_off]
+        try:
+            return runner.observe(rows, episodes.seats)
+        finally:
+            episodes.turns[cut_off] = NOBODY
 
     def close(self) -> None:
         self.runner.is_ready = False

@@ -146,7 +146,7 @@ def _compare_sb3(sb3: Any, actions: Words, expected: Any) -> None:
     same &= _same(np.stack(sb3.env_method("action_masks")), infos["action_mask"])
     for row in np.flatnonzero(terminated | truncated):
         same &= _same(endings[row]["terminal_observation"], infos["final_obs"][row])
-        same &= endings[row]["TimeLimit.truncated"] == truncated[row]
+        same &= endings[row]["TimeLimit.truncated"] == (truncated & ~terminated)[row]
     require(same, "the SB3 env and the vector env differ")
 
 
