@@ -72,12 +72,14 @@ class CompiledAgent(Agent):
     ) -> Words:
         """`act_batch`, which also writes each row's nanoseconds and nodes to a row of `costs`."""
         game = self.game
-        boards = _rows("observation", observations, game.observation_shape, game.observation_dtype)
-        masks = _rows("action mask", action_masks, (game.action_count,), np.int8)
+        boards = as_rows(
+            "observation", observations, game.observation_shape, game.observation_dtype
+        )
+        masks = as_rows("action mask", action_masks, (game.action_count,), np.int8)
         count = len(boards)
         actions = np.empty(count, np.int64)
         with lock_of(self):
-            row_seeds = self._next_seeds(count) if seeds is None else _as_seeds(seeds)
+            row_seeds = self._next_seeds(count) if seeds is None else as_seeds(seeds)
             if len(masks) != count or row_seeds.shape != (count,):
                 raise PlygroundError(f"{count} observations need as many action masks and seeds")
             refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
@@ -99,7 +101,7 @@ class CompiledAgent(Agent):
         return seeds
 
 
-def _rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+def as_rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
     """A batch as the one array type that kernels are compiled for, each row flattened."""
     given = np.asarray(batch)
     if given.shape[1:] != shape or given.dtype.kind not in "biuf":
@@ -111,7 +113,7 @@ def _rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.generi
     return rows.reshape(len(rows), -1 if len(rows) else 0)
 
 
-def _as_seeds(seeds: Sequence[int] | Array) -> Words:
+def as_seeds(seeds: Sequence[int] | Array) -> Words:
     given = np.asarray(seeds)
     if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
         raise PlygroundError("seeds must be whole numbers from 0 to 2**64 - 1")

@@ -42,11 +42,13 @@ def agents_for(game: Game) -> dict[str, Factory]:
         agents |= _FOR_BOARD_GAMES
     elif is_searchable(game):
         agents |= _FOR_GAMES_OF_CHANCE if game.chance else _GENERAL_SEARCHES
+    if is_searchable(game):
+        agents["alphazero"] = "plyground.agents.alphazero.spec:make_alphazero"
     return {**agents, **_FOR_ANY_GAME, **profile.agents}
 
 
 def _explain_missing_search(name: str, game: Game) -> None:
-    is_search = name in _GENERAL_SEARCHES
+    is_search = name in (*_GENERAL_SEARCHES, "alphazero")
     if is_search and takes_turns(game) and name not in agents_for(game):
         check_searchable(game, name)
         if game.chance:

@@ -9,6 +9,7 @@ from plyground.support.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent
+    from plyground.agents.alphazero.agent import NetworkAgent as NetworkAgent
     from plyground.agents.evaluation.callback import MatchCallback as MatchCallback
     from plyground.agents.evaluation.grading.grade import grade as grade
     from plyground.agents.evaluation.match import match as match
@@ -33,6 +34,7 @@ __version__ = _VERSION
 _MODULES = {
     "Agent": "plyground.agents.agent",
     "MatchCallback": "plyground.agents.evaluation.callback",
+    "NetworkAgent": "plyground.agents.alphazero.agent",
     "PlygroundError": "plyground.support.errors",
     "PythonGame": "plyground.envs.python_game",
     "advantages": "plyground.agents.learning.advantages",

@@ -148,6 +148,11 @@ class Batch:
             **StepWriter.fields_for(step, views),
         )
 
+    def state_words(self) -> Words:
+        """A copy of every compiled game's `State.words`, for a search of them all."""
+        self._runner.require_ready()
+        return self._runner.games.states.copy()
+
     def _step(self, actions: Words, judged: bool) -> Step:
         runner, game, count = self._runner, self.game, self.num_envs
         views = count * runner.movers, runner.cells

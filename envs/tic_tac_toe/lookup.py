@@ -202,3 +202,7 @@ class TicTacToeBatch(Batch):
         row = check_integer("index", index, 0, self.num_envs - 1)
         self._lookup.write_to(self._runner.games, slice(row, row + 1))
         return super().game_state(row)
+
+    def state_words(self) -> Words:
+        self._lookup.write_to(self._runner.games)
+        return super().state_words()

@@ -10,6 +10,7 @@ TRAINERS = {
     "tic_tac_toe_td": "learn tic-tac-toe by temporal differences",
     "othello_nn": "train Othello's pattern network by self-play",
     "othello_imitation": "learn to predict the moves of Othello's masters",
+    "alphazero": "learn any two-player game by self-play and search",
     "sb3": "learn any game with Stable-Baselines3, by self-play",
     "tsp": "compare tour planners and their operators",
     "isolation_heuristics": "study: which Isolation heuristics really differ",

@@ -1,0 +1,90 @@
+"""The file of a network that `train alphazero` has fitted."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from plyground.agents.alphazero.matrices import CHUNK, padded
+from plyground.agents.alphazero.windows import Windows
+from plyground.agents.sb3.weights import check_same_game
+from plyground.envs.arrays import Array
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError, check_integer, check_number, check_text
+from plyground.support.tensor_files import TensorFormat, model_file
+
+FORMAT = TensorFormat("alphazero network", 1)
+NETWORKS = ("table", "mlp", "resnet")
+MOST_WIDTH, MOST_DEPTH = 2048, 64
+SHIPPED = Path(__file__).parent
+
+
+class Design(NamedTuple):
+    """`network` is one of `NETWORKS`, or the `module.Class` of a user's own."""
+
+    network: str
+    width: int
+    depth: int
+
+    @property
+    def is_users(self) -> bool:
+        return self.network not in NETWORKS
+
+
+class Model(NamedTuple):
+    """`score_weight` is the search's, which the network's values were learnt with."""
+
+    design: Design
+    score_weight: float
+    weights: dict[str, Array]
+
+
+def save_model(path: Path, game: Game, model: Model) -> None:
+    weights = dict(model.weights)
+    if model.design.network == "table":
+        # Half the size, and finer than the integers that a search rounds it to.
+        weights["table"] = weights["table"].astype(np.float16)
+    notes = model.design._asdict() | {"score_weight": model.score_weight}
+    FORMAT.save(path, weights, game=str(game.identity), **notes)
+
+
+def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
+    """A run's folder or its file, or with no location the shipped one."""
+    path = SHIPPED / f"{game.identity}.safetensors" if location is None else model_file(location)
+    if location is None and (game.options or not path.is_file()):
+        raise PlygroundError(
+            f"no alphazero network ships for {game.spec}: make one with "
+            "`plyground train alphazero --game`, and give its folder as path="
+        )
+    weights, header = FORMAT.load(path)
+    check_same_game(path, header.get("game"), game)
+    try:
+        design = Design(
+            check_text("network", header.get("network")),
+            check_integer("width", header.get("width"), 1, MOST_WIDTH),
+            check_integer("depth", header.get("depth"), 1, MOST_DEPTH),
+        )
+        score_weight = check_number("score_weight", header.get("score_weight"), 0, 1)
+    except PlygroundError as error:
+        raise PlygroundError(f"{path} is damaged: its {error}") from None
+    if design.network == "table":
+        _check_table(path, weights, game, design)
+    return path, Model(design, score_weight, weights)
+
+
+def _check_table(path: Path, weights: Mapping[str, Array], game: Game, design: Design) -> None:
+    """Kernels check no bounds."""
+
+    def check(name: str, dtype: type, *shape: int) -> Array:
+        return FORMAT.check_tensor(path, weights, name, dtype, shape)
+
+    width, outputs = design.width, padded(game.action_count + 1)
+    sizes = check("sizes", np.int32, -1)
+    digits = check("digits", np.int16, int(np.prod(game.observation_shape)), len(sizes))
+    if width % CHUNK or len(sizes) % CHUNK or not len(sizes) or sizes.min() < 1:
+        raise PlygroundError(f"{path} is damaged: its width or its windows are impossible")
+    check("table", np.float16, Windows(digits, sizes).row_count, width)
+    for name, size in [(f"layers.{k}", width) for k in range(design.depth)] + [("head", outputs)]:
+        check(f"{name}.weight", np.float32, size, width)
+        check(f"{name}.bias", np.float32, size)

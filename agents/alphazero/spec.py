@@ -1,0 +1,45 @@
+"""`alphazero`: the agent that plays with a trained network."""
+
+from plyground.agents.alphazero.agent import Network, NetworkAgent
+from plyground.agents.alphazero.model import load_model
+from plyground.agents.alphazero.table import compile_table
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError
+
+
+def make_alphazero(
+    game: Game,
+    *,
+    path: str | None = None,
+    simulations: int = 600,
+    temperature: float = 0.0,
+    network: str | None = None,
+) -> NetworkAgent:
+    """A network that learnt by self-play, in AlphaZero's search.
+
+    Args:
+        path: A run's folder, or its `model.safetensors`. By default the shipped network.
+        simulations: For each move. 0 plays the network's own first choice.
+        temperature: Above 0, the move is drawn from the policy to the power of 1 over this.
+        network: The `module.Class` of a run that trained a class of yours.
+    """
+    file, (design, score_weight, weights) = load_model(path, game)
+    if network is None and design.is_users:
+        raise PlygroundError(
+            f"{file} holds a network of the class {design.network!r}, and a file imports nothing "
+            "by itself: name the class with network="
+        )
+    played: Network
+    if network is None and design.network == "table":
+        played, leaves = compile_table(weights, game.action_count, design.depth), 1
+    else:
+        from plyground.agents.alphazero.networks import build_network, set_weights
+
+        played, leaves = (
+            build_network(game, design._replace(network=network or design.network)),
+            None,
+        )
+        set_weights(played, weights, file)
+    return NetworkAgent(
+        played, game, simulations, temperature=temperature, leaves=leaves, score_weight=score_weight
+    )

@@ -1,0 +1,498 @@
+"""Many search trees at once, whose leaves a network evaluates together.
+
+A round is `gather`, one call of the network, and `expand`. A node is numbered like the simulator's
+slot that holds its state, and each tree owns `capacity` numbers in a row, its root's first.
+"""
+
+import math
+
+import numpy as np
+
+from plyground.agents.search.simulator import OVER, Simulator
+from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.compiled.streams import random_fraction, random_gumbel
+
+# One cache line.
+NODE = np.dtype(
+    [
+        ("value", "f4"),  # for the parent's mover, with the reward; at a root, for its own mover
+        ("prior", "f4"),  # of the move into it; under a Gumbel root, the log of that plus noise
+        ("visits", "i4"),
+        ("pending", "i4"),  # simulations through it that still wait for the network
+        ("sibling", "u4"),  # 0 ends the list, since no root is a child
+        ("child", "u4"),
+        ("parent", "u4"),
+        ("untried", "i4"),  # how many moves have no child yet
+        ("untried_prior", "f4"),  # the sum of their priors
+        ("next_prior", "f4"),  # the highest of them
+        ("guess", "f4"),  # the network's value, for this node's mover
+        ("reward", "f4"),  # what the move into it paid the parent's mover
+        ("action", "i4"),
+        ("quota", "i4"),  # under a Gumbel root: the visits that it is due by the end of this phase
+        ("key", "i4"),  # in a game of chance: tells a move's outcomes apart
+        ("mover", "i1"),
+        ("sign", "i1"),  # 1 if its mover is also its parent's, else -1
+        ("solved", "?"),
+        ("lost", "?"),  # whether the move into it is proven to lose
+    ]
+)
+TREE = np.dtype([("size", "i8"), ("to_open", "i8"), ("width", "i8"), ("phases", "i8")])
+
+# What a selection returns in place of a child.
+_OPEN, _BLOCKED = 0, -1
+# What a check of many rows returns in place of the first bad one.
+ALL_SOUND = -1
+# Half precision can round a value of 1 up a little.
+LARGEST_VALUE = 1.01
+
+_LOWEST_LOGIT = np.float32(-1e30)
+# So that log(prior) is finite, and a long search tries every move in the end.
+_LOWEST_LOG_PRIOR = np.float32(-30)
+_NOISE_SHARE, _NOISE_CONCENTRATION = 0.25, 10.0
+# Gumbel MuZero's c_visit: by this many visits, values count twice as much against priors.
+_DOUBLING_VISITS = 50.0
+_BEFORE_ALL_OTHERS = 1e20
+_SQUARINGS = 4
+
+
+class Settings(Compiled):
+    """`NetworkAgent` explains most of these.
+
+    Attributes:
+        reduction: An untried move is taken to be this much worse than its position.
+        greed: A move that is better by 1 counts about e ** greed times more in a position's value.
+        score_scale: The margin beyond which a win is worth little more.
+        decisive: Only the last move pays and there is no chance, so one proven win settles a node.
+        looks_ahead: A new leaf tries each move for a win at once, which spares the network.
+    """
+
+    simulations: int
+    gumbel: bool
+    candidates: int
+    value_weight: float
+    exploration: float
+    reduction: float = 0.1
+    greed: float = 2.0
+    softening: float = 1.0
+    score_weight: float
+    score_scale: float
+    reward_scale: float
+    pays_at_end: bool
+    decisive: bool
+    looks_ahead: bool
+    leaves: int = 1
+    temperature: float = 0.0
+    explore: bool = False
+
+
+class Forest(Compiled):
+    simulator: Simulator  # its last slot is spare
+    settings: Settings
+    capacity: int
+
+    nodes: Array
+    moves: Array  # (nodes, actions): the untried moves, with the one to try next at their end
+    priors: Array  # the same shape
+
+    trees: Array
+    streams: Words  # (trees, 1)
+    allowed: Bytes  # (trees, actions): the moves that each root may choose from
+    log_priors: Array  # (trees, actions): the root's, without noise
+    noise: Array  # (trees, actions): the root's Gumbel noise, times the temperature
+
+    # One row for each leaf that waits for the network.
+    leaves: Words
+    observations: Array
+    masks: Bytes
+
+    @kernel
+    def plant(self, trees: int) -> int:
+        """Queue the roots, whose states are loaded. Returns the first with no move to make."""
+        for tree in range(trees):
+            slot = tree * self.capacity
+            root, moves = self.nodes[slot], self.moves[slot]
+            self._reset(slot, slot)
+            root.pending, root.mover = 1, self.simulator.mover(slot)
+            for index in range(0 if root.mover == OVER else self.simulator.legal(slot, moves)):
+                moves[root.untried] = moves[index]
+                root.untried += self.allowed[tree, moves[index]] != 0
+            if root.untried == 0:
+                return tree
+            self.trees[tree].size = 1
+            self._queue(slot, tree)
+        return ALL_SOUND
+
+    @kernel
+    def gather(self, trees: int) -> int:
+        """Simulate until each tree has its leaves for the network. Returns how many in all."""
+        settings, count = self.settings, 0
+        for tree in range(trees):
+            root, wanted = self.nodes[tree * self.capacity], count + settings.leaves
+            while count < wanted and root.visits + root.pending <= settings.simulations:
+                leaf = _BLOCKED if root.solved else self._descend(tree)
+                if leaf == _BLOCKED:
+                    break
+                if self.nodes[leaf].solved:
+                    self._back_up(leaf)
+                else:
+                    self._queue(leaf, count)
+                    count += 1
+        return count
+
+    @kernel
+    def expand(self, logits: Array, values: Array) -> int:
+        """Take in the network's answers. Returns the first row that is unsound."""
+        for row in range(len(values)):
+            slot = self.leaves[row]
+            node = self.nodes[slot]
+            if not (abs(values[row]) <= LARGEST_VALUE and self._set_priors(slot, logits[row])):
+                return row
+            if node.parent == slot:
+                self._prepare_root(slot // self.capacity)
+            self._find_next(slot)
+            node.guess = min(max(values[row], -1.0), 1.0)
+            node.value = node.reward + node.sign * node.guess
+            self._back_up(slot)
+        return ALL_SOUND
+
+    @kernel(inline=True)
+    def _reset(self, slot: int, parent: int) -> None:
+        node = self.nodes[slot]
+        node.visits = node.pending = node.untried = node.quota = node.child = node.sibling = 0
+        node.value = node.reward = 0.0
+        node.solved = node.lost = False
+        node.parent, node.sign, node.untried_prior = parent, 1, 1.0
+
+    @kernel(inline=True)
+    def _queue(self, slot: int, row: int) -> None:
+        self.leaves[row] = slot
+        self.simulator.observe(slot, self.observations[row])
+        mask = self.masks[row]
+        for action in range(len(mask)):
+            mask[action] = 0
+        for index in range(self.nodes[slot].untried):
+            mask[self.moves[slot, index]] = 1
+
+    @kernel(inline=True)
+    def _set_priors(self, slot: int, logits: Array) -> bool:
+        """The softmax over the legal moves alone. False if one has NaN or +inf."""
+        moves, priors, count = self.moves[slot], self.priors[slot], self.nodes[slot].untried
+        highest, is_sound = _LOWEST_LOGIT, True
+        for index in range(count):
+            logit = logits[moves[index]]
+            is_sound &= logit < np.inf
+            priors[index] = max(logit, _LOWEST_LOGIT)
+            highest = max(highest, priors[index])
+        total = np.float32(0)
+        for index in range(count):
+            priors[index] = math.exp(
+                max(
+                    (priors[index] - highest) * np.float32(self.settings.softening),
+                    _LOWEST_LOG_PRIOR,
+                )
+            )
+            total += priors[index]
+        share = np.float32(1) / total
+        for index in range(count):
+            priors[index] *= share
+        return is_sound
+
+    @kernel(inline=True)
+    def _find_next(self, slot: int) -> None:
+        """Untried moves differ only in their priors, so a selection looks at just the highest."""
+        node, moves, priors = self.nodes[slot], self.moves[slot], self.priors[slot]
+        last = node.untried - 1
+        if last >= 0:
+            best, highest = 0, priors[0]
+            for index in range(1, last + 1):
+                best = index if priors[index] > highest else best
+                highest = max(highest, priors[index])
+            moves[best], moves[last] = moves[last], moves[best]
+            priors[best], priors[last] = priors[last], highest
+            node.next_prior = highest
+
+    @kernel
+    def _prepare_root(self, tree: int) -> None:
+        """Draw this search's noise, and put a move that wins at once before all others."""
+        settings, slot, stream = self.settings, tree * self.capacity, self.streams[tree]
+        moves, priors, count = self.moves[slot], self.priors[slot], self.nodes[slot].untried
+        log_priors, noise = self.log_priors[tree], self.noise[tree]
+        for action in range(len(log_priors)):
+            log_priors[action], noise[action] = -np.inf, 0.0
+        for index in range(count):
+            action = moves[index]
+            log_priors[action] = math.log(priors[index])
+            if settings.temperature > 0:
+                noise[action] = settings.temperature * random_gumbel(stream)
+            if settings.gumbel:
+                priors[index] = log_priors[action] + noise[action]
+        if settings.explore and not settings.gumbel:
+            _add_dirichlet_noise(priors[:count], stream)
+        if settings.decisive and settings.simulations:
+            winner = self._find_win(tree, slot)[0]
+            if winner >= 0:
+                priors[winner] = _BEFORE_ALL_OTHERS
+        halving = self.trees[tree]
+        halving.to_open = halving.width = max(min(settings.candidates, count), 2)
+        halving.phases = math.ceil(math.log2(halving.width))
+
+    @kernel
+    def _find_win(self, tree: int, slot: int) -> tuple[int, float]:
+        """The index of a move that wins at once, or -1, and its value."""
+        node, simulator, spare = self.nodes[slot], self.simulator, len(self.nodes)
+        for index in range(node.untried):
+            lead = simulator.play(slot, spare, self.moves[slot, index], self.streams[tree])
+            reward = lead * (1 - 2 * node.mover)
+            if reward > 0 and simulator.mover(spare) == OVER:
+                return index, self._final_value(spare, reward / self.settings.reward_scale)
+        return -1, 0.0
+
+    @kernel
+    def _final_value(self, slot: int, reward: float) -> float:
+        """What a game's last move is worth. A share of a win's worth grows with its margin."""
+        settings = self.settings
+        if not settings.pays_at_end:
+            return reward
+        margin = abs(self.simulator.margin(slot))
+        size = math.tanh(margin / settings.score_scale) if margin else min(abs(reward), 1.0)
+        return float(np.sign(reward) * (1 - settings.score_weight * (1 - size)))
+
+    @kernel(inline=True)
+    def _descend(self, tree: int) -> int:
+        """A new or a solved leaf, or `_BLOCKED` if the way leads only to leaves that wait."""
+        slot = tree * self.capacity
+        chosen = self._select_by_halving(tree) if self.settings.gumbel else self._select(slot)
+        while chosen != _BLOCKED:
+            slot = self._follow(tree, self._open(tree, slot) if chosen == _OPEN else chosen)
+            node = self.nodes[slot]
+            if node.solved or node.visits + node.pending == 0:
+                self._mark_pending(slot)
+                return slot
+            chosen = self._select(slot) if node.visits else _BLOCKED
+        return _BLOCKED
+
+    @kernel(inline=True)
+    def _mark_pending(self, slot: int) -> None:
+        self.nodes[slot].pending += 1
+        while self.nodes[slot].parent != slot:
+            slot = self.nodes[slot].parent
+            self.nodes[slot].pending += 1
+
+    @kernel(inline=True)
+    def _select(self, slot: int) -> int:
+        """PUCT over the unsolved moves. A simulation that waits counts as a visit of no news."""
+        node, settings = self.nodes[slot], self.settings
+        curiosity = settings.exploration * math.sqrt(node.visits + node.pending)
+        chosen, best = _BLOCKED, -np.inf
+        if node.untried:
+            first_play = (node.value - node.reward) * node.sign - settings.reduction
+            chosen, best = _OPEN, first_play + curiosity * node.next_prior
+        number = node.child
+        while number:
+            child = self.nodes[number]
+            score = child.value + curiosity * child.prior / (1 + child.visits + child.pending)
+            is_better = (score > best) & (child.visits > 0) & (not child.solved)
+            chosen, best = (number if is_better else chosen), (score if is_better else best)
+            number = child.sibling
+        return chosen
+
+    @kernel
+    def _select_by_halving(self, tree: int) -> int:
+        """Sequential halving: each phase shares its simulations among half as many moves."""
+        root, halving = self.nodes[tree * self.capacity], self.trees[tree]
+        if halving.to_open and root.untried:
+            halving.to_open -= 1
+            return _OPEN
+        while True:
+            chosen, most, unsolved, number = _BLOCKED, 0, 0, root.child
+            while number:
+                child = self.nodes[number]
+                due = child.quota - child.visits - child.pending
+                unsolved += not child.solved
+                if due > most and child.visits and not child.solved:
+                    chosen, most = number, due
+                number = child.sibling
+            if chosen != _BLOCKED or root.pending:
+                return chosen
+            if unsolved == 0:
+                return _OPEN
+            self._start_phase(tree, unsolved)
+
+    @kernel
+    def _start_phase(self, tree: int, unsolved: int) -> None:
+        halving, weight = self.trees[tree], self.weight_of_values(tree)
+        halving.width = max(halving.width // 2, 2)
+        for _ in range(min(halving.width, unsolved)):
+            chosen, best, number = 0, -np.inf, self.nodes[tree * self.capacity].child
+            while number:
+                child = self.nodes[number]
+                score = child.prior + weight * child.value
+                if not child.solved and child.quota <= child.visits and score >= best:
+                    chosen, best = number, score
+                number = child.sibling
+            self.nodes[chosen].quota = self.nodes[chosen].visits + self._share(tree)
+
+    @kernel(inline=True)
+    def _share(self, tree: int) -> int:
+        """The simulations that each remaining move gets in this phase."""
+        halving = self.trees[tree]
+        return int(max(self.settings.simulations // (halving.phases * halving.width), 1))
+
+    @kernel
+    def weight_of_values(self, tree: int) -> float:
+        """How much a move's value counts at a Gumbel root, beside the log of its prior."""
+        most, number = 0, self.nodes[tree * self.capacity].child
+        while number:
+            most, number = max(most, self.nodes[number].visits), self.nodes[number].sibling
+        return self.settings.value_weight * (1 + most / _DOUBLING_VISITS)
+
+    @kernel(inline=True)
+    def _add_child(self, tree: int, above: int) -> int:
+        slot = tree * self.capacity + self.trees[tree].size
+        self.trees[tree].size += 1
+        self._reset(slot, above)
+        self.nodes[slot].sibling, self.nodes[above].child = self.nodes[above].child, slot
+        return int(slot)
+
+    @kernel(inline=True)
+    def _open(self, tree: int, above: int) -> int:
+        """Give a node's next untried move a child."""
+        slot = self._add_child(tree, above)
+        parent, node = self.nodes[above], self.nodes[slot]
+        parent.untried -= 1
+        node.action, node.prior = self.moves[above, parent.untried], parent.next_prior
+        parent.untried_prior = min(max(parent.untried_prior - node.prior, 0.0), parent.untried)
+        self._find_next(above)
+        if parent.parent == above:
+            node.quota = self._share(tree)
+        return slot
+
+    @kernel(inline=True)
+    def _follow(self, tree: int, slot: int) -> int:
+        """The node of the position that a move leads to. Without chance, that is the move's own."""
+        node = self.nodes[slot]
+        if node.visits == 0:
+            lead = self.simulator.play(node.parent, slot, node.action, self.streams[tree])
+            self._arrive(tree, slot, self.nodes[node.parent].mover, lead)
+        return slot
+
+    @kernel(inline=True)
+    def _arrive(self, tree: int, slot: int, last_mover: int, lead: float) -> None:
+        """Fill in a new node, whose state is in its slot."""
+        node, settings = self.nodes[slot], self.settings
+        node.mover = self.simulator.mover(slot)
+        node.reward = lead * (1 - 2 * last_mover) / settings.reward_scale
+        node.sign = 1 if node.mover == last_mover else -1
+        if node.mover == OVER:
+            node.value, node.solved = self._final_value(slot, node.reward), True
+            return
+        node.untried = self.simulator.legal(slot, self.moves[slot])
+        if settings.looks_ahead:
+            winner, value = self._find_win(tree, slot)
+            node.value, node.solved = node.reward + node.sign * value, winner >= 0
+
+    @kernel
+    def _back_up(self, slot: int) -> None:
+        while True:
+            node = self.nodes[slot]
+            node.visits += 1
+            node.pending -= 1
+            if node.child and not node.solved:
+                self._revalue(slot)
+            node.lost = node.solved & (node.value < 0) & self.settings.decisive
+            if node.parent == slot:
+                return
+            slot = node.parent
+
+    @kernel(inline=True)
+    def _revalue(self, slot: int) -> None:
+        self._weigh_moves(slot)
+
+    @kernel(inline=True)
+    def _weigh_moves(self, slot: int) -> None:
+        """A mean that leans to the better moves, worked out afresh so that a proof acts at once.
+
+        The network's guess counts as one visit, and also stands in for the untried moves.
+        """
+        node, settings = self.nodes[slot], self.settings
+        weight = node.untried_prior * _appeal(node.guess, settings.greed) + 1e-30
+        total, visits, proven, is_open = weight * node.guess, 0, -np.inf, node.untried > 0
+        number = node.child
+        while number:
+            child = self.nodes[number]
+            is_open |= not child.solved
+            proven = max(proven, child.value if child.solved else -np.inf)
+            counted = child.visits * (not child.lost)
+            share = counted * _appeal(child.value, settings.greed)
+            total, weight, visits = total + share * child.value, weight + share, visits + counted
+            number = child.sibling
+        node.solved = not is_open or (settings.decisive and proven > 0)
+        value = proven if node.solved else (node.guess + visits * total / weight) / (1 + visits)
+        if proven >= 0 or not settings.decisive:
+            value = max(value, proven)
+        node.value = node.reward + node.sign * value
+
+
+@kernel(inline=True)
+def _appeal(value: float, greed: float) -> float:
+    """About `exp(greed * value)`, and much quicker."""
+    power = max(1 + value * greed / (1 << _SQUARINGS), 0.25)
+    for _ in range(_SQUARINGS):
+        power *= power
+    return power
+
+
+class ChanceForest(Forest):
+    """A move's node holds no state. Its children are the outcomes that have been drawn so far."""
+
+    @kernel
+    def _follow(self, tree: int, slot: int) -> int:
+        move, free = self.nodes[slot], tree * self.capacity + self.trees[tree].size
+        move.mover = OVER
+        lead = self.simulator.play(move.parent, free, move.action, self.streams[tree])
+        key = np.int32(self.simulator.key(free) ^ hash(lead))
+        number = move.child
+        while number and self.nodes[number].key != key:
+            number = self.nodes[number].sibling
+        if number == 0:
+            number = self._add_child(tree, slot)
+            self.nodes[number].key = key
+            self._arrive(tree, number, self.nodes[move.parent].mover, lead)
+        return int(number)
+
+    @kernel
+    def _revalue(self, slot: int) -> None:
+        node = self.nodes[slot]
+        if node.mover != OVER:
+            self._weigh_moves(slot)
+            return
+        total, number = 0.0, node.child
+        while number:
+            total += self.nodes[number].visits * self.nodes[number].value
+            number = self.nodes[number].sibling
+        node.value = total / node.visits
+
+
+@kernel
+def _add_dirichlet_noise(priors: Array, stream: Words) -> None:
+    shape, start = min(_NOISE_CONCENTRATION / len(priors), 1.0), stream[0]
+    total = 0.0
+    for _ in range(len(priors)):
+        total += _random_gamma(stream, shape)
+    # The same draws again, now that their sum is known.
+    stream[0] = start
+    for index in range(len(priors)):
+        priors[index] += _NOISE_SHARE * (_random_gamma(stream, shape) / total - priors[index])
+
+
+@kernel
+def _random_gamma(stream: Words, shape: float) -> float:
+    """Ahrens and Dieter's rejection method, for a shape of at most 1."""
+    bound = 1 + shape / math.e
+    while True:
+        point, test = bound * random_fraction(stream), random_fraction(stream)
+        draw: float = point ** (1 / shape) if point <= 1 else -math.log((bound - point) / shape)
+        if test <= (math.exp(-draw) if point <= 1 else draw ** (shape - 1)):
+            return draw

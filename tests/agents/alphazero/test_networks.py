@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+
+import plyground
+from plyground.agents.alphazero.model import FORMAT, Design, Model, save_model
+from plyground.agents.alphazero.networks import build_network, weights_of
+from plyground.agents.alphazero.table import compile_table
+
+DESIGN = Design("table", 64, 2)
+GAME = plyground.make_game("tic_tac_toe")
+
+
+def random_network(game):
+    torch.manual_seed(0)
+    network = build_network(game, DESIGN)
+    torch.nn.init.normal_(network.head.weight)
+    return network
+
+
+def boards_of(game):
+    steps = (plyground.make_batch(game, 35, opening_plies=plies).reset(0) for plies in (0, 3, 6))
+    return np.concatenate([step.observation for step in steps])
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "othello", "isolation"])
+def test_the_compiled_table_agrees_with_torch(name):
+    game = plyground.make_game(name)
+    network, boards = random_network(game), boards_of(game)
+    compiled = compile_table(weights_of(network), game.action_count, DESIGN.depth)
+    wanted = network(torch.tensor(boards).float(), None)
+    # The second answer comes from its memory.
+    for answer in (compiled(boards, None), compiled(boards, None)):
+        for ours, theirs in zip(answer, wanted, strict=True):
+            assert ours == pytest.approx(theirs.detach().numpy(), abs=0.04)
+
+
+def test_the_kernels_sum_and_gradient_are_those_of_plain_torch():
+    network = random_network(GAME)
+    boards = torch.tensor(boards_of(GAME)).float().flatten(1)
+    sums = network.embed(boards), network.embed_anywhere(boards)
+    torch.testing.assert_close(*sums)
+    gradients = (torch.autograd.grad(each.square().sum(), network.table)[0] for each in sums)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("tensors", "notes", "cause"),
+    [
+        ({"table": np.zeros((3, 64), np.float16)}, {}, "'table' has shape"),
+        ({"head.bias": np.full(16, np.nan, np.float32)}, {}, "not finite"),
+        ({"sizes": np.zeros(64, np.int32)}, {}, "windows are impossible"),
+        ({}, {"width": "wide"}, "its width must be"),
+        ({}, {"game": "othello"}, "trained for othello"),
+        ({}, {"network": "mlp"}, "does not fit the network"),
+        ({}, {"network": "os.system"}, "imports nothing"),
+    ],
+)
+def test_a_damaged_file_gets_one_line(tmp_path, tensors, notes, cause):
+    path = tmp_path / "model.safetensors"
+    save_model(path, GAME, Model(DESIGN, 0.0, weights_of(random_network(GAME))))
+    stored, header = FORMAT.load(path)
+    FORMAT.save(path, stored | tensors, **header | notes)
+    with pytest.raises(plyground.PlygroundError, match=cause) as raised:
+        plyground.make_agent(f"alphazero:path={tmp_path}", GAME)
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("game", ["isolation", "connect_four:rows=5"])
+def test_a_game_without_a_shipped_network_says_how_to_make_one(game):
+    with pytest.raises(plyground.PlygroundError, match="plyground train alphazero"):
+        plyground.make_agent("alphazero", game)
