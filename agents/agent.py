@@ -39,6 +39,8 @@ class Agent:
     # Whether a batch costs as much as its rows would, one by one. A network's costs less.
     pays_by_row: ClassVar[bool] = False
 
+    # The spec that it was made from, and hashes of the weights that this loaded.
+    _made_from: tuple[str, tuple[str, ...]] | None = None
     _name: str | None = None
     _seed: int | None = None
     _rng: Any = None

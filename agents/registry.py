@@ -8,6 +8,7 @@ from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import build, parse_spec
+from plyground.support.tensor_files import noting_loads
 
 _FOR_BOARD_GAMES = {
     "tactical": "plyground.agents.baselines:make_tactical",
@@ -74,8 +75,10 @@ def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) ->
                 "run goes in an option, as in alphabeta:weights=FOLDER or sb3:path=FOLDER"
             )
         _explain_missing_search(name, game)
-        made: Agent = build(name, find_factory("agent", name, game, agents_for), options, game)
+        with noting_loads() as weights:
+            made: Agent = build(name, find_factory("agent", name, game, agents_for), options, game)
         made.name = agent.strip()
+        made._made_from = agent.strip(), tuple(weights)
     elif isinstance(agent, Agent):
         made = agent
     else:

@@ -11,6 +11,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import ask, start_game, takes_batches
+from plyground.agents.fingerprint import fingerprint
 from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
 from plyground.envs.engine.opponents import Turns
@@ -29,7 +30,11 @@ def _answer(agent: Agent, *fields: Any) -> tuple[list[int], list[list[int]]]:
     return ask(agent, turns, costs).tolist(), costs.tolist()
 
 
-_REQUESTS: dict[str, Callable[..., Any]] = {"answer": _answer, "start_game": start_game}
+_REQUESTS: dict[str, Callable[..., Any]] = {
+    "answer": _answer,
+    "fingerprint": fingerprint,
+    "start_game": start_game,
+}
 
 
 def send(pipe: IO[bytes], message: object, dumps: Callable[[Any], bytes] = pickle.dumps) -> None:

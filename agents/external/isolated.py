@@ -203,6 +203,9 @@ class IsolatedAgent(ProcessAgent):
         if self._listens:
             self._ask(self.timeout, "observe", player, action)
 
+    def fingerprint(self) -> str:
+        return str(self._ask(_SECONDS_TO_START, "fingerprint"))
+
     def close(self) -> None:
         if self._link is not None and self._is_ready:
             with contextlib.suppress(AgentError):

@@ -8,7 +8,7 @@ from plyground.agents.sb3.weights import load_weights
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.support.errors import PlygroundError, check_number
-from plyground.support.tensor_files import model_file
+from plyground.support.tensor_files import model_file, note_load
 
 SHIPPED = Path(__file__).parent
 
@@ -38,6 +38,7 @@ def make_sb3_agent(
     if _is_zip(file):
         from plyground.agents.sb3.archive import load_zip
 
+        note_load(file)
         return load_zip(file, game, temperature, trust)
     return MoveAgent(game, load_weights(file, game), temperature)
 

@@ -66,7 +66,7 @@ class Dependencies:
             bases = [self._describe(base, ()) for base in item.__bases__]
             fields = getattr(item, "_fields", ()), getattr(item, "_field_defaults", {}).items()
             return repr((_name(item), bases, members, self._describe(_tuples(fields), ())))
-        codes = list(_nested(item.__code__))
+        codes = list(nested_code(item.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         used = [(name, item.__globals__[name]) for name in names if name in item.__globals__]
         cells = [cell.cell_contents for cell in item.__closure__ or ()]
@@ -121,11 +121,11 @@ def _name(item: Any) -> str:
     return f"{item.__module__}.{item.__qualname__}"
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _tuples(value: Any) -> Any:

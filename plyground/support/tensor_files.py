@@ -1,11 +1,15 @@
 """Versioned safetensors files: weights, checkpoints and data sets. Reading one needs no torch."""
 
+import contextlib
+import functools
+import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors
@@ -16,12 +20,14 @@ from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path, write_atomically
 
 Array = NDArray[Any]
+Loaded = TypeVar("Loaded")
 
 MODEL_FILE = "model.safetensors"
 # One key holds everything: safetensors orders several at random, and equal runs would differ.
 _HEADER_KEY = "plyground"
 # NumPy has these of safetensors' types. It lacks bfloat16 and the floats of under 16 bits.
 _NUMPY_TYPES = re.compile(r"BOOL|[IU](8|16|32|64)|F(16|32|64)|C64")
+_NOTES: ContextVar[tuple[list[str], ...]] = ContextVar("loads", default=())
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,15 @@ class TensorFormat:
                 names = file.keys()
                 for name in names:
                     _check_stored_type(path, name, file.get_slice(name).get_dtype())
-                return {name: file.get_tensor(name) for name in names}, header
+                tensors = {name: file.get_tensor(name) for name in names}
         except (safetensors.SafetensorError, TypeError):
             raise PlygroundError(f"{path} {_diagnose(path)}") from None
+        if _NOTES.get():
+            digest = hashlib.sha256()
+            for name in sorted(tensors):
+                digest.update(tensors[name].data)
+            _note([digest.hexdigest()])
+        return tensors, header
 
     def check_tensor(
         self,
@@ -93,6 +105,50 @@ class TensorFormat:
                 f"{self.version}: upgrade Plyground"
             )
         return header
+
+
+@contextlib.contextmanager
+def noting_loads() -> Iterator[list[str]]:
+    """The list gets a hash of the tensors of each file that is loaded in the block."""
+    digests: list[str] = []
+    token = _NOTES.set((*_NOTES.get(), digests))
+    try:
+        yield digests
+    finally:
+        _NOTES.reset(token)
+
+
+def note_load(path: Path) -> None:
+    """Tell `noting_loads` of weights in a file that is no `TensorFormat`."""
+    if _NOTES.get():
+        with path.open("rb") as file:
+            _note([hashlib.file_digest(file, "sha256").hexdigest()])
+
+
+def _note(digests: list[str]) -> None:
+    for listening in _NOTES.get():
+        listening += digests
+
+
+def cache_loads(load: Callable[..., Loaded]) -> Callable[..., Loaded]:
+    """`functools.cache`, for a function whose files `noting_loads` must hear of at every call."""
+
+    @functools.cache
+    def load_once(*arguments: object) -> tuple[Loaded, list[str]]:
+        digests: list[str] = []
+        token = _NOTES.set((digests,))
+        try:
+            return load(*arguments), digests
+        finally:
+            _NOTES.reset(token)
+
+    @functools.wraps(load)
+    def recall(*arguments: object) -> Loaded:
+        loaded, digests = load_once(*arguments)
+        _note(digests)
+        return loaded
+
+    return recall
 
 
 def model_file(location: str | Path) -> Path:

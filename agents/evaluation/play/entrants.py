@@ -83,7 +83,7 @@ class Entrants:
 
     def _admit(self, given: str | Agent, is_repeat: bool) -> _Entrant:
         limit = self._schedule.move_time
-        if isinstance(given, str) and _names_a_module(given):
+        if isinstance(given, str) and names_a_module(given):
             return self._isolate(given)
         agent = make_agent(given, self._schedule.game)
         is_borrowed = agent is given
@@ -128,7 +128,7 @@ class Entrants:
         return MatchWorker(self._schedule, agents, owned)
 
 
-def _names_a_module(spec: str) -> bool:
+def names_a_module(spec: str) -> bool:
     """Whether the spec is a user's class that another process can import for itself."""
     name, options = parse_spec(spec)
     return name == "python" and not options.get("class", "").startswith("__main__.")

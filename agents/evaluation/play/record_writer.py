@@ -21,9 +21,20 @@ _GAMES_AT_ONCE = 2048
 
 
 class RecordWriter:
-    """The file of a running match or tournament. Call `recover`, and then `append`."""
+    """The file of a running match or tournament. Call `recover`, and then `append`.
 
-    def __init__(self, path: Path, schedule: Schedule, specs: Sequence[str], resume: bool) -> None:
+    Args:
+        fingerprints: The game's, and then each agent's.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        schedule: Schedule,
+        specs: Sequence[str],
+        fingerprints: Sequence[str | None],
+        resume: bool,
+    ) -> None:
         self._path, self._schedule, self._resume = path, schedule, resume
         self._settings = {
             **schedule.game.identity.header(),
@@ -36,7 +47,9 @@ class RecordWriter:
             "move_time": schedule.move_time,
             "sprt": schedule.sprt and asdict(schedule.sprt),
         }
-        self._header = json.dumps(about() | self._settings).encode() + b"\n"
+        self._fingerprints = list(fingerprints)
+        header = about() | self._settings | {"fingerprints": self._fingerprints}
+        self._header = json.dumps(header).encode() + b"\n"
         self._names = [json.dumps(name) for name in schedule.names]
         # Where the whole pairs end. Whatever follows is cut off by the first `append`.
         self._keep: int | None = 0
@@ -80,6 +93,7 @@ class RecordWriter:
                     f"cannot resume {self._path}: it was played with {key} = "
                     f"{json.dumps(header.get(key))}, not {json.dumps(wanted)}"
                 )
+        self._check_fingerprints(header.get("fingerprints"))
         games: list[tuple[int, dict[str, Any]]] = []
         done = 0
         for number, end, fields in lines:
@@ -91,6 +105,21 @@ class RecordWriter:
                 games, done = [], done + _GAMES_AT_ONCE // 2
         if whole := games[: len(games) // 2 * 2]:
             yield self._parse(done, whole)
+
+    def _check_fingerprints(self, stored: object) -> None:
+        """An older record has none."""
+        if stored is None:
+            return
+        if not isinstance(stored, list) or len(stored) != len(self._fingerprints):
+            raise PlygroundError(f"the fingerprints in the header of {self._path} are damaged")
+        agents = (f"the weights or code of {name}" for name in self._schedule.names)
+        owners = f"the code or files of the game {self._schedule.game.name}", *agents
+        for owner, then, now in zip(owners, stored, self._fingerprints, strict=True):
+            if None not in (then, now) and then != now:
+                raise PlygroundError(
+                    f"cannot resume {self._path}: {owner} have changed since it was started; "
+                    "put them back, or name another record"
+                )
 
     def _parse(self, first_pair: int, games: list[tuple[int, dict[str, Any]]]) -> Played:
         schedule, rows = self._schedule, len(games)

@@ -10,7 +10,7 @@ from plyground.agents.othello.imitation.move_inputs import move_row_count
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, PHASES
 from plyground.agents.othello.nn.patterns import layout
 from plyground.envs.arrays import Array
-from plyground.support.tensor_files import TensorFormat, model_file
+from plyground.support.tensor_files import TensorFormat, cache_loads, model_file
 
 FORMAT = TensorFormat("othello_imitation weights", 1)
 SHIPPED_MODEL = Path(__file__).with_name("masters.safetensors")
@@ -76,6 +76,6 @@ def load_model(location: str | Path | None = None) -> ImitationWeights:
     return ImitationWeights(**tensors)
 
 
-@functools.cache
+@cache_loads
 def _shipped_model() -> ImitationWeights:
     return load_model(SHIPPED_MODEL)

@@ -1,7 +1,6 @@
 """`eval=nn`: the compiled twin of the torch model, with its table in 16-bit integers."""
 
 import copy
-import functools
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -23,7 +22,7 @@ from plyground.envs.game import Game
 from plyground.envs.othello.bitboards import final_score
 from plyground.envs.othello.rules import Discs
 from plyground.support.errors import PlygroundError
-from plyground.support.tensor_files import TensorFormat, model_file
+from plyground.support.tensor_files import TensorFormat, cache_loads, model_file
 
 FORMAT = TensorFormat("othello_nn weights", 1)
 # Othello's ladder pins this file, so better weights must go beside it under a new name.
@@ -175,6 +174,6 @@ def make_network(game: Game, *, weights: str | None = None) -> PatternNetwork:
     return compile_network(load_weights(path))
 
 
-@functools.cache
+@cache_loads
 def _shipped_network(path: Path) -> PatternNetwork:
     return compile_network(load_weights(path))
