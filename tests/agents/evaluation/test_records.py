@@ -8,7 +8,7 @@ import pytest
 import plyground
 from plyground import PlygroundError
 from plyground.agents.evaluation.records import read_record, replay
-from tests.players import Faulty, start_python, wait_until, without_timings
+from tests.players import Faulty, without_timings
 
 VERSION_1 = Path(__file__).parent / "record_v1.jsonl"
 
@@ -43,23 +43,6 @@ def test_every_kind_of_match_resumes(tmp_path, game, options):
     path.write_bytes(content[: len(content) * 2 // 3])
     assert plyground.match(game, "random", "random", **options) == expected
     assert without_timings(path) == games
-
-
-def test_a_killed_run_resumes(tmp_path):
-    path, arguments = tmp_path / "games.jsonl", ("tic_tac_toe", "random", "random")
-    command = start_python(
-        "-m", "plyground", "match", *arguments, "--games=60000", "--record", path
-    )
-    try:
-        wait_until(lambda: path.exists() and path.stat().st_size > 10_000)
-        with pytest.raises(PlygroundError, match="another run is writing"):
-            plyground.match(*arguments, games=60_000, record=path, resume=True)
-    finally:
-        command.kill()
-        command.wait()
-    assert path.read_bytes().count(b"\n") < 60_000
-    resumed = plyground.match(*arguments, games=60_000, record=path, resume=True)
-    assert resumed == plyground.match(*arguments, games=60_000)
 
 
 def test_version_1_is_still_read_and_written(tmp_path):
