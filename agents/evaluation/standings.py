@@ -20,6 +20,7 @@ from plyground.agents.evaluation.stats.ratings import (
     groups,
     incidence,
 )
+from plyground.agents.profile import profile_of
 from plyground.envs.board_game import GridGame
 from plyground.support.errors import check_choice
 
@@ -68,6 +69,7 @@ class TournamentResult:
     warnings: tuple[str, ...]
     _names: tuple[str, ...] = field(repr=False)
     _ratings: Ratings = field(repr=False, compare=False)
+    _returns_are_lengths: bool = field(default=False, repr=False)
 
     def standing(self, name: str) -> Standing:
         check_choice("agent", name, self._names)
@@ -110,7 +112,7 @@ class TournamentResult:
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return format_page(self)
+        return format_page(self, self._returns_are_lengths)
 
     def __str__(self) -> str:
         return format_tournament(self)
@@ -175,6 +177,7 @@ class Scoreboard:
             warnings=(*warnings, *doubts),
             _names=names,
             _ratings=ratings,
+            _returns_are_lengths=profile_of(schedule.game).page.score == "length",
         )
 
     def _standing(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ from plyground.agents.evaluation.report.text import (
     cell_style,
     describe_setting,
     format_estimate,
+    return_style,
     standings_table,
 )
 from plyground.agents.evaluation.stats.intervals import Interval
@@ -19,11 +21,12 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.results import MatchResult
     from plyground.agents.evaluation.standings import TournamentResult
 
+# On a narrow screen each row of a table becomes a card, whose cells carry their columns' titles.
 _STYLE = """
 :root { color-scheme: light dark; --good: 40 120 200; --bad: 220 110 40; --rule: #8884; }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin: 2rem 0 .3rem; font-size: 1.15rem; }
-p { margin: .3rem 0 .8rem; }
+p { margin: .3rem 0 .8rem; overflow-wrap: anywhere; }
 section { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid var(--rule); text-align: left; }
@@ -32,14 +35,34 @@ td:nth-child(2) { white-space: normal; overflow-wrap: anywhere; min-width: 10rem
 .cross :is(td, th):nth-child(n+3) { text-align: center; }
 small { display: block; opacity: .75; font-weight: normal; }
 .warning { border-left: 4px solid rgb(var(--bad)); background: rgb(var(--bad) / .14);
-  padding: .5rem .8rem; overflow-wrap: anywhere; }
-svg { width: 100%; min-width: 36rem; max-width: 56rem; font-size: 13px; fill: currentColor; }
+  padding: .5rem .8rem; }
+.legend span { display: inline-block; margin: .1rem .3rem .1rem 0; padding: .1rem .6rem; }
+.significant { font-weight: bold; }
+.plot { display: grid; grid-template-columns: fit-content(35%) 1fr; padding-right: 2rem; }
+.plot span { align-self: center; padding: .15rem 0; overflow-wrap: anywhere; }
+.plot div { position: relative; min-height: 1.7rem; margin-left: 2rem; }
+svg { position: absolute; width: 100%; height: 100%; overflow: visible; font-size: 13px;
+  fill: currentColor; }
 svg line { stroke: var(--rule); }
 svg .range { stroke: rgb(var(--good)); stroke-width: 3; stroke-linecap: round; }
 svg circle { fill: rgb(var(--good)); }
+@media (max-width: 60rem) {
+  thead, td:empty { display: none; }
+  table, tbody { display: block; }
+  tr { display: flex; flex-wrap: wrap; gap: .2rem; padding: .5rem 0;
+    border-bottom: 1px solid var(--rule); }
+  td { padding: .1rem .4rem; border: 0; }
+  td:first-child { width: 1.6rem; padding: .1rem 0; }
+  td:nth-child(2) { width: calc(100% - 3rem); font-weight: 600; }
+  td:nth-child(n+3)::before { content: attr(data-title); display: block; opacity: .75;
+    font-size: .8rem; font-weight: normal; }
+  .plot { grid-template-columns: 1fr; }
+  .plot div { min-height: 1.3rem; }
+}
 """
-_PLOT_LEFT, _PLOT_RIGHT, _PLOT_WIDTH, _ROW_HEIGHT = 270, 860, 900, 26
-_LONGEST_LABEL = 36
+_STRONGEST_TINT = 0.55
+# Of the plot's axis, before its ends are rounded. More labels would collide on a phone.
+_MOST_INTERVALS = 4
 
 
 class _Estimate(NamedTuple):
@@ -48,129 +71,181 @@ class _Estimate(NamedTuple):
     interval: Interval
 
 
-def format_page(result: TournamentResult) -> str:
-    header, rows = standings_table(result)
-    if result.judged_by == "score":
-        origin = "the mean rating" if result.anchor is None else result.anchor
-        title, note = "Ratings", f"Bradley-Terry ratings in Elo, relative to {origin}."
-        points = [
-            _Estimate(each.name, each.elo, each.elo_interval)
-            for each in result.standings
-            if each.elo is not None and each.elo_interval is not None and math.isfinite(each.elo)
-        ]
-    else:
-        title, note = "Mean returns", "Every agent met the same seeds."
-        points = [_Estimate(s.name, s.mean_return, s.return_interval) for s in result.standings]
+class _Cell(NamedTuple):
+    """Both are HTML."""
+
+    content: str
+    attributes: str = ""
+
+
+def format_page(result: TournamentResult, as_lengths: bool = False) -> str:
+    """With `as_lengths`, a return is minus a length, and the page shows that length."""
+    measure = "score" if result.judged_by == "score" else "mean return"
+    shown = result
+    if as_lengths:
+        measure, shown = "mean length", _with_lengths(result)
+    header, rows = standings_table(shown)
+    header = [measure if title == "mean return" else title for title in header]
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Tournament: {escape(result.game)}</title>\n<style>{_STYLE}</style>",
         f"<h1>Tournament</h1>\n<p>{escape(describe_setting(result))}. Intervals are 95%.</p>",
         *(f'<p class="warning">{escape(warning)}</p>' for warning in result.warnings),
-        _section("Standings", "", _table(header, [list(map(_cell, row)) for row in rows])),
-        _section(title, note, _plot(title, points)),
+        _section("Standings", "", _table(header, [list(map(_text, row)) for row in rows])),
+        _ratings(result) if result.judged_by == "score" else _means(shown, measure, as_lengths),
         _section(
             "Cross-table",
-            f"Each row's {result.judged_by} against each column. Bold: a significant lead.",
-            _cross_table(result),
+            f"Each agent's {measure} against each other, which is named by its rank.",
+            _legend() + _cross_table(result, as_lengths),
         ),
-        _section("Pairings", "From the side of the first agent.", _pairings(result.matches)),
+        _pairings(result.matches),
         "</html>\n",
     ]
     return "\n".join(parts)
+
+
+def _negated(value: float, interval: Interval) -> tuple[float, Interval]:
+    return -value, (-interval[1], -interval[0])
+
+
+def _with_lengths(result: TournamentResult) -> TournamentResult:
+    standings = []
+    for each in result.standings:
+        length, interval = _negated(each.mean_return, each.return_interval)
+        standings.append(replace(each, mean_return=length, return_interval=interval))
+    return replace(result, standings=tuple(standings))
 
 
 def _section(title: str, note: str, body: str) -> str:
     return f"<h2>{title}</h2>\n<p>{escape(note)}</p>\n<section>{body}</section>"
 
 
-def _cell(text: object) -> str:
-    return f"<td>{escape(str(text))}</td>"
+def _text(text: object) -> _Cell:
+    return _Cell(escape(str(text)))
 
 
-def _table(header: Sequence[object], rows: Sequence[Sequence[str]], kind: str = "plain") -> str:
-    titles = "".join(f"<th>{escape(str(title))}</th>" for title in header)
-    body = "\n".join(f"<tr>{''.join(row)}</tr>" for row in rows)
-    return f'<table class="{kind}">\n<tr>{titles}</tr>\n{body}\n</table>'
+def _table(header: Sequence[str], rows: Sequence[Sequence[_Cell]], kind: str = "plain") -> str:
+    titles = list(map(escape, header))
+
+    def line(row: Sequence[_Cell]) -> str:
+        return "".join(
+            f'<td data-title="{title}"{cell.attributes}>{cell.content}</td>'
+            for title, cell in zip(titles, row, strict=True)
+        )
+
+    head = "".join(f"<th>{title}</th>" for title in titles)
+    body = "\n".join(f"<tr>{line(row)}</tr>" for row in rows)
+    return f'<table class="{kind}">\n<thead><tr>{head}</tr></thead>\n{body}\n</table>'
 
 
-def _cross_table(result: TournamentResult) -> str:
+def _tint(lead: float) -> str:
+    """For a lead from -1 to 1."""
+    colour = f"var(--{'good' if lead > 0 else 'bad'}) / {_STRONGEST_TINT * abs(lead):.2f}"
+    return f' style="background: rgb({colour})"'
+
+
+def _legend() -> str:
+    keys = {"far ahead": 1, "ahead": 0.4, "behind": -0.4, "far behind": -1}
+    swatches = "".join(f"<span{_tint(lead)}>{text}</span>" for text, lead in keys.items())
+    bold = "<b>Bold</b> marks a significant lead: its interval excludes a tie."
+    return f'<p class="legend">{swatches} {bold}</p>'
+
+
+def _cross_table(result: TournamentResult, as_lengths: bool) -> str:
     names, cells = [each.name for each in result.standings], result.cross_table()
     style, by_score = cell_style(result), result.judged_by == "score"
-    clear = set()
+    significant, even = set(), 0.5 if by_score else 0
     for each in result.matches:
         low, high = each.interval if by_score else each.return_difference_interval
-        if not low <= (0.5 if by_score else 0) <= high:
-            clear.add(frozenset(each.agents))
+        if low > even or high < even:
+            significant.add(each.agents if low > even else each.agents[::-1])
     leads = {(a, b): value - cells[b, a][0] for (a, b), (value, _) in cells.items()}
     widest = 1.0 if by_score else max(leads.values()) or 1.0
 
-    def cell(name: str, other: str) -> str:
-        if (name, other) not in cells:
-            return "<td></td>"
-        (value, (low, high)), lead = cells[name, other], leads[name, other] / widest
-        colour = f"rgb(var(--{'good' if lead > 0 else 'bad'}) / {0.55 * abs(lead):.2f})"
-        weight = "bold" if frozenset((name, other)) in clear else "normal"
-        return (
-            f'<td style="background: {colour}; font-weight: {weight}">{value:{style}}'
-            f"<small>{low:{style}} to {high:{style}}</small></td>"
-        )
+    def cell(pair: tuple[str, str]) -> _Cell:
+        if pair not in cells:
+            return _Cell("")
+        value, (low, high) = _negated(*cells[pair]) if as_lengths else cells[pair]
+        content = f"{value:{style}}<small>{low:{style}} to {high:{style}}</small>"
+        kind = ' class="significant"' if pair in significant else ""
+        return _Cell(content, kind + _tint(leads[pair] / widest))
 
     rows = [
-        [_cell(rank), _cell(name), *(cell(name, other) for other in names)]
+        [_text(rank), _text(name), *(cell((name, other)) for other in names)]
         for rank, name in enumerate(names, start=1)
     ]
-    return _table(["#", "agent", *range(1, len(names) + 1)], rows, "cross")
+    return _table(["#", "agent", *(f"v {at + 1}" for at in range(len(names)))], rows, "cross")
 
 
 def _pairings(matches: Sequence[MatchResult]) -> str:
-    rows = [
-        [
-            number,
-            " against ".join(each.agents),
-            f"{each.wins}-{each.draws}-{each.losses}",
-            " / ".join(f"{seat.score:.1%}" for seat in each.by_seat),
-            ", ".join(map(str, each.pentanomial)),
-            f"{each.distinct_games:,}",
+    columns = {
+        "#": [str(at + 1) for at in range(len(matches))],
+        "pairing": [" against ".join(each.agents) for each in matches],
+        "wins-draws-losses": [f"{each.wins}-{each.draws}-{each.losses}" for each in matches],
+    }
+    note = "From the side of the first agent. "
+    if len(matches[0].by_seat) == 2:
+        columns["score by seat"] = [
+            " / ".join(f"{seat.score:.1%}" for seat in each.by_seat) for each in matches
         ]
-        for number, each in enumerate(matches, start=1)
+        columns["pentanomial"] = [", ".join(map(str, each.pentanomial)) for each in matches]
+        note += (
+            "Each opening is played twice, once from each seat. The pentanomial counts these "
+            "pairs of games by the points that the first agent took: 0, ½, 1, 1½ or 2."
+        )
+    else:
+        note += "Both agents play each seed alone, and the better result is a win."
+    columns["distinct games"] = [f"{each.distinct_games:,}" for each in matches]
+    rows = [list(map(_text, row)) for row in zip(*columns.values(), strict=True)]
+    return _section("Pairings", note, _table(list(columns), rows))
+
+
+def _ratings(result: TournamentResult) -> str:
+    origin = "the mean rating" if result.anchor is None else result.anchor
+    points = [
+        _Estimate(each.name, each.elo, each.elo_interval)
+        for each in result.standings
+        if each.elo is not None and each.elo_interval is not None and math.isfinite(each.elo)
     ]
-    header = ["#", "pairing", "wins-draws-losses", "score by seat", "pentanomial", "distinct games"]
-    return _table(header, [list(map(_cell, row)) for row in rows])
+    note = f"Bradley-Terry ratings in Elo, relative to {origin}."
+    return _section("Ratings", note, _plot(points, "+z.0f"))
 
 
-def _plot(title: str, points: Sequence[_Estimate]) -> str:
-    """A dot and an interval for each agent, as SVG."""
+def _means(result: TournamentResult, measure: str, less_is_better: bool) -> str:
+    points = [_Estimate(s.name, s.mean_return, s.return_interval) for s in result.standings]
+    note = f"Every agent met the same seeds. {'Less' if less_is_better else 'More'} is better."
+    return _section(f"{measure.capitalize()}s", note, _plot(points, return_style(result)))
+
+
+def _plot(points: Sequence[_Estimate], style: str) -> str:
+    """A dot and an interval for each agent. Names are HTML and places are shares, so it reflows."""
     ends = [end for each in points for end in (each.value, *each.interval) if math.isfinite(end)]
     ticks = _ticks(min(ends), max(ends))
 
     def x(value: float) -> str:
-        share = min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)
-        return f"{_PLOT_LEFT + share * (_PLOT_RIGHT - _PLOT_LEFT):.1f}"
+        return f"{min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1):.2%}"
 
-    bottom = _ROW_HEIGHT * len(points)
-    marks = [
-        f'<line x1="{x(tick)}" x2="{x(tick)}" y2="{bottom}"/>'
-        f'<text x="{x(tick)}" y="{bottom + 18}" text-anchor="middle">{tick:zg}</text>'
-        for tick in ticks
+    grid = "".join(f'<line x1="{x(tick)}" x2="{x(tick)}" y2="100%"/>' for tick in ticks)
+    rows = [
+        f'<span>{escape(name)}</span><div><svg role="img">'
+        f"<title>{format_estimate(value, (low, high), style)}</title>{grid}"
+        f'<line class="range" x1="{x(low)}" x2="{x(high)}" y1="50%" y2="50%"/>'
+        f'<circle cx="{x(value)}" cy="50%" r="5"/></svg></div>'
+        for name, value, (low, high) in points
     ]
-    for row, (name, value, (low, high)) in enumerate(points):
-        y = (row + 0.5) * _ROW_HEIGHT
-        label = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
-        marks.append(
-            f"<g><title>{escape(name)}: {format_estimate(value, (low, high), '.4g')}</title>"
-            f'<text x="{_PLOT_LEFT - 14}" y="{y + 4}" text-anchor="end">{escape(label)}</text>'
-            f'<line class="range" x1="{x(low)}" x2="{x(high)}" y1="{y}" y2="{y}"/>'
-            f'<circle cx="{x(value)}" cy="{y}" r="5"/></g>'
-        )
-    size = f'viewBox="0 0 {_PLOT_WIDTH} {bottom + _ROW_HEIGHT}"'
-    return "\n".join([f'<svg {size} role="img" aria-label="{title}">', *marks, "</svg>"])
+    labels = "".join(
+        f'<text x="{x(tick)}" y="15" text-anchor="middle">{tick:z,.8g}</text>' for tick in ticks
+    )
+    axis = f"<span></span><div><svg>{labels}</svg></div>"
+    return "\n".join(['<div class="plot">', *rows, axis, "</div>"])
 
 
 def _ticks(low: float, high: float) -> list[float]:
     """Round numbers that span the range."""
     if high - low < 1e-9 * max(abs(high), 1):
         low, high = low - 1, high + 1
-    power = 10.0 ** math.floor(math.log10((high - low) / 8))
-    step = next(power * each for each in (1, 2, 5, 10) if (high - low) / (power * each) <= 8)
+    least = (high - low) / _MOST_INTERVALS
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * each for each in (1, 2, 5, 10, 20) if power * each >= least)
     return [step * each for each in range(math.floor(low / step), math.ceil(high / step) + 1)]

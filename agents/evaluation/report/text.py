@@ -92,7 +92,7 @@ def standings_table(result: TournamentResult) -> tuple[list[str], list[list[str]
     header = ["#", "agent", *measures, "wins-draws-losses", "time a move", "nodes a move"]
     rows = []
     for rank, each in enumerate(result.standings, start=1):
-        cells = [format_estimate(each.mean_return, each.return_interval, ".4g")]
+        cells = [format_estimate(each.mean_return, each.return_interval, return_style(result))]
         if each.elo is not None and each.elo_interval is not None:
             elo = format_estimate(each.elo, each.elo_interval, "+z.0f")
             elo = f"{each.elo:+.0f} (anchor)" if each.name == result.anchor else elo
@@ -105,8 +105,14 @@ def standings_table(result: TournamentResult) -> tuple[list[str], list[list[str]
     return header, [row[:-1] for row in rows]
 
 
+def return_style(result: TournamentResult) -> str:
+    """Four digits, or more where four would need an exponent."""
+    ends = [abs(end) for each in result.standings for end in each.return_interval]
+    return ",.0f" if any(9999 < end < math.inf for end in ends) else ".4g"
+
+
 def cell_style(result: TournamentResult) -> str:
-    return ".1%" if result.judged_by == "score" else ".4g"
+    return ".1%" if result.judged_by == "score" else return_style(result)
 
 
 def format_tournament(result: TournamentResult) -> str:
