@@ -3,7 +3,7 @@
 import contextlib
 import math
 import threading
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,8 +11,17 @@ import numpy as np
 from plyground.agents.agent import Agent
 from plyground.agents.profile import profile_of
 from plyground.agents.registry import make_agent
+from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import DepthFirstSearch
-from plyground.agents.search.searcher import Searcher
+from plyground.agents.search.exact import SolverOnly
+from plyground.agents.search.general.mcts import GeneralMcts
+from plyground.agents.search.general.searcher import GeneralSearcher
+from plyground.agents.search.result import Analysis
+from plyground.agents.search.searchable import is_searchable
+from plyground.agents.search.searcher import Searcher, search_fields
+from plyground.agents.search.simulator import payoffs_of
+from plyground.agents.search.solver import ALL_SQUARES
+from plyground.agents.search.uct_tree import ROOT, UNPROVEN
 from plyground.envs.arrays import Bytes, Floats, Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.streams import new_stream
@@ -21,9 +30,11 @@ from plyground.envs.playthrough import Playthrough
 from plyground.envs.rules import RUNNING
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError
-from plyground.support.spec import load_object, parse_spec
+from plyground.support.spec import format_spec, load_object, parse_spec
 
 MOST_IDLE = 8
+# About a quarter of a second. A count, unlike a clock, gives the same values every time.
+SOLVER_NODES = 2_000_000
 
 
 class AgentPool:
@@ -34,13 +45,20 @@ class AgentPool:
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
-    def lend(self, spec: str, game: Game, seed: int, edition: int = 0) -> Iterator[Agent]:
+    def lend(
+        self,
+        spec: str,
+        game: Game,
+        seed: int = 0,
+        edition: int = 0,
+        make: Callable[[str, Game], Agent] = make_agent,
+    ) -> Iterator[Agent]:
         """An agent of another `edition` has stale weights, and is not used again."""
         key = (spec, game, edition)
         with self._lock:
             keys = [kept for kept, _ in self._idle]
             idle = self._idle.pop(keys.index(key))[1] if key in keys else None
-        agent = idle or make_agent(spec, game)
+        agent = idle or make(spec, game)
         agent.reset(seed)
         yield agent
         with self._lock:
@@ -48,10 +66,23 @@ class AgentPool:
 
 
 class Value(NamedTuple):
-    """More is better. `text` is short enough for a square."""
+    """More is better.
+
+    Attributes:
+        text: Short enough for a square.
+        exact: Whether it is proven. Any other value is an estimate.
+        tie_break: Among equal values, more for a faster win or a slower loss.
+    """
 
     value: float
     text: str
+    exact: bool = False
+    tie_break: float = 0
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        """The order of moves. Sums that differ only by rounding are equal."""
+        return round(self.value, 9), self.tie_break
 
 
 class Analyser:
@@ -65,7 +96,7 @@ class Analyser:
 
     def position(self) -> Value:
         """For seat 0, also in a game that is over."""
-        return Value(self.returns[0], signed(self.returns[0]))
+        return Value(self.returns[0], signed(self.returns[0]), exact=True)
 
     def moves(self, seat: int) -> Sequence[Value]:
         """For `seat`, in the order of its legal actions."""
@@ -78,7 +109,7 @@ class Analyser:
         game = self.game
         streams = [new_stream(row) for row in range(len(rows))]
         earned, rewards = np.zeros(len(rows)), np.zeros(game.players)
-        with self.pool.lend(spec, game, seed=0) as agent:
+        with self.pool.lend(spec, game) as agent:
             for step in range(steps):
                 if game.rules.status(rows[0]) != RUNNING:
                     break
@@ -102,44 +133,139 @@ class SearchAnalyser(Analyser):
     """Values run from -1, a sure loss, to 1. Their text is in the evaluator's unit."""
 
     game: BoardGame
-    graph_title = "The first player's advantage"
 
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         super().__init__(playthrough, pool)
         page = profile_of(self.game).page
-        self._spec, depth = page.search, parse_spec(page.search).options["depth"]
-        remark = f"in {page.unit}" if page.unit else f"by a search of up to {depth} moves"
-        self.about = f"Values are for the player to move, {remark}"
+        name, written = parse_spec(page.search)
+        options = dict(written)
+        self._empties = int(str(options.pop("exact", ALL_SQUARES)))
+        self._spec, self._depth = format_spec(name, options), int(str(options["depth"]))
+        unit = page.unit or "the evaluator's points"
+        self.about = f"Values are for the player to move, in {unit}"
+        self.graph_title = f"The first player's advantage, in {unit}"
 
     def position(self) -> Value:
         state = self.state
         sign = -1 if state.player else 1
-        if not state.is_over:
-            return self._search(state.action_mask(), sign)
-        score = sign * self.game.score(state)
-        text = f"{score:+}" if not self.game.rules.win_bonus else "win" if score > 0 else "loss"
-        return Value(float(np.sign(score)), text if score else "draw")
+        if state.is_over:
+            score = sign * self.game.score(state)
+            return self._proven(score)._replace(value=float(np.sign(score)))
+        if solved := self._solve(state.action_mask()):
+            return self._proven(sign * solved.value)
+        return self._search(state.action_mask(), sign)
 
     def moves(self, seat: int) -> Sequence[Value]:
-        masks = np.eye(self.game.action_count, dtype=np.int8)[self.state.legal_actions()]
-        return [self._search(mask, 1) for mask in masks]
+        masks = _each_move(self.state)
+        # Where the solver cannot prove the best move, the wait for each other is not worth it.
+        if (best := self._solve(self.state.action_mask())) is None:
+            return [self._search(mask, 1) for mask in masks]
+        return [self._beside(best, mask) for mask in masks]
+
+    def _beside(self, best: Analysis, mask: Bytes) -> Value:
+        """A move's value where the best one is proven, which no estimate may then beat."""
+        if solved := (best if mask[best.action] else self._solve(mask)):
+            return self._proven(solved.value)
+        bound = self._proven(best.value)._replace(exact=False, tie_break=-math.inf)
+        found = self._search(mask, 1)
+        return found if found.exact or found.value < bound.value else bound
+
+    def _proven(self, score: float) -> Value:
+        if score == 0 or self.game.rules.win_bonus:
+            return _verdict(score)
+        with self.pool.lend(self._spec, self.game) as agent:
+            return Value(_squashed(score, agent), signed(score), True, score)
+
+    def _solve(self, mask: Bytes) -> Analysis | None:
+        def make(spec: str, game: Game) -> Agent:
+            fields = search_fields(self.game, Budget(max_nodes=SOLVER_NODES), self._empties)
+            return Searcher(self.game, SolverOnly(**fields))
+
+        with self.pool.lend("the solver", self.game, make=make) as agent:
+            found = cast(Searcher, agent).analyse(self.state.observation(), mask)
+        return found if found.depth else None
 
     def _search(self, mask: Bytes, sign: int) -> Value:
-        with self.pool.lend(self._spec, self.game, seed=0) as agent:
-            searcher = cast(Searcher, agent)
-            value = sign * searcher.analyse(self.state.observation(), mask).value
-            search = cast(DepthFirstSearch, searcher.policy)
-            is_draw = self.game.rules.win_bonus and not (search.guessed or search.budget.exhausted)
-        if 0 < self.game.rules.win_bonus <= abs(value):
-            return Value(math.copysign(1, value), "win" if value > 0 else "loss")
-        return Value(
-            math.tanh(value / search.evaluator.scale), "draw" if is_draw else signed(value)
-        )
+        bonus = self.game.rules.win_bonus
+        with self.pool.lend(self._spec, self.game) as agent:
+            search = cast(DepthFirstSearch, cast(Searcher, agent).policy)
+
+            def to_depth(depth: int) -> Analysis:
+                search.budget.max_depth = max(depth, 1)
+                return cast(Searcher, agent).analyse(self.state.observation(), mask)
+
+            found = to_depth(self._depth)
+            value, ran_out = sign * found.value, search.budget.exhausted
+            if 0 < bonus <= abs(value) or not (search.guessed or ran_out):
+                return self._proven(value - bonus * float(np.sign(value)))
+            if bonus:
+                # Such an evaluator favours whoever moved last. Over two depths that cancels out.
+                deeper = to_depth(found.depth) if ran_out else found
+                value = sign * (deeper.value + to_depth(found.depth - 1).value) / 2
+            return Value(_squashed(value, agent), signed(value))
+
+
+class SimulationAnalyser(Analyser):
+    """For any other game that can be searched. Values run from -1 to 1, as `mcts` finds them."""
+
+    # A game in Python is slow, so a clock ends its searches.
+    _FOR_A_MOVE = "mcts:simulations=1000,time=0.05"
+    _FOR_A_POSITION = "mcts:simulations=20000,time=0.2"
+
+    def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
+        super().__init__(playthrough, pool)
+        self._payoffs, self._lead = payoffs_of(self.game), self.returns[0] - self.returns[1]
+        unit = "wins less losses per 100 simulated games" if self._payoffs.at_end else "points"
+        self.about = f"Values are the lead of the player to move, in {unit}"
+        self.graph_title = f"The first player's lead, in {unit}"
+
+    def position(self) -> Value:
+        if self.state.is_over:
+            return _verdict(self._lead)
+        return self._simulate(self._FOR_A_POSITION, self.state.action_mask(), 0)
+
+    def moves(self, seat: int) -> Sequence[Value]:
+        return [self._simulate(self._FOR_A_MOVE, mask, seat) for mask in _each_move(self.state)]
+
+    def _simulate(self, spec: str, mask: Bytes, seat: int) -> Value:
+        with self.pool.lend(spec, self.game) as agent:
+            searcher = cast(GeneralSearcher, agent)
+            plies = searcher.analyse(self.state, mask).depth
+            # The root's mean leans less towards the mover than its best child's does.
+            root = cast(GeneralMcts, searcher.search).tree.nodes[ROOT].copy()
+        sign = -1 if seat == self.state.player else 1
+        if root["proof"] != UNPROVEN:
+            return _verdict(sign * int(root["proof"]) / plies)
+        mean, largest = sign * float(root["mean"]), self._payoffs.largest
+        if self._payoffs.at_end:
+            return Value(mean, signed(round(100 * mean)))
+        lead = (-self._lead if seat else self._lead) + mean * largest
+        return Value(math.tanh(lead / largest), signed(lead))
+
+
+def _each_move(state: State) -> Iterator[Bytes]:
+    """For each legal action, a mask that allows no other."""
+    actions = np.arange(state.game.action_count)
+    return ((actions == action).astype(np.int8) for action in state.legal_actions())
+
+
+def _verdict(score: float) -> Value:
+    """A proven result. A score is further from 0 the sooner the game ends."""
+    text = "win" if score > 0 else "loss" if score < 0 else "draw"
+    return Value(float(np.sign(score)), text, True, score)
+
+
+def _squashed(value: float, agent: Agent) -> float:
+    """Short of -1 and 1, which are for proofs."""
+    search = cast(DepthFirstSearch, cast(Searcher, agent).policy)
+    return min(max(math.tanh(value / search.evaluator.scale), -0.999999), 0.999999)
 
 
 def make_analyser(playthrough: Playthrough, pool: AgentPool) -> Analyser:
-    generic = SearchAnalyser if isinstance(playthrough.game, BoardGame) else Analyser
-    kind: type[Analyser] = load_object(profile_of(playthrough.game).page.analyser or generic)
+    game = playthrough.game
+    generic = SimulationAnalyser if is_searchable(game) else Analyser
+    generic = SearchAnalyser if isinstance(game, BoardGame) else generic
+    kind: type[Analyser] = load_object(profile_of(game).page.analyser or generic)
     return kind(playthrough, pool)
 
 

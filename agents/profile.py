@@ -19,7 +19,7 @@ class Page:
 
     title: str = ""
     rules: str = ""
-    controls: Literal["spots", "digits", "holding", "steering"] = "spots"
+    controls: Literal["spots", "digits", "map", "holding", "steering"] = "spots"
     score: Literal["", "score", "length"] = ""
     analyser: Factory | None = None
     search: str = "alphabeta:depth=8,nodes=200000"

@@ -11,11 +11,11 @@ from plyground.envs.coin_arena.rules import COIN_SEED
 class ArenaAnalyser(Analyser):
     _AGENT, _TICKS, _SAMPLES = "planner", 15, 24
     about = f"Values are the score to expect from the next {_TICKS} ticks"
-    graph_title = "The first player's lead"
+    graph_title = "The first player's lead in points"
 
     def position(self) -> Value:
         lead = self.returns[0] - self.returns[1]
-        return Value(lead, signed(lead))
+        return Value(lead, signed(lead), exact=True)
 
     def moves(self, seat: int) -> Sequence[Value]:
         starts = np.tile(self.state.words, (self._SAMPLES, 1))

@@ -29,14 +29,13 @@ _USUAL = Profile(
         "Drop stones into the columns. Four in a line wins.",
         controls="digits",
         search="alphabeta:depth=12,nodes=1000000",
+        unit="points for threats and open lines",
     ),
 )
 _OTHER_SIZES = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_open_lines"},
     default_evaluator="threats",
-    page=replace(
-        _USUAL.page, rules="Drop stones into the columns. A full line wins.", menu={"perfect": ()}
-    ),
+    page=replace(_USUAL.page, rules="Drop stones into the columns. A full line wins."),
 )
 
 

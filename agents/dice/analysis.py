@@ -25,7 +25,7 @@ class DiceAnalyser(Analyser):
 
     def _total(self, to_come: float) -> Value:
         total = float(self.returns[0] + to_come)
-        return Value(total, f"{total:.2f}")
+        return Value(total, f"{total:.2f}", exact=True)
 
 
 @functools.lru_cache(maxsize=4)

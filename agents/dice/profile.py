@@ -1,8 +1,11 @@
 """What agents, trainers and commands know about the dice game."""
 
-from plyground.agents.profile import Page, Profile
+from dataclasses import replace
 
-profile = Profile(
+from plyground.agents.profile import Page, Profile
+from plyground.envs.dice.game import Dice
+
+_PROFILE = Profile(
     agents={
         "best": f"{__package__}.value_iteration:make_best",
         "value_iteration": f"{__package__}.value_iteration:make_value_iteration",
@@ -11,11 +14,16 @@ profile = Profile(
     can_grade=f"{__package__}.grade:can_grade",
     features=f"{__package__}.features:make_encoder",
     training={"sb3": {"steps": 1_000_000, "rollout": 8, "reward_scale": 0.1, "gae_lambda": 0.3}},
-    page=Page(
+)
+
+
+def profile(game: Dice) -> Profile:
+    page = Page(
         "Dice",
-        "Hold some dice and pay to roll the rest, or stop and score. Equal dice turn over.",
+        f"Hold some dice and roll the rest, or stop and score. A reroll costs {game.penalty:g}. "
+        "Equal dice turn over.",
         controls="holding",
         score="score",
         analyser=f"{__package__}.analysis:DiceAnalyser",
-    ),
-)
+    )
+    return replace(_PROFILE, page=page)

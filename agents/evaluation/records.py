@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from plyground.agents.process_agent import AgentError, Fault, Offence
 from plyground.envs.game import Game
@@ -98,14 +98,52 @@ def read_offence(forfeit: Mapping[str, Any], players: int) -> Offence:
     return Offence(range(players).index(forfeit["seat"]), failure.fault, failure.reason)
 
 
+class Holder(NamedTuple):
+    """Who holds a seat from a step on, counted from 0."""
+
+    step: int
+    seat: int
+    name: str
+
+
 @dataclass(frozen=True)
 class RecordedGame:
-    """`players` and `returns` are by seat. The returns include what a forfeit paid."""
+    """`players` and `returns` are by seat. The returns include what a forfeit paid.
+
+    Attributes:
+        holders: Only where a seat changed hands.
+        rival: In a game for one, what another player made of the same seed.
+    """
 
     playthrough: Playthrough
     players: Sequence[str]
     returns: Sequence[float]
     forfeit: Offence | None = None
+    holders: Sequence[Holder] = ()
+    rival: "RecordedGame | None" = None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.forfeit is not None or self.playthrough.state.is_over
+
+    def line(self) -> dict[str, Any]:
+        """The fields that `read_game` reads."""
+        extras = {
+            "forfeit": self.forfeit and self.forfeit._asdict(),
+            "holders": [each._asdict() for each in self.holders],
+            "rival": self.rival and self.rival.line(),
+        }
+        return {
+            "players": list(self.players),
+            "seed": self.playthrough.seed,
+            "actions": self.playthrough.moves,
+            "returns": list(self.returns),
+        } | {key: value for key, value in extras.items() if value}
+
+
+def read_holder(fields: Mapping[str, Any], players: int) -> Holder:
+    step, name = check_integer("step", fields["step"], 0), printable(str(fields["name"]))
+    return Holder(step, range(players).index(fields["seat"]), name)
 
 
 def load_game(path: str | os.PathLike[str], number: int = 1) -> RecordedGame:
@@ -134,25 +172,23 @@ def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:
             raise ValueError(line)
         returns = read_returns(line["returns"], game.players)
         forfeit = read_offence(line["forfeit"], game.players) if line.get("forfeit") else None
+        holders = [read_holder(each, game.players) for each in line.get("holders") or ()]
+        other = line.get("rival") if game.players == 1 else None
+        rival_line = other and {**other, "seed": seed, "rival": None}
     except (KeyError, TypeError, ValueError, OverflowError):
         raise PlygroundError("its line is damaged") from None
     players = [printable(str(name)) for name in names]
-    return RecordedGame(Playthrough(game, seed, moves), players, returns, forfeit)
+    rival = read_game(game, rival_line) if rival_line else None
+    return RecordedGame(Playthrough(game, seed, moves), players, returns, forfeit, holders, rival)
 
 
-def format_game(playthrough: Playthrough, players: Sequence[str]) -> str:
+def format_game(recorded: RecordedGame) -> str:
     """A record of one game, finished or not."""
-    game = playthrough.game
-    header = about() | game.identity.header()
-    line = {
-        "players": list(players),
-        "seed": playthrough.seed,
-        "actions": playthrough.moves,
-        "returns": playthrough.returns(),
-    }
-    return f"{json.dumps(header)}\n{json.dumps(line)}\n"
+    header = about() | recorded.playthrough.game.identity.header()
+    return f"{json.dumps(header)}\n{json.dumps(recorded.line())}\n"
 
 
 def save_game(path: Path, playthrough: Playthrough, players: Sequence[str]) -> None:
     """Write `format_game` in place of whatever is at `path`."""
-    write_output(path, format_game(playthrough, players).encode())
+    recorded = RecordedGame(playthrough, players, playthrough.returns())
+    write_output(path, format_game(recorded).encode())

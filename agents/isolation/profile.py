@@ -31,7 +31,7 @@ profile = Profile(
     page=Page(
         "Isolation",
         "Start anywhere, then jump as a knight. No square serves twice. Whoever is stuck loses.",
-        menu={"perfect": ()},
         search="alphabeta:depth=8,nodes=200000,eval=reach",
+        unit="squares within reach",
     ),
 )

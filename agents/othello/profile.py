@@ -26,7 +26,7 @@ _USUAL = Profile(
     page=Page(
         "Othello",
         "Trap a line of the other's discs between two of yours to turn it over. Most discs wins.",
-        search="alphabeta:depth=7,nodes=2000000,exact=14,eval=nn",
+        search="alphabeta:depth=7,nodes=2000000,exact=20,eval=nn",
         unit="discs",
         # Solving the opening would hold a thread for good.
         menu={"perfect": ()},

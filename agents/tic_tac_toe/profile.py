@@ -18,7 +18,7 @@ _USUAL = Profile(
     ),
 )
 _OTHER_SIZES = Profile(
-    page=Page("Tic-tac-toe", "A full line of your marks wins.", menu={"perfect": ()}),
+    page=Page("Tic-tac-toe", "A full line of your marks wins."),
 )
 
 

@@ -26,4 +26,6 @@ class TourAnalyser(Analyser):
         starts = np.tile(self.state.words, (len(firsts), 1))
         paid = self.play_on(self._AGENT, starts, 0, firsts, self.game.action_count)
         lengths = (-self.returns[0] - paid).tolist()
-        return [Value(-each, f"{each:.2f}" if each < 100 else f"{each:.0f}") for each in lengths]
+        # With one city left to choose, no planner has a say.
+        exact = len(self.state.legal_actions()) <= 1 + (firsts[0] is not None)
+        return [Value(-each, f"{each:.{2 if each < 100 else 0}f}", exact) for each in lengths]

@@ -17,6 +17,7 @@ profile = Profile(
     page=Page(
         "Salesman",
         "Visit every city and come home, by the shortest tour.",
+        controls="map",
         score="length",
         analyser=f"{__package__}.analysis:TourAnalyser",
     ),

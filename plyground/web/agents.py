@@ -23,7 +23,7 @@ _OUTSIDERS = ("gtp", "python", "human")
 # The options by which a learned agent or evaluator is given its weights.
 _WEIGHTS = {"path", "weights"}
 # By trainer, as a profile's `runs` are.
-_RUN_AGENTS = {"sb3": "sb3:path=RUN"}
+_RUN_AGENTS = {"sb3": "sb3:path=RUN", "alphazero": "alphazero:path=RUN"}
 
 
 class AgentChoice(NamedTuple):
@@ -56,24 +56,30 @@ def _rungs(game: Game) -> Iterator[AgentChoice]:
 
 
 def _shipped(game: Game) -> Iterator[AgentChoice]:
+    profile, agents = profile_of(game), agents_for(game)
     # Outside board games, `best` has no use for more time.
-    menu = {"best": ("best", "best:time=1")} if isinstance(game, BoardGame) else {}
-    forms = {**menu, **dict.fromkeys(_OUTSIDERS, ()), **profile_of(game).page.menu}
-    agents = agents_for(game)
+    forms: dict[str, tuple[str, ...]] = dict.fromkeys(_OUTSIDERS, ())
+    if isinstance(game, BoardGame):
+        forms["best"] = ("best", "best:time=1")
+    # A solver whose reach is unknown might hold a thread for good.
+    if not profile.solver_reach and "perfect" not in profile.agents:
+        forms["perfect"] = ()
+    forms |= profile.page.menu
     listed = [("Agents", spec, agents[name]) for name in agents for spec in forms.get(name, [name])]
     for name, factory in evaluators_for(game).items():
         listed.append(("Evaluators", f"alphabeta:eval={name}", factory))
     for group, spec, factory in listed:
         options = option_parameters(load_object(factory))
+        may_refuse = _WEIGHTS & set(options) or parse_spec(spec).name in profile.agents
         if all(each.default is not each.empty for each in options.values()) and (
-            not _WEIGHTS & set(options) or _ships(spec, game)
+            not may_refuse or _can_play(spec, game)
         ):
             yield AgentChoice(spec, spec, group, spec)
 
 
 @functools.cache
-def _ships(spec: str, game: Game) -> bool:
-    """Whether a learned agent comes with weights for this game."""
+def _can_play(spec: str, game: Game) -> bool:
+    """A learned agent may have no weights for this game, and a game's own may have a size limit."""
     try:
         make_agent(spec, game)
     except PlygroundError:

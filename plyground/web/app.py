@@ -19,7 +19,7 @@ from plyground.web import requests
 from plyground.web.agents import agent_choices, suggestion
 from plyground.web.games import GameStore
 from plyground.web.requests import read_fields, read_first, read_seat
-from plyground.web.view import about, describe
+from plyground.web.view import about, describe, describe_moves, describe_value
 
 Answer = dict[str, Any]
 
@@ -81,7 +81,10 @@ def make_app(store: GameStore) -> Flask:
 
     @app.post("/api/position")
     def position() -> Answer:
-        return describe(read_fields(store)[0])
+        playthrough, fields = read_fields(store, forfeit=None, viewers=[])
+        forfeit = requests.read_forfeit(fields["forfeit"], playthrough.game)
+        viewers = requests.read_viewers(fields["viewers"], playthrough.game)
+        return describe(playthrough, forfeit, viewers)
 
     @app.post("/api/move")
     def move() -> Answer:
@@ -100,10 +103,9 @@ def make_app(store: GameStore) -> Flask:
         playthrough, fields = read_fields(store, seat=None)
         analyser = make_analyser(playthrough, pool)
         if fields["seat"] is None:
-            return {"about": analyser.graph_title, **analyser.position()._asdict()}
+            return {"about": analyser.graph_title, **describe_value(analyser.position())}
         seat = read_seat(fields["seat"], playthrough)
-        judged = zip(playthrough.state.legal_actions(seat), analyser.moves(seat), strict=True)
-        moves = [{"action": action, **value._asdict()} for action, value in judged]
+        moves = describe_moves(playthrough.state.legal_actions(seat), analyser.moves(seat))
         return {"about": analyser.about, "moves": moves}
 
     @app.get("/api/record")
@@ -117,12 +119,8 @@ def make_app(store: GameStore) -> Flask:
 
     @app.post("/api/save")
     def save() -> Response:
-        playthrough, fields = read_fields(store, "players")
-        names, count = fields["players"], playthrough.game.players
-        if not isinstance(names, list) or len(names) != count:
-            raise PlygroundError(f"players must be a list of {count} name(s)")
-        players = [check_text("a player's name", name) for name in names]
-        return Response(format_game(playthrough, players), mimetype="application/jsonl")
+        given = read_fields(store, "players", forfeit=None, holders=[], rival=None)
+        return Response(format_game(requests.read_played(*given)), mimetype="application/jsonl")
 
     return app
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from plyground.agents.evaluation.records import game_of, read_game, read_record
+from plyground.agents.evaluation.records import RecordedGame, game_of, read_game, read_record
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
 from plyground.support.errors import PlygroundError, check_text, unknown
@@ -81,18 +81,14 @@ def _page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[s
             recorded = read_game(game, line)
         except PlygroundError as error:
             raise PlygroundError(f"game {number} of {path}: {error}") from None
-        games.append(
-            {
-                "number": number,
-                "players": recorded.players,
-                "returns": recorded.returns,
-                "forfeit": recorded.forfeit and recorded.forfeit._asdict(),
-                "seed": recorded.playthrough.seed,
-                "actions": recorded.playthrough.moves,
-            }
-        )
+        games.append({"number": number, **_listed(recorded)})
     more = len(wanted) > GAMES_A_PAGE
     return {"game": game.spec, "games": games, "more": more, "about": {game.spec: about(game)}}
+
+
+def _listed(recorded: RecordedGame) -> dict[str, Any]:
+    rival = recorded.rival and _listed(recorded.rival)
+    return {"forfeit": None, **recorded.line(), "rival": rival, "finished": recorded.is_finished}
 
 
 DEEPEST, MOST_FILES = 3, 500

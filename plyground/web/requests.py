@@ -1,15 +1,21 @@
 """Checking a request: where it comes from, and its fields. Each mistake is named."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from flask import Response, request
 from werkzeug.exceptions import BadRequest, Forbidden, UnsupportedMediaType
 
+from plyground.agents.evaluation.records import RecordedGame, read_holder, read_offence
+from plyground.agents.process_agent import Offence
+from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, check_text
 from plyground.support.spec import convert_text
 from plyground.web.games import GameStore
+from plyground.web.view import final_returns
 
 MOST_MOVES = 2000
 LARGEST_BODY, LARGEST_UPLOAD = 64 << 10, 16 << 20
@@ -31,7 +37,8 @@ def read_fields(store: GameStore, *required: str, **optional: object) -> tuple[P
     if strays := sorted(given.keys() - {*needed, *optional}):
         known = ", ".join([*needed, *optional])
         raise BadRequest(f"unknown field {strays[0]!r}; valid choices: {known}")
-    return _replay(store, given), optional | given
+    playthrough = _replay(store.game(given["game"]), given["seed"], given["actions"])
+    return playthrough, optional | given
 
 
 def read_first() -> int:
@@ -51,11 +58,47 @@ def read_seat(seat: object, playthrough: Playthrough) -> int:
     return number
 
 
-def _replay(store: GameStore, given: dict[str, Any]) -> Playthrough:
-    moves = given["actions"]
+def read_viewers(seats: object, game: Game) -> list[int]:
+    if not isinstance(seats, list):
+        raise PlygroundError("viewers must be a list of seats")
+    return [check_integer("a viewer", seat, 0, game.players - 1) for seat in seats]
+
+
+def read_forfeit(fields: Any, game: Game) -> Offence | None:
+    with _expecting("forfeit must have a seat, a fault and a reason, as in a record"):
+        return None if fields is None else read_offence(fields, game.players)
+
+
+def read_played(playthrough: Playthrough, fields: Any) -> RecordedGame:
+    """A game to save. Its returns are worked out here, so that they always suit its moves."""
+    game, names, rival = playthrough.game, fields.get("players"), fields.get("rival")
+    if not isinstance(names, list) or len(names) != game.players:
+        raise PlygroundError(f"players must be a list of {game.players} name(s)")
+    players = [check_text("a player's name", name) for name in names]
+    forfeit = read_forfeit(fields.get("forfeit"), game)
+    with _expecting("holders must be a list, and each must have a step, a seat and a name"):
+        holders = [read_holder(each, game.players) for each in fields.get("holders", ())]
+    if rival is not None:
+        if game.players > 1 or not isinstance(rival, dict):
+            raise PlygroundError("a rival has players and actions, and is for a game for one")
+        replayed = _replay(game, playthrough.seed, rival.get("actions"))
+        rival = read_played(replayed, rival | {"rival": None})
+    returns = final_returns(playthrough, forfeit)
+    return RecordedGame(playthrough, players, returns, forfeit, holders, rival)
+
+
+@contextlib.contextmanager
+def _expecting(form: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError):
+        raise PlygroundError(form) from None
+
+
+def _replay(game: Game, seed: Any, moves: object) -> Playthrough:
     if not isinstance(moves, list) or len(moves) > MOST_MOVES:
         raise PlygroundError(f"actions must be a list of at most {MOST_MOVES:,} moves")
-    return Playthrough(store.game(given["game"]), given["seed"], moves)
+    return Playthrough(game, seed, moves)
 
 
 # Any port will do, because a tunnel may change it.

@@ -1,44 +1,125 @@
 """All that the page shows of a game and of a position."""
 
 import inspect
+import itertools
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from plyground.agents.analysis import Value
+from plyground.agents.process_agent import Offence
 from plyground.agents.profile import profile_of
-from plyground.envs.drawing.shapes import Picture, Rectangle, Spot
+from plyground.agents.search.searchable import is_searchable, takes_turns
+from plyground.envs.drawing.boards import SEAT_COLOURS
+from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot, text_picture
 from plyground.envs.drawing.svg import to_svg
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
+from plyground.envs.state import State
+
+# The folders of a path among a game's options.
+_FOLDERS = re.compile(r"[^=]*[/\\]")
 
 
-def about(game: Game) -> dict[str, str]:
-    page, options = profile_of(game).page, game.identity.options
+def about(game: Game) -> dict[str, Any]:
+    page, options = profile_of(game).page, _FOLDERS.sub("", game.identity.options)
     style = Path(inspect.getfile(game.picture)).with_name("page.css")
     return {
         "name": game.name,
         "title": (page.title or game.name) + (f" ({options})" if options else ""),
         "style": style.read_text(encoding="utf-8") if style.is_file() else "",
-    } | {key: getattr(page, key) for key in ("rules", "controls", "score")}
+        "rules": page.rules,
+        "controls": page.controls,
+        "score": page.score or ("" if game.zero_sum else "score"),
+        "simultaneous": game.simultaneous,
+    }
 
 
-def describe(playthrough: Playthrough) -> dict[str, Any]:
+def describe(
+    playthrough: Playthrough, forfeit: Offence | None, viewers: Sequence[int]
+) -> dict[str, Any]:
+    """`viewers` are the seats of the people at the page, from whom a game may keep secrets."""
     game, state = playthrough.game, playthrough.state
-    picture, movers = game.picture(state), playthrough.seats()
-    legal = state.legal_actions(movers[0]) if movers else []
+    movers = [] if forfeit else playthrough.seats()
+    # The first viewer who is to move, or else the first mover.
+    waiting = sorted(movers, key=lambda seat: seat not in viewers)[:1]
+    viewer = None
+    if movers and viewers and _has_secrets(game):
+        viewer = waiting[0] if waiting[0] in viewers else viewers[0]
+
+    def move(seat: int, action: int) -> str:
+        return game.format_action(action) if viewer in (None, seat) else "?"
+
+    return {
+        **(_whole_board(playthrough) if viewer is None else _seen_by(viewer, state)),
+        "movers": movers,
+        "legal": [
+            {"action": action, "name": move(seat, action)}
+            for seat in waiting
+            if viewer in (None, seat)
+            for action in state.legal_actions(seat)
+        ],
+        "history": [
+            [{"seat": seat, "name": move(seat, action)} for seat, action in turns]
+            for turns in map(playthrough.turns, range(len(playthrough.moves)))
+        ],
+        "returns": final_returns(playthrough, forfeit),
+    }
+
+
+def _has_secrets(game: Game) -> bool:
+    return not (is_searchable(game) if takes_turns(game) else game.perfect_information)
+
+
+def _whole_board(playthrough: Playthrough) -> dict[str, Any]:
+    game, state = playthrough.game, playthrough.state
+    picture, is_map = game.picture(state), profile_of(game).page.controls == "map"
     return {
         "svg": to_svg(picture),
         "text": game.format_state(state),
-        "seats": [seat._asdict() for seat in picture.seats],
-        "spots": [_place(spot, picture) for spot in picture.spots],
-        "movers": movers,
-        "legal": [{"action": action, "name": game.format_action(action)} for action in legal],
-        "history": [
-            [{"seat": seat, "name": game.format_action(action)} for seat, action in turns]
-            for turns in map(playthrough.turns, range(len(playthrough.moves)))
+        "drawn": type(game).picture is not Game.picture,
+        "seats": _seats(game, picture),
+        "spots": [
+            _place(spot, picture) | ({"name": game.format_action(at)} if is_map else {})
+            for at, spot in enumerate(picture.spots)
         ],
         "last": _last_spot(playthrough),
-        "returns": playthrough.returns(),
     }
+
+
+def _seen_by(seat: int, state: State) -> dict[str, Any]:
+    game = state.game
+    text = game.format_observation(state.observation(seat), seat)
+    board = {"svg": to_svg(text_picture(text)), "text": text, "drawn": False}
+    return {**board, "seats": _seats(game, game.picture(state)), "spots": [], "last": None}
+
+
+def final_returns(playthrough: Playthrough, forfeit: Offence | None) -> list[float]:
+    """With what a forfeit pays in a match."""
+    game, earned = playthrough.game, playthrough.returns()
+    if forfeit is None:
+        return earned
+    paid = game.forfeit_rewards(playthrough.state.words, forfeit.seat)
+    return [float(each if game.zero_sum else each + earned[seat]) for seat, each in enumerate(paid)]
+
+
+def describe_value(value: Value) -> dict[str, Any]:
+    return {"value": value.value, "text": value.text, "exact": value.exact}
+
+
+def describe_moves(actions: Sequence[int], values: Sequence[Value]) -> list[dict[str, Any]]:
+    best = max(each.merit for each in values)
+    return [
+        {"action": action, "best": value.merit == best, **describe_value(value)}
+        for action, value in zip(actions, values, strict=True)
+    ]
+
+
+def _seats(game: Game, picture: Picture) -> list[dict[str, str]]:
+    names = [f"Player {seat + 1}" for seat in range(game.players)]
+    plain = map(Seat, names if game.players > 1 else ["Player"], itertools.cycle(SEAT_COLOURS))
+    return [seat._asdict() for seat in picture.seats or plain]
 
 
 def _last_spot(playthrough: Playthrough) -> dict[str, list[float]] | None:

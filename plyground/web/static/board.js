@@ -1,36 +1,60 @@
 // The picture, and over it the last move and a button for each legal one.
 
 import { byId, element, keyed, refill } from "./dom.js";
+import { centre, placeLabels } from "./zoom.js";
 
-const percent = (share) => `${100 * share}%`;
+const MOST_SPOTS_WITHOUT_ZOOM = 100;
 
-function placed(made, [left, top, width, height]) {
-  const [x, y, across, down] = [left, top, width, height].map(percent);
-  Object.assign(made.style, { left: x, top: y, width: across, height: down });
+function placed(made, box) {
+  box.forEach((share, at) => (made.style[["left", "top", "width", "height"][at]] = `${100 * share}%`));
   return made;
 }
 
-export function drawPicture(view, { name, controls }) {
-  const svg = new DOMParser().parseFromString(view.svg, "image/svg+xml").documentElement;
+// A game without a picture shows its text, as large as fits. The frame does not shrink in a game.
+function textBoard(text, board) {
+  const lines = text.split("\n");
+  const grown = (key, size) => (board.dataset[key] = Math.max(board.dataset[key] ?? 0, size));
+  const columns = grown("columns", Math.max(24, ...lines.map((line) => line.length)));
+  const rows = grown("rows", Math.max(4, lines.length));
+  board.style.setProperty("--columns", columns);
+  return [element("pre", {}, text), (0.62 * columns) / (1.3 * rows)];
+}
+
+function svgBoard(text) {
+  const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+  return [svg, svg.getAttribute("width") / svg.getAttribute("height")];
+}
+
+export function drawPicture(view, { name, title, controls }) {
   const board = byId("board");
-  Object.assign(board.dataset, { game: name, controls });
-  board.style.setProperty("--ratio", svg.getAttribute("width") / svg.getAttribute("height"));
+  if (board.dataset.title !== title) Object.assign(board.dataset, { columns: 0, rows: 0 });
+  Object.assign(board.dataset, { game: name, title, controls });
+  const [picture, ratio] = view.drawn ? svgBoard(view.svg) : textBoard(view.text, board);
+  board.style.setProperty("--ratio", ratio);
   board.style.setProperty("--mover", view.seats[view.movers[0]]?.colour ?? "var(--accent)");
   const last = view.last ? [placed(element("span", { id: "last-move" }), view.last.box)] : [];
-  byId("picture").replaceChildren(svg, ...last);
+  byId("picture").replaceChildren(picture, ...last);
   byId("picture").ariaLabel = view.text;
+  board.style.setProperty("--spot", view.spots[0]?.box[2] ?? 1);
+  byId("spots").dataset.count = view.spots.length;
+  byId("zoom").hidden = controls !== "map" && view.spots.length <= MOST_SPOTS_WITHOUT_ZOOM;
+}
+
+// The second click of a double click is no second move, unless the control `repeats`.
+function press(control, event) {
+  if (event.detail < 2 || control.repeats) control.press?.();
 }
 
 // A control is { key, label, action, press }, and has a `spot` if it is on the board.
 export function drawControls(controls) {
   const onBoard = controls.filter((control) => control.spot);
-  refill(byId("spots"), onBoard.map(spotButton));
+  refill(byId("spots"), onBoard.map((each) => (each.isLabelled ? placeButton(each, onBoard) : spotButton(each))));
   const [row, plain] = [byId("buttons"), controls.filter((control) => !control.spot)];
   // A button that a tick replaced between press and release would lose the click.
   const looks = JSON.stringify(plain.map((control) => [control, Boolean(control.press)]));
   if (looks !== row.dataset.looks) refill(row, plain.map(plainButton));
   row.dataset.looks = looks;
-  plain.forEach((control, index) => (row.children[index].onclick = control.press));
+  plain.forEach((control, index) => (row.children[index].onclick = (event) => press(control, event)));
   drawValues([]);
 }
 
@@ -52,30 +76,28 @@ function spotButton(control) {
   const { box, reach } = control.spot;
   const within = [0, 1].map((axis) => (box[axis] - reach[axis]) / reach[axis + 2]);
   const mark = element("span", { className: "mark" }, element("span", { className: "value" }));
-  placed(mark, [...within, box[2] / reach[2], box[3] / reach[3]]);
-  const button = placed(makeButton(control, mark), reach);
+  const button = makeButton(control, placed(mark, [...within, box[2] / reach[2], box[3] / reach[3]]));
   if (control.held !== undefined) button.ariaPressed = control.held;
-  // Cities overlap, and a click is for the nearest. A key press has no place.
-  button.onclick = (event) => {
-    const meant = event.detail ? nearest(event) : button;
-    if (meant === button) control.press();
-    else meant.click();
-  };
-  return button;
+  button.onclick = (event) => press(control, event);
+  return placed(button, reach);
 }
 
-function centre(button) {
-  const { x, y, width, height } = button.getBoundingClientRect();
-  return [x + width / 2, y + height / 2];
+// On a map, a button has one size at any zoom, and its label stands beside it.
+function placeButton(control, all) {
+  const [left, top, width, height] = control.spot.box;
+  const label = element("span", { className: "label" }, control.label, element("span", { className: "value" }));
+  const button = makeButton(control, element("span", { className: "mark" }), label);
+  // Places overlap, so a click beside the labels is for the nearest. A key press has no place.
+  button.onclick = (event) => press(event.detail && !label.contains(event.target) ? all[nearest(event)] : control, event);
+  return placed(button, [left + width / 2, top + height / 2]);
 }
 
 const spotButtons = () => [...byId("spots").querySelectorAll("button:enabled")];
 const least = (items, cost) => items.reduce((best, each) => (cost(each) < cost(best) ? each : best));
 
-function nearest({ clientX, clientY, currentTarget }) {
-  const under = document.elementsFromPoint(clientX, clientY);
-  const hit = [currentTarget, ...spotButtons().filter((each) => under.includes(each))];
-  return least(hit, (each) => Math.hypot(centre(each)[0] - clientX, centre(each)[1] - clientY));
+function nearest({ clientX, clientY }) {
+  const distances = [...byId("spots").children].map(centre).map(([x, y]) => Math.hypot(x - clientX, y - clientY));
+  return least([...distances.keys()], (index) => distances[index]);
 }
 
 // Move the keyboard to the nearest move in a direction. Returns whether there is any move.
@@ -94,19 +116,22 @@ export function pick([across, down]) {
 
 // Put the keyboard back on the board after the other player's turn, near where it was.
 export function resumeAt(key) {
-  const buttons = [...byId("game").querySelectorAll("button:enabled")];
+  const buttons = [...byId("game").querySelectorAll("button[data-key]:enabled")];
   if (buttons.length && document.activeElement === document.body) {
     const same = buttons.find((each) => each.dataset.key === key);
     (same ?? buttons[0]).focus({ preventScroll: true });
   }
 }
 
+export const valueText = ({ text, exact }) => (exact ? text : `≈${text}`);
+
 export function drawValues(moves) {
-  const best = Math.max(...moves.map((move) => move.value));
+  const byAction = new Map(moves.map((move) => [`${move.action}`, move]));
   for (const button of byId("game").querySelectorAll("button[data-action]")) {
-    const move = moves.find((each) => `${each.action}` === button.dataset.action);
-    button.querySelector(".value").textContent = move?.text ?? "";
-    button.classList.toggle("best", move?.value === best);
-    button.ariaLabel = button.dataset.label + (move ? `, value ${move.text}` : "");
+    const move = byAction.get(button.dataset.action);
+    button.querySelector(".value").textContent = move ? valueText(move) : "";
+    button.classList.toggle("best", Boolean(move?.best));
+    button.ariaLabel = button.dataset.label + (move ? `, ${move.exact ? "value" : "estimate"} ${move.text}` : "");
   }
+  placeLabels();
 }

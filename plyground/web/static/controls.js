@@ -9,10 +9,16 @@ export function spotControls(view, play) {
     key: name,
     action,
     spot: view.spots[action],
-    label: view.spots[action] ? name : capitalised(name),
-    primary: true,
+    label: name === "pass" ? capitalised(name) : name,
+    primary: view.legal.length === 1,
     press: play && (() => play(action)),
   }));
+}
+
+// Every place has its label, also one that has been visited.
+export function mapControls(view, play) {
+  const legal = new Map(spotControls(view, play).map((control) => [control.action, control]));
+  return view.spots.map((spot, at) => ({ key: spot.name, spot, label: spot.name, isLabelled: true, ...legal.get(at) }));
 }
 
 // Bit i of `held`, as of an action, is the i-th die.
@@ -23,6 +29,7 @@ export function diceControls(view, play, held, hold) {
     key: `${die + 1}`,
     spot,
     label: `Hold die ${die + 1}`,
+    repeats: true,
     held: Boolean((held >> die) & 1),
     press: play && (() => hold(held ^ (1 << die))),
   }));
@@ -38,6 +45,7 @@ export function steeringControls(view, seat, start) {
     key: name,
     action,
     label: capitalised(name),
+    repeats: true,
     symbol: DIRECTIONS[action].symbol,
     press:
       start &&

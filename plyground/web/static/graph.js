@@ -1,5 +1,6 @@
 // The value of each position of the game, for the first seat.
 
+import { valueText } from "./board.js";
 import { byId } from "./dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [320, 96, 6];
@@ -13,7 +14,7 @@ function shape(tag, attributes) {
 }
 
 function extent(values, { players, score }) {
-  if (!score) return [-1, 1];
+  if (!score && players === 2) return [-1, 1];
   const largest = Math.max(1, ...values.map(Math.abs));
   if (players === 2) return [-largest, largest];
   const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -41,9 +42,14 @@ export function drawGraph(points, step, game) {
   }
   if (points[step]) shapes.push(shape("circle", { cx: x(step), cy: y(points[step].value), r: 3.5 }));
   byId("graph").replaceChildren(...shapes);
-  const first = game.seats[0]?.name ?? "The first player";
-  byId("graph-title").textContent = known[0]?.[1].about.replace("The first player", first) ?? "";
-  byId("graph-value").textContent = points[step]?.text ?? "…";
+  [byId("graph-title").textContent, byId("graph-value").textContent] = caption(points[step], game);
+}
+
+function caption(point, { seats }) {
+  if (!point) return ["", "…"];
+  const verdict = { win: `${seats[0].name} wins`, loss: `${seats[1]?.name} wins`, draw: "draw" }[point.text];
+  if (verdict) return ["With perfect play: ", verdict];
+  return [`${point.about.replace("The first player", seats[0].name)}: `, valueText(point)];
 }
 
 export function stepAt({ clientX }) {

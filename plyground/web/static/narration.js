@@ -1,42 +1,79 @@
-// The game in words.
+// The game in words. `end` is the server's view of a session's last position.
 
 import { formatNumber } from "./dom.js";
-import { HUMAN, RECORDED, about, shownScore } from "./session.js";
+import { HUMAN, about, holderAt, playersOf, presentHolder, shownScore } from "./session.js";
 
-export function holderName(session, seat) {
-  const holder = session.seats[seat];
-  if (holder === HUMAN) return "You";
-  return holder === RECORDED ? session.names[seat] : holder;
+export function displayName(holder) {
+  return holder === HUMAN ? "You" : holder.replace(/^level:n=(\d+)$/, "Level $1").replace(/^run:/, "");
 }
+
+export const playedBy = (session, end, seat) =>
+  playersOf(session, end.history, seat).map(displayName).join(", then ");
 
 // Between two people, or two of one agent, only the colour tells them apart.
-export function who(session, view, seat) {
-  const names = session.seats.map((_, each) => holderName(session, each));
-  if (names[0] === names[1]) return view.seats[seat].name;
-  return names[seat].replace(/^level:n=(\d+)$/, "Level $1").replace(/^run:/, "");
+function who(view, seat, nameOf) {
+  const isShared = view.seats.some((_, other) => other !== seat && nameOf(other) === nameOf(seat));
+  return isShared ? view.seats[seat].name : displayName(nameOf(seat));
 }
+
+export const mover = (session, view, seat) => who(view, seat, (each) => presentHolder(session, each));
 
 export function lastMove(session, view) {
   const turns = view.history.at(-1);
   if (turns?.length !== 1 || session.seats.length === 1) return "";
   const [{ seat, name }] = turns;
-  return `${who(session, view, seat)} ${name === "pass" ? "passed" : `played ${name}`}. `;
+  const player = who(view, seat, (each) => holderAt(session, each, view.history.length - 1));
+  return `${player} ${{ pass: "passed", "?": "moved" }[name] ?? `played ${name}`}. `;
 }
 
-export function prompt(session, view) {
-  const name = who(session, view, view.movers[0]);
+export function prompt(session, view, seat) {
+  const name = mover(session, view, seat);
   const isYou = name === "You";
-  if (view.legal[0].name === "pass") return `${isYou ? "You have" : `${name} has`} to pass.`;
+  const mustPass = view.legal.length === 1 && view.legal[0].name === "pass";
+  if (mustPass) return `${isYou ? "You have" : `${name} has`} to pass.`;
   return isYou ? "Your move." : `${name} to move.`;
 }
 
-export function result(session, view) {
-  const { score } = about(session.game);
-  const totals = view.returns.map((total) => formatNumber(shownScore(session.game, total)));
-  if (totals.length === 1) return `Finished, with a ${score} of ${totals[0]}.`;
-  const lead = view.returns[0] - view.returns[1];
-  if (lead === 0) return "A draw.";
-  const name = who(session, view, lead > 0 ? 0 : 1);
-  const margin = score ? `, ${(lead > 0 ? totals : totals.reverse()).join(" to ")}` : "";
-  return name === "You" ? `You win${margin}!` : `${name} wins${margin}.`;
+export const scoreText = (game, total) => formatNumber(shownScore(game, total));
+
+// The seats that did best. A forfeit loses, whatever the returns.
+function leaders(returns, forfeit) {
+  const standing = returns.map((total, seat) => (seat === forfeit?.seat ? -Infinity : total));
+  return [...standing.keys()].filter((seat) => standing[seat] === Math.max(...standing));
+}
+
+export function result(session, end) {
+  const { game, forfeit } = session;
+  const players = session.seats.map((_, seat) => playersOf(session, end.history, seat));
+  const isShared = (seat) => players[seat].length > 1;
+  const name = (seat) =>
+    isShared(seat) ? end.seats[seat].name : who(end, seat, (each) => players[each].join());
+  const totals = end.returns.toSorted((a, b) => b - a).map((total) => scoreText(game, total));
+  const best = leaders(end.returns, forfeit);
+  const parts = [];
+  if (totals.length === 1) {
+    parts.push(`Finished, with a ${about(game).score} of ${totals[0]}.`);
+  } else if (best.length === totals.length) {
+    parts.push("A draw.");
+  } else {
+    const winner = new Intl.ListFormat("en-GB").format(best.map(name));
+    const margin = about(game).score && !forfeit ? `, ${totals.join(" to ")}` : "";
+    parts.push(winner === "You" ? `You win${margin}!` : `${winner} ${best.length > 1 ? "win" : "wins"}${margin}.`);
+  }
+  for (const seat of [...players.keys()].filter(isShared)) {
+    parts.push(`${end.seats[seat].name}: ${playedBy(session, end, seat)}.`);
+  }
+  if (forfeit) parts.push(`${name(forfeit.seat)} forfeits: ${forfeit.reason}`);
+  return parts.join(" ");
+}
+
+// For a list of games.
+export function outcome(game, { returns, finished, forfeit, rival }) {
+  if (!finished) return "unfinished";
+  const best = leaders(returns, forfeit);
+  const points = returns.map((_, seat) => (!best.includes(seat) ? "0" : best.length > 1 ? "½" : "1"));
+  const totals = [...returns, ...(rival?.finished ? rival.returns : [])];
+  const isScored = about(game).score && !(forfeit && returns.length > 1);
+  const text = isScored ? totals.map((total) => scoreText(game, total)).join(" : ") : points.join("–");
+  return forfeit ? `${text}, forfeit` : text;
 }

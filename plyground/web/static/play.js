@@ -1,16 +1,24 @@
 // Runs the game: shows the current step, and lets whoever is to move go on.
+//
+// At the end of an unfinished game the page is playing. Anywhere else it is reviewing: the arrows
+// step, agents wait, and a move starts a side line.
 
 import { analyse } from "./analysis.js";
 import { ask, get, post, recall } from "./api.js";
 import { drawControls, drawPicture, resumeAt } from "./board.js";
-import { diceControls, spotControls, steeringControls } from "./controls.js";
+import { diceControls, mapControls, spotControls, steeringControls } from "./controls.js";
 import { byId, element } from "./dom.js";
-import { holderName, lastMove, prompt, result, who } from "./narration.js";
-import { drawGames, drawHistory, drawSeats, drawTurn } from "./panel.js";
-import { playRival } from "./rival.js";
-import { HUMAN, RECORDED, about, isAgent, learn, makeSession, store, upTo } from "./session.js";
+import { keptGame, keptGames, store } from "./history.js";
+import { lastMove, mover, prompt, result } from "./narration.js";
+import { drawGames, drawHistory, drawSeats, drawTurn, drawWayBack } from "./panel.js";
+import { playRival, showRival } from "./rival.js";
+import {
+  HUMAN, RECORDED, about, holderAt, isAgent, learn, lineToPlay, makeSession, playersOf,
+  recordedSession, sideLine, upTo, whole, withMove,
+} from "./session.js";
 import { complain, say, waitFor } from "./status.js";
 import { forgetWishes, nextAction } from "./steering.js";
+import { resetZoom } from "./zoom.js";
 
 const MILLISECONDS_A_TICK = 280;
 const MILLISECONDS_A_MOVE = 450;
@@ -18,24 +26,36 @@ const MILLISECONDS_A_MOVE = 450;
 const gameStyle = new CSSStyleSheet();
 document.adoptedStyleSheets = [gameStyle];
 
-let session, view, menu;
-let isPaused = false;
+// `view` is the server's view of the present step, and `end` of the last.
+let session, view, end, menu;
+// The id of the last other game that is worth going back to.
+let lastGame;
+let isOpening = true;
 let heldDice = 0;
+// In a simultaneous game, by seat: what people have chosen so far.
+let chosen = [];
 let keyboardWasAt = null;
 // Whatever the person does starts a new era, and answers to an older one are dropped.
 let era = 0;
 let shownEra = 0;
 
+// While a game is being opened, the address may already be that game's, so the old one rests.
+const command = (action) => (...given) => (isOpening ? undefined : action(...given));
+
 const isRealTime = () => about(session.game).controls === "steering";
 const isAtEnd = () => session.step === session.actions.length;
-const humansToMove = () => view.movers.filter((seat) => session.seats[seat] === HUMAN);
+const isFinished = () => !end.movers.length;
+const isWaitedFor = (seat) => session.seats[seat] === HUMAN && chosen[seat] === undefined;
+const humansToMove = () => view.movers.filter(isWaitedFor);
+const isOffered = (id) => menu.agents.some((agent) => agent.id === id);
 
-export const steeringSeats = () => (session && isRealTime() ? humansToMove() : []);
-export const isReviewing = () => Boolean(session) && !isAtEnd();
-export const takesDigits = () => ["digits", "holding"].includes(about(session?.game)?.controls);
+export const isReviewing = command(() => !isAtEnd() || isFinished());
+export const steeringSeats = () => (!isOpening && isRealTime() ? humansToMove() : []);
+export const takesDigits = command(() => ["digits", "holding"].includes(about(session.game).controls));
 
 function newEra() {
   const mine = ++era;
+  byId("board").ariaBusy = true;
   return () => mine !== era;
 }
 
@@ -43,7 +63,7 @@ function report(isStale) {
   return (error) => {
     if (isStale()) return;
     complain(error.message);
-    isPaused = true;
+    session.paused = true;
     byId("pause").textContent = "Retry";
     byId("pause").disabled = false;
     say("Stopped.");
@@ -55,41 +75,43 @@ function beat() {
   return new Promise((done) => setTimeout(done, milliseconds * byId("pace").value));
 }
 
-export function refresh() {
-  if (!session) return;
+export const refresh = command(() => {
   const isStale = newEra();
+  store(session);
   complain("");
   advance(isStale).catch(report(isStale));
+});
+
+// A game that hides information is shown as the people at the page may see it.
+function look(line, step) {
+  const viewers = [...line.seats.keys()].filter((seat) => line.seats[seat] === HUMAN && !(seat in chosen));
+  const fields = step < line.actions.length ? { ...upTo(line, step), forfeit: null } : whole(line);
+  return recall("position", { ...fields, viewers });
 }
 
 async function advance(isStale) {
-  const steps = [session.step, session.actions.length];
-  const views = steps.map((step) => recall("position", upTo(session, step)));
-  const [now, end] = await waitFor(Promise.all(views));
+  const views = await waitFor(Promise.all([look(session, session.step), look(session, Infinity)]));
   if (isStale()) return;
-  [view, shownEra] = [now, era];
-  const isOver = !view.movers.length;
-  const canGoOn = !isAtEnd() || (!isOver && view.movers.every((at) => session.seats[at] !== RECORDED));
-  const waitsForHuman = isAtEnd() && !isRealTime() && humansToMove().length > 0;
-  const runs = canGoOn && !waitsForHuman && !isPaused;
-  draw(end, canGoOn && !waitsForHuman, runs);
+  [view, end, shownEra] = [...views, era];
+  const isHeld = view.movers.every((seat) => session.seats[seat] !== RECORDED);
+  const waitsForHuman = !isRealTime() && humansToMove().length > 0;
+  const canRun = !isAtEnd() || (!isFinished() && isHeld && !waitsForHuman);
+  const runs = canRun && !session.paused && !document.querySelector("dialog[open]");
+  draw(canRun, runs);
 
-  if (byId("values").checked) {
-    const seat = runs ? undefined : (humansToMove()[0] ?? view.movers[0]);
-    analyse(session, view, seat, isStale).catch((error) => isStale() || complain(error.message));
+  if (session.values) analyse(session, view, runs ? undefined : (humansToMove()[0] ?? view.movers[0]), isStale);
+  if (isFinished() && session.rival) {
+    await showRival(session, end, isOffered(session.rival), isStale, watchRival);
   }
-  if (isOver && session.rival && session.seats[0] !== RECORDED) {
-    await playRival(session, view, isStale, (played) => openRecorded(session.game, played, false));
-  }
-  if (!runs) return;
-  const [move] = await Promise.all([isAtEnd() ? agentsChoose() : null, beat()]);
+  if (!runs || isStale()) return;
+  const [actions] = await Promise.all([isAtEnd() ? agentsChoose() : null, beat()]);
   if (isStale()) return;
-  if (move) append(isRealTime() ? move.map((each, seat) => each ?? nextAction(seat, view)) : move[0]);
+  if (actions) append(actions);
   else session.step += 1;
   refresh();
 }
 
-// A person's place in the list is null.
+// For each seat that is to move. A person's place in the list is null.
 function agentsChoose() {
   const choose = async (seat) => {
     const [agent, fields] = [session.seats[seat], upTo(session, session.step)];
@@ -98,18 +120,21 @@ function agentsChoose() {
   return waitFor(Promise.all(view.movers.map(choose)));
 }
 
-function append(move) {
-  session.actions = [...session.actions.slice(0, session.step), move];
-  Object.assign(session, { step: session.actions.length, forfeit: null });
-  heldDice = 0;
+function append(actions) {
+  const choice = (seat) => (isRealTime() ? nextAction(seat, view) : chosen[seat]);
+  const move = about(session.game).simultaneous ? actions.map((each, seat) => each ?? choice(seat)) : actions[0];
+  session = withMove(session, move);
+  [heldDice, chosen] = [0, []];
 }
 
-function draw(end, canRun, runs) {
+function draw(canRun, runs) {
   drawPicture(view, about(session.game));
   drawControls(controls());
   if (keyboardWasAt !== null && humansToMove().length) resumeAt(keyboardWasAt);
-  drawTurn(session, view);
-  drawHistory(end.history, session.step, goTo);
+  drawTurn(session, view, end);
+  drawHistory(session, end, goTo);
+  const trunk = keptGame(session.trunk?.id);
+  drawWayBack(trunk && session.trunk.step, trunk ?? keptGame(lastGame), open);
   say(sentence(runs), runs && isAtEnd() && !isRealTime());
   byId("pause").textContent = runs ? "Pause" : "Play";
   byId("pause").disabled = !canRun;
@@ -118,33 +143,36 @@ function draw(end, canRun, runs) {
   byId("undo").disabled = undoneStep() < 0;
   byId("typed").hidden = isRealTime() || !session.seats.includes(HUMAN);
   byId("typed-move").placeholder = `Type a move${view.legal[0] ? `, like ${view.legal[0].name}` : ""}`;
-  byId("analysis").hidden = !byId("values").checked;
+  byId("analysis").hidden = !session.values;
   byId("rival-result").hidden = true;
-  store(session);
+  byId("board").ariaBusy = false;
 }
 
 function sentence(runs) {
-  const { forfeit, step, actions } = session;
-  if (!view.movers.length) return result(session, view);
-  if (isAtEnd() && forfeit) return `${session.names[forfeit.seat]} forfeits: ${forfeit.reason}`;
-  if (isRealTime() && humansToMove().length) {
+  const [last, [seat]] = [lastMove(session, view), humansToMove()];
+  if (!isAtEnd()) {
+    const offer = seat === undefined ? "" : " A move starts a side line.";
+    return `${last}At move ${session.step} of ${session.actions.length}.${offer}`;
+  }
+  if (isFinished()) return result(session, end);
+  if (view.movers.some((each) => session.seats[each] === RECORDED)) {
+    return "The record ends here, unfinished. To go on, choose who plays.";
+  }
+  if (seat !== undefined) {
+    if (!isRealTime()) return last + prompt(session, view, seat);
     return runs ? "Steer with the arrows, or point at a cell." : "Press an arrow, or point, to go.";
   }
-  const last = lastMove(session, view);
-  if (humansToMove().length) return last + prompt(session, view);
-  if (!isAtEnd()) return `${last}Move ${step} of ${actions.length}.`;
-  if (view.movers.some((seat) => session.seats[seat] === RECORDED)) {
-    return "The record ends here. To go on, choose who plays.";
-  }
   if (!runs) return `${last}Paused.`;
-  return isRealTime() ? "Playing." : `${who(session, view, view.movers[0])} is thinking…`;
+  if (isRealTime()) return "Playing.";
+  const thinker = view.movers.find((each) => isAgent(session.seats[each]));
+  return thinker === undefined ? "Playing." : `${mover(session, view, thinker)} is thinking…`;
 }
 
 function controls() {
   const [seat] = humansToMove();
-  const isYours = seat !== undefined;
-  if (!isYours && !byId("values").checked) return [];
-  const kind = about(session.game).controls;
+  const [isYours, kind] = [seat !== undefined, about(session.game).controls];
+  if (kind === "map") return mapControls(view, isYours && play);
+  if (!isYours && !session.values) return [];
   if (kind === "steering") return steeringControls(view, seat, isYours && goOnFromHere);
   if (kind !== "holding") return spotControls(view, isYours && play);
   return diceControls(view, isYours && play, heldDice, (held) => {
@@ -153,134 +181,182 @@ function controls() {
   });
 }
 
-// Of two quick clicks only the first counts: the second is for a position that is gone.
+// Of two quick presses only the first counts: the second is for a position that is gone.
 function play(action) {
   if (shownEra !== era) return;
   const focused = document.activeElement;
   keyboardWasAt = focused.matches("#game :focus-visible") ? focused.dataset.key : null;
-  append(action);
-  isPaused = false;
-  refresh();
-}
-
-export function playTyped(text) {
-  if (!view || !humansToMove().length) return complain("It is not your move.");
-  const move = view.legal.find((each) => each.name === text.trim().toLowerCase());
-  if (move) return play(move.action);
-  complain(`“${text}” is not legal here. Try ${view.legal.map((each) => each.name).join(", ")}.`);
-}
-
-// Steering in the past gives up what came after.
-export function goOnFromHere() {
-  if (!isPaused && isAtEnd()) return;
-  session.actions = session.actions.slice(0, session.step);
+  if (about(session.game).simultaneous) {
+    session = lineToPlay(session);
+    chosen[humansToMove()[0]] = action;
+  } else {
+    append([action]);
+  }
   setPaused(false);
 }
 
-export function setPaused(wanted = !isPaused) {
-  isPaused = wanted;
+export const playTyped = command((text) => {
+  if (!humansToMove().length) return complain("It is not your move.");
+  const move = view.legal.find((each) => each.name.toLowerCase() === text.trim().toLowerCase());
+  if (move) return play(move.action);
+  complain(`“${text}” is not legal here. Try ${view.legal.map((each) => each.name).join(", ")}.`);
+});
+
+// Steering sets the clock going. It waits for the view, since a tick may just have ended the game.
+export const goOnFromHere = command(() => {
+  if (shownEra !== era || !(session.paused || isReviewing())) return;
+  session = lineToPlay(session);
+  setPaused(false);
+});
+
+export const setPaused = command((paused = !session.paused) => {
+  session.paused = paused;
   refresh();
-}
+});
 
-export function goTo(step) {
-  if (!session) return;
-  session.step = Math.max(0, Math.min(step, session.actions.length));
-  keyboardWasAt = null;
-  heldDice = 0;
+export const setPace = command((pace) => {
+  session.pace = pace;
+  store(session);
+});
+
+export const setValues = command((values) => {
+  session.values = values;
+  if (!session.seats.includes(RECORDED)) session.liveValues = values;
+  refresh();
+});
+
+// A person's arena does not run on while they are elsewhere.
+export const lookAway = () => steeringSeats().length && !isReviewing() && setPaused(true);
+
+function dropChoices() {
+  [keyboardWasAt, heldDice, chosen] = [null, 0, []];
   forgetWishes();
-  setPaused(true);
 }
 
-export const stepBy = (count) => goTo(session?.step + count);
+export const goTo = command((step) => {
+  session.step = Math.max(0, Math.min(step, session.actions.length));
+  dropChoices();
+  setPaused(true);
+});
+
+export const stepBy = command((count) => goTo(session.step + count));
 
 const undoneStep = () =>
-  view.history.findLastIndex((turns) => turns.some(({ seat }) => session.seats[seat] === HUMAN));
+  view.history.findLastIndex((turns, step) => turns.some(({ seat }) => holderAt(session, seat, step) === HUMAN));
 
-export function undo() {
-  if (!view || shownEra !== era || undoneStep() < 0) return;
-  session.actions = session.actions.slice(0, undoneStep());
-  goTo(session.actions.length);
+export const undo = command(() => {
+  if (shownEra !== era || undoneStep() < 0) return;
+  session = sideLine(session, undoneStep());
+  goTo(session.step);
+});
+
+function changeSeats(seats) {
+  session.seats = seats;
+  dropChoices();
+  setPaused(isRealTime() || !isAtEnd());
 }
 
 function showSeats() {
-  const chooseSeat = (seat, holder) => {
-    session.seats[seat] = holder;
-    setPaused(isRealTime() || !isAtEnd());
-  };
-  const chooseRival = (rival) => {
-    session.rival = rival;
+  const chooseSeat = command((seat, holder) => changeSeats(session.seats.with(seat, holder)));
+  // The rival that a finished game had stays a fact of it, so another one makes another game.
+  const chooseRival = command((rival) => {
+    const copy = () => makeSession(session.game, [], structuredClone(session));
+    session = Object.assign(isFinished() || session.rivalGame ? copy() : session, { rival, rivalGame: null });
     refresh();
-  };
+  });
   drawSeats(session, view, menu.agents, chooseSeat, chooseRival);
 }
 
 // Nothing changes unless the server accepts the game. Seats that it cannot fill get its suggestion.
-export async function open(wanted, paused = false) {
+export async function open(wanted) {
   const isStale = newEra();
+  isOpening = true;
+  dropChoices();
   say("Loading…", true);
   try {
-    const asked = [get("menu", { game: wanted.game }), recall("position", upTo(wanted, Infinity))];
-    const [listed, end] = await waitFor(Promise.all(asked));
+    const asked = [get("menu", { game: wanted.game }), recall("position", whole(wanted))];
+    const [listed, last] = await waitFor(Promise.all(asked));
     if (isStale()) return true;
     learn(listed);
-    const ids = listed.agents.map((agent) => agent.id);
-    const seats = end.returns.map((_, seat) => {
-      const known = [HUMAN, ...ids, ...(wanted.names[seat] ? [RECORDED] : [])];
-      if (known.includes(wanted.seats[seat])) return wanted.seats[seat];
-      return seat === 0 ? HUMAN : listed.suggested;
-    });
-    const rival = ["", ...ids].includes(wanted.rival) ? wanted.rival : listed.suggested;
-    [session, view, menu] = [{ ...wanted, seats, rival: seats.length > 1 ? "" : rival }, end, listed];
+    [view, end, menu] = [last, last, listed];
   } catch (error) {
     if (isStale()) return true;
-    setPaused(true);
+    isOpening = !session;
+    if (session) setPaused(true);
+    else say("Stopped.");
     complain(error.message);
-    if (!session) say("Stopped.");
     return false;
   }
+  const seats = end.returns.map((_, seat) => {
+    const holder = wanted.seats[seat];
+    if (holder === HUMAN || isOffered(holder) || (holder === RECORDED && wanted.names[seat])) return holder;
+    return seat === 0 ? HUMAN : menu.suggested;
+  });
+  const keepsRival = wanted.rival === "" || wanted.rivalGame || isOffered(wanted.rival);
+  session = { ...wanted, seats, rival: seats.length > 1 ? "" : keepsRival ? wanted.rival : menu.suggested };
+  lastGame = keptGames().find((each) => each.id !== session.id)?.id;
+  isOpening = false;
+  showSession();
+  setPaused(Boolean(session.paused) || (isRealTime() && seats.includes(HUMAN)));
+  return true;
+}
+
+function showSession() {
   const { title, rules, style } = about(session.game);
   document.title = `${title} · Plyground`;
   gameStyle.replaceSync(style);
   byId("rules").textContent = rules;
   byId("swap").hidden = session.seats.length === 1;
+  byId("values").checked = session.values;
+  byId("pace").value = session.pace;
+  byId("pace").value ||= 1;
   drawGames(menu.games, session.game, chooseGame);
+  resetZoom();
   showSeats();
-  heldDice = 0;
-  forgetWishes();
-  setPaused(paused || (isRealTime() && session.seats.includes(HUMAN)));
-  return true;
 }
 
-export const chooseGame = (game) => open(makeSession(game, [], { rival: null }));
+const settings = () => (session ? { pace: session.pace, liveValues: session.liveValues } : {});
 
-export function newGame() {
-  if (session) open(makeSession(session.game, session.seats, { rival: session.rival }));
+function start(game, seats, rival) {
+  return open(makeSession(game, seats, { rival, ...settings(), values: session?.liveValues ?? false }));
 }
 
-export function swapSides() {
-  if (!session) return;
-  session.seats.reverse();
-  if (session.seats.includes(RECORDED)) return newGame();
+export const chooseGame = (game) => start(game, [], null);
+
+// A record's players cannot play again, so a new game after it gets the suggested ones.
+export const newGame = command((seats = session.seats) =>
+  start(session.game, seats, seats.includes(RECORDED) ? null : session.rival),
+);
+
+export const swapSides = command(() => {
+  const seats = [...session.seats.slice(1), session.seats[0]];
+  if (seats.includes(RECORDED)) return newGame(seats);
+  changeSeats(seats);
   showSeats();
-  setPaused(isRealTime() || !isAtEnd());
+});
+
+export function openRecorded(game, recorded, more = {}) {
+  return open({ ...recordedSession(game, recorded), ...settings(), ...more });
 }
 
-export function openRecorded(game, { seed, actions, players, forfeit = null }, paused = true) {
-  byId("values").checked = true;
-  const seats = players.map(() => RECORDED);
-  const more = { seed, actions, names: players, forfeit, rival: session?.rival };
-  return open(makeSession(game, seats, more), paused);
-}
+const watchRival = command((played) => openRecorded(session.game, played, { paused: false }));
 
-export async function save() {
+export const save = command(async () => {
+  const [live, line] = [session, structuredClone(session)];
+  const recordName = (name) => (name === HUMAN ? "human" : name);
   try {
-    const players = session.seats.map((holder, seat) =>
-      holder === HUMAN ? "human" : holderName(session, seat),
-    );
-    const response = await post("save", { ...upTo(session, Infinity), players });
+    const { history, movers } = await recall("position", whole(line));
+    const players = line.seats.map((_, seat) => playersOf(line, history, seat).map(recordName));
+    const holders = line.holders.map((each) => ({ ...each, name: recordName(each.name) }));
+    const response = await post("save", {
+      ...whole(line),
+      players: players.map((names) => names.join(", then ")),
+      holders: players.some((names) => names.length > 1) ? holders : [],
+      rival: live.rival ? await playRival(live, !movers.length && isOffered(live.rival)) : null,
+    });
     const href = URL.createObjectURL(await response.blob());
-    element("a", { href, download: `${about(session.game).name}.jsonl` }).click();
+    element("a", { href, download: `${about(line.game).name}.jsonl` }).click();
   } catch (error) {
     complain(error.message);
   }
-}
+});

@@ -1,13 +1,50 @@
-// The dialog that picks one game of a record.
+// The dialogs that pick a game: one of a record, or one that this tab has shown.
 
-import { get, upload } from "./api.js";
-import { byId, element, formatNumber } from "./dom.js";
-import { about, learn, shownScore } from "./session.js";
+import { get, recall, upload } from "./api.js";
+import { byId, element } from "./dom.js";
+import { keptGames } from "./history.js";
+import { displayName, outcome, playedBy } from "./narration.js";
+import { playRival } from "./rival.js";
+import { about, learn, whole } from "./session.js";
 import { waitFor } from "./status.js";
 
 const GAMES_A_PAGE = 50;
 const LARGEST_UPLOAD = 16 << 20;
 const NONE = "Make one with: plyground match GAME A B --record runs/games.jsonl";
+
+function gameRow(number, players, result, choose, note = "") {
+  const names = element("span", {}, players.join(" v "), element("small", { className: "note" }, note));
+  const onclick = ({ currentTarget }) => {
+    currentTarget.closest("dialog").close();
+    choose();
+  };
+  return element("button", { className: "quiet", onclick }, element("i", {}, number), names, element("b", {}, result));
+}
+
+async function keptRow(session, open) {
+  const { game, forfeit, trunk, actions } = session;
+  const end = await recall("position", whole(session));
+  const rival = session.rival ? await playRival(session, false) : null;
+  const players = session.seats.map((_, seat) => playedBy(session, end, seat));
+  if (rival) players.push(displayName(session.rival));
+  const result = outcome(game, { returns: end.returns, finished: !end.movers.length, forfeit, rival });
+  const moves = `${actions.length} ${actions.length === 1 ? "move" : "moves"}`;
+  const note = `${about(game).title}, ${moves}${trunk ? `, a side line from move ${trunk.step}` : ""}`;
+  return gameRow("", players, result, () => open(session), note);
+}
+
+export function setUpKept(open) {
+  byId("open-kept").onclick = async () => {
+    byId("kept-games").replaceChildren();
+    byId("kept-note").textContent = "Reading…";
+    byId("kept").showModal();
+    const rows = await Promise.allSettled(keptGames().map((session) => keptRow(session, open)));
+    const failed = rows.filter((row) => row.reason);
+    const summary = rows.length ? "This tab keeps them until you close it." : "No moves have been made in this tab.";
+    byId("kept-games").replaceChildren(...rows.flatMap((row) => row.value ?? []));
+    byId("kept-note").textContent = failed.length ? `${failed.length} cannot be shown now: ${failed[0].reason.message}` : summary;
+  };
+}
 
 export function setUpRecords(open) {
   const [dialog, names, note] = ["records", "record-names", "record-note"].map(byId);
@@ -15,19 +52,8 @@ export function setUpRecords(open) {
   let reads = 0;
 
   function row(game, recorded) {
-    const totals = recorded.returns.map((total) => formatNumber(shownScore(game, total)));
-    const [first, second] = recorded.returns;
-    const points = first > second ? "1–0" : first < second ? "0–1" : "½–½";
-    const onclick = () => {
-      dialog.close();
-      open(game, recorded);
-    };
-    const cells = [
-      element("i", {}, recorded.number),
-      element("span", {}, recorded.players.join(" v ")),
-      element("b", {}, about(game).score ? totals.join(" : ") : points),
-    ];
-    return element("button", { className: "quiet", onclick }, ...cells);
+    const players = [...recorded.players, ...(recorded.rival?.players ?? [])];
+    return gameRow(recorded.number, players, outcome(game, recorded), () => open(game, recorded));
   }
 
   async function turnTo(first) {

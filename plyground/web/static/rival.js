@@ -1,26 +1,38 @@
 // In a game for one, an agent plays the same dice or cities afterwards.
 
 import { ask, recall } from "./api.js";
-import { byId, formatNumber } from "./dom.js";
-import { shownScore } from "./session.js";
+import { byId } from "./dom.js";
+import { store } from "./history.js";
+import { displayName, scoreText } from "./narration.js";
 import { waitFor } from "./status.js";
 
-export async function playRival({ game, seed, rival }, view, isStale, watch) {
-  const played = { game, seed, actions: [] };
+// The rival's game, as a record would have it. It goes on from where it was left, if `canPlay`.
+export async function playRival(session, canPlay, isStale = () => false) {
+  const { game, seed, rival, rivalGame } = session;
+  const { actions, forfeit } = rivalGame ?? { actions: [], forfeit: null };
+  const { movers, returns } = await recall("position", { game, seed, actions, forfeit });
+  if (!movers.length || !canPlay || isStale()) {
+    return { players: [rival], seed, actions, forfeit, returns, finished: !movers.length };
+  }
+  const { action } = await waitFor(ask("move", { game, seed, actions, agent: rival }));
+  // Save may be playing it too, and the first answer counts.
+  if (session.rivalGame === rivalGame) session.rivalGame = { actions: [...actions, action], forfeit };
+  return playRival(session, canPlay, isStale);
+}
+
+export async function showRival(session, end, canPlay, isStale, watch) {
+  const name = displayName(session.rival);
   byId("rival-result").hidden = false;
   byId("watch-rival").hidden = true;
-  byId("rival-text").textContent = `${rival} is playing the same game…`;
-  let seen = await recall("position", played);
-  while (seen.movers.length && !isStale()) {
-    const { action } = await waitFor(ask("move", { ...played, agent: rival }));
-    played.actions.push(action);
-    seen = await recall("position", played);
-  }
+  byId("rival-text").textContent = `${name} is playing the same game…`;
+  const played = await playRival(session, canPlay, isStale);
   if (isStale()) return;
-  const [own, other] = [view, seen].map((each) => formatNumber(shownScore(game, each.returns[0])));
-  const verdict = seen.returns[0] > view.returns[0] ? "did better" : "did worse";
-  byId("rival-text").textContent = `${rival} ${own === other ? "did the same" : verdict}.`;
-  byId("seats").lastChild.querySelector(".total").textContent = other;
+  store(session);
+  const [own, other] = [end, played].map((each) => scoreText(session.game, each.returns[0]));
+  const compared = played.returns[0] > end.returns[0] ? "did better" : "did worse";
+  const verdict = !played.finished ? "did not finish" : own === other ? "did the same" : compared;
+  byId("rival-text").textContent = `${name} ${played.forfeit ? "forfeited" : verdict}.`;
+  byId("seats").lastChild.querySelector(".total").textContent = played.finished ? other : "";
   byId("watch-rival").hidden = false;
-  byId("watch-rival").onclick = () => watch({ ...played, players: [rival] });
+  byId("watch-rival").onclick = () => watch(played);
 }

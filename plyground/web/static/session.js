@@ -1,8 +1,13 @@
-// The game of this tab. It lives in the address, so it outlasts a reload and the server.
+// One game and its facts: the moves, who made each, and how it ended.
+//
+// A session only ever grows. Whatever would take a move or a fact away makes a side line, which is
+// another session, so no game is lost and no result changes.
 
 // What a seat holds, unless it is an agent's id.
 export const HUMAN = "you";
 export const RECORDED = "recorded";
+
+export const isAgent = (holder) => holder !== HUMAN && holder !== RECORDED;
 
 // What the server says of each game: its title, rules, controls, score and style.
 const known = {};
@@ -13,11 +18,44 @@ export const about = (spec) => known[spec];
 // A tour's return is minus its length.
 export const shownScore = (spec, total) => (about(spec).score === "length" ? -total : total);
 
-const newSeed = () => crypto.getRandomValues(new Uint32Array(1))[0];
+export const makeSession = (game, seats, more = {}) => ({
+  game,
+  seed: crypto.getRandomValues(new Uint32Array(1))[0],
+  actions: [],
+  // Each is { step, seat, name }: who held that seat from that step on.
+  holders: [],
+  forfeit: null,
+  // In a game for one: an agent, and the { actions, forfeit } that it made of the same seed.
+  rival: "",
+  rivalGame: null,
+  // Who is to make the next moves, and in a record the players' names.
+  seats,
+  names: [],
+  // In a side line: the { id, step } at which it left the game.
+  trunk: null,
+  // How it is shown. A record has values of its own, and `liveValues` is for the next new game.
+  step: 0,
+  paused: false,
+  pace: 1,
+  values: false,
+  liveValues: false,
+  ...more,
+  id: crypto.randomUUID(),
+});
 
-export function makeSession(game, seats, more = {}) {
-  const fresh = { seed: newSeed(), actions: [], step: 0, names: [], rival: "", forfeit: null };
-  return { game, seats, ...fresh, ...more };
+// A game of a record. Without `holders`, each seat had one player throughout.
+export function recordedSession(game, { seed, actions, players, forfeit, holders = [], rival }) {
+  return makeSession(game, players.map(() => RECORDED), {
+    seed,
+    actions,
+    names: players,
+    holders: holders.length ? holders : players.map((name, seat) => ({ step: 0, seat, name })),
+    forfeit,
+    rival: rival?.players[0] ?? "",
+    rivalGame: rival ? { actions: rival.actions, forfeit: rival.forfeit } : null,
+    values: true,
+    paused: true,
+  });
 }
 
 // What the server needs to know of the first `step` moves.
@@ -25,38 +63,52 @@ export function upTo({ game, seed, actions }, step) {
   return { game, seed, actions: actions.slice(0, step) };
 }
 
-export const isAgent = (holder) => holder !== HUMAN && holder !== RECORDED;
+export const whole = (session) => ({ ...upTo(session, Infinity), forfeit: session.forfeit });
 
-let retry;
-
-export function store(session) {
-  clearTimeout(retry);
-  const pairs = Object.entries(session).map(([key, value]) => [key, JSON.stringify(value)]);
-  try {
-    history.replaceState(null, "", `#${new URLSearchParams(pairs)}`);
-  } catch {
-    // Some browsers limit how often a page may rewrite its address.
-    retry = setTimeout(store, 1000, session);
-  }
+export function presentHolder({ seats, names }, seat) {
+  return seats[seat] === RECORDED ? names[seat] : seats[seat];
 }
 
-// The server checks the game, the seed and the moves. The rest is checked here.
-export function restore() {
-  try {
-    const pairs = [...new URLSearchParams(location.hash.slice(1))];
-    const { game, seats, ...more } = Object.fromEntries(
-      pairs.map(([key, text]) => [key, JSON.parse(text)]),
-    );
-    const session = makeSession(game, seats, more);
-    const texts = [game, session.rival, ...seats, ...session.names];
-    const isSound =
-      texts.every((each) => typeof each === "string") &&
-      [seats, session.names, session.actions].every(Array.isArray) &&
-      Number.isInteger(session.step) &&
-      session.step >= 0 &&
-      session.step <= session.actions.length;
-    return isSound ? session : null;
-  } catch {
-    return null;
+export function holderAt(session, seat, step) {
+  const held = session.holders.findLast((each) => each.seat === seat && each.step <= step);
+  return held?.name ?? presentHolder(session, seat);
+}
+
+// Those who made a seat's moves, in their order. `history` is the server's.
+export function playersOf(session, history, seat) {
+  const names = history.flatMap((turns, step) =>
+    turns.some((turn) => turn.seat === seat) ? [holderAt(session, seat, step)] : [],
+  );
+  const changes = names.filter((name, index) => name !== names[index - 1]);
+  return changes.length ? changes : [holderAt(session, seat, Infinity)];
+}
+
+// The first `step` moves as a session of their own. `isCopy` lasts until it has a move of its own.
+export function sideLine(session, step) {
+  const trunk = session.trunk ?? { id: session.id, step };
+  const line = makeSession(session.game, [], {
+    ...structuredClone(session),
+    actions: session.actions.slice(0, step),
+    holders: session.holders.filter((each) => each.step < step),
+    forfeit: null,
+    trunk: { id: trunk.id, step: Math.min(step, trunk.step) },
+    step,
+    isCopy: true,
+  });
+  return session.isCopy ? { ...line, id: session.id } : line;
+}
+
+// The session in which a move at the present step belongs.
+export function lineToPlay(session) {
+  const isOpen = session.step === session.actions.length && !session.forfeit;
+  return isOpen ? session : sideLine(session, session.step);
+}
+
+export function withMove(session, move) {
+  const line = lineToPlay(session);
+  for (const seat of line.seats.keys()) {
+    const [name, held] = [presentHolder(line, seat), line.holders.findLast((each) => each.seat === seat)];
+    if (held?.name !== name) line.holders.push({ step: line.step, seat, name });
   }
+  return Object.assign(line, { actions: [...line.actions, move], step: line.step + 1, isCopy: false });
 }

@@ -1,8 +1,7 @@
-"""The page, played in headless Chromium against `plyground serve`."""
+"""Plain play, in headless Chromium against `plyground serve`."""
 
 import json
 import re
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -12,62 +11,9 @@ from plyground.envs.registry import GAMES
 from plyground.web.app import make_app
 from plyground.web.games import GameStore
 from tests.conftest import ROOT
-from tests.front_door.web.browser import CHROMIUM, PATIENCE, address_of, chromium, serving, window
+from tests.front_door.web.page import await_moves, expect, moves, saved, stored
 
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-pytestmark = pytest.mark.skipif(
-    CHROMIUM is None, reason="no Chromium: install it, or name it in PLYGROUND_CHROMIUM"
-)
-
-expect.set_options(timeout=PATIENCE)
 MARKUP = "<b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
-
-
-@pytest.fixture(scope="module")
-def address(folder):
-    with serving(cwd=folder) as served:
-        yield served
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def tab(browser, address):
-    def open_tab(game=None, seats=(), **more):
-        fields = {"game": game, "seats": list(seats), "seed": 0, **more} if game else {}
-        page = context.new_page()
-        page.goto(address_of(address, **fields))
-        page.locator("#picture svg").wait_for()
-        page.select_option("#pace", "0.4")
-        return page
-
-    with window(browser, address, 1100, 760) as context:
-        yield open_tab
-
-
-def stored(page, key):
-    return json.loads(dict(parse_qsl(urlsplit(page.evaluate("location.href")).fragment))[key])
-
-
-def moves(page):
-    return [re.sub(r"^\d+ ", "", each) for each in page.evaluate(_HISTORY)]
-
-
-_HISTORY = """[...document.querySelectorAll("#history button")].map(
-    (each) => [...each.childNodes].map((part) => part.textContent).join(" "))"""
-
-
-def await_moves(page, count):
-    page.locator(f"#history li:nth-child({count})").wait_for(state="attached")
 
 
 def point_at(page, game, x, y):
@@ -120,10 +66,8 @@ def test_a_whole_game_of_othello_with_passes(tab, tmp_path):
     expect(page.locator("#picture text").last).to_contain_text(f"Black {black}, White {white}")
     assert moves(page) == [game.format_action(action) for action in actions]
 
-    with page.expect_download() as download:
-        page.click("#save")
-    saved = load_game(download.value.path())
-    assert (saved.players, saved.playthrough.moves) == (["human", "random"], actions)
+    record = load_game(saved(page))
+    assert (record.players, record.playthrough.moves) == (["human", "random"], actions)
 
 
 def test_bad_moves_and_bad_requests_leave_the_game_intact(tab):
@@ -243,6 +187,7 @@ def test_a_record_is_stepped_through_with_a_graph(tab, folder):
     states = load_game(record, 2).playthrough.states
     page = tab()
     page.click("#open-records")
+    page.select_option("#record-names", "runs/games.jsonl")
     expect(page.locator("#record-games button")).to_have_count(2)
     page.set_input_files("#record-file", ROOT / "LICENSE")
     expect(page.locator("#record-note")).to_contain_text("the file is not a game record")

@@ -3,9 +3,11 @@
 import json
 import lzma
 import os
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import plyground
@@ -284,7 +286,7 @@ def test_othellos_last_values_are_final_scores(client):
         state = state.play(actions[-1])
     judged = ask(client, "values", "othello", actions, seat=state.player)["moves"]
     scores = [-naive_value(state.play(action)) for action in state.legal_actions()]
-    assert [int(each["text"]) for each in judged] == scores
+    assert [each["text"] for each in judged] == [f"{each:+}" if each else "draw" for each in scores]
 
 
 def test_the_value_of_stopping_at_dice_is_the_final_score(client):
@@ -357,6 +359,57 @@ def test_a_saved_game_is_a_record(client, tmp_path):
     assert (loaded.players, loaded.playthrough.moves) == (["human"], [0, 7])
     assert loaded.returns == ask(client, "position", "dice", [0, 7], 7)["returns"]
     assert_refused(client.post("/api/save", json=body | {"players": []}), 400, "list of 1")
+
+
+FORFEIT = {"seat": 0, "fault": "timeout", "reason": "too slow"}
+
+
+def test_a_saved_game_keeps_its_forfeit_holders_and_rival(client):
+    holders = [{"step": 0, "seat": 0, "name": "a"}, {"step": 1, "seat": 0, "name": "b"}]
+    rival = {"players": ["c"], "actions": [7]}
+    body = {"game": "dice", "seed": 7, "actions": [0, 0], "players": ["a, then b"]}
+    body |= {"forfeit": FORFEIT, "holders": holders, "rival": rival}
+    [read] = client.post("/api/record", data=client.post("/api/save", json=body).data).json["games"]
+    assert (read["forfeit"], read["holders"], read["finished"]) == (FORFEIT, holders, True)
+    assert read["returns"] == ask(client, "position", "dice", [0, 0], 7, forfeit=FORFEIT)["returns"]
+    assert read["rival"]["returns"] == ask(client, "position", "dice", [7], 7)["returns"]
+    for change, words in [
+        ({"forfeit": FORFEIT | {"seat": 1}}, "forfeit must have"),
+        ({"forfeit": 3}, "forfeit must have"),
+        ({"holders": [{"step": -1}]}, "holders must be"),
+        ({"holders": 3}, "holders must be"),
+        ({"rival": []}, "a rival has"),
+        ({"rival": rival | {"actions": [7, 7]}}, "the game is over"),
+    ]:
+        assert_refused(client.post("/api/save", json=body | change), 400, words)
+
+
+def test_a_stored_game_with_holders_and_a_rival_opens():
+    loaded = load_game(ROOT / "tests" / "formats" / "saved-game-v1.jsonl")
+    assert [each.name for each in loaded.holders] == ["human", "random"]
+    assert (loaded.rival.players, loaded.rival.is_finished) == (["best"], True)
+    assert loaded.rival.returns == loaded.rival.playthrough.returns()
+
+
+@pytest.mark.slow
+def test_connect_fours_best_moves_are_the_solvers(client):
+    game = plyground.make_game("connect_four")
+    solver, rng, proven = plyground.make_agent("perfect", game), random.Random(0), 0
+    for _ in range(12):
+        state, actions = game.initial_state(), []
+        while len(actions) < 14:
+            actions.append(rng.choice(state.legal_actions()))
+            if (state := state.play(actions[-1])).is_over:
+                state, actions = game.initial_state(), []
+        masks = np.eye(game.action_count, dtype=np.int8)[state.legal_actions()]
+        scores = [solver.analyse(state.observation(), mask).value for mask in masks]
+        judged = ask(client, "values", game.name, actions, seat=state.player)["moves"]
+        for move, score in zip(judged, scores, strict=True):
+            assert not move["exact"] or move["value"] == np.sign(score)
+        if all(move["exact"] for move in judged):
+            proven += 1
+            assert [move["best"] for move in judged] == [each == max(scores) for each in scores]
+    assert proven >= 6
 
 
 def test_the_manual_lists_every_route(client):
