@@ -1,6 +1,6 @@
 """The peers' half of `benchmarks.tours`. It imports no Plyground, so any Python can run it.
 
-Reads a peer's name, points and a matrix as JSON, and prints its tour and seconds.
+Reads a peer's name, points and a matrix as JSON, and prints its tour and CPU seconds.
 """
 
 import json
@@ -27,6 +27,6 @@ def scikit_opt(points, matrix):
 
 task = json.load(sys.stdin)
 peer, matrix = {"elkai": lkh, "scikit-opt": scikit_opt}[task["peer"]], np.array(task["matrix"])
-started = time.perf_counter()
+started = time.process_time()
 tour = peer(task["points"], matrix)
-print(json.dumps([tour, time.perf_counter() - started]))
+print(json.dumps([tour, time.process_time() - started]))

@@ -5,6 +5,7 @@ import re
 import resource
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -34,7 +35,7 @@ ONE_SEED = ("hard", "fnl4461", "usa13509")
 
 @dataclass(frozen=True)
 class Options:
-    """Measure gaps from the optimum, and seconds on one core."""
+    """Measure gaps from the optimum, and CPU seconds."""
 
     tsplib: Path
     """The folder of TSPLIB's instances, with lines of `name : length` in optima_*.txt."""
@@ -57,11 +58,16 @@ def run_peer(python, peer, instance):
 
 
 def measure(options, solver, instance, seeds):
-    """A row of length and seconds for each run."""
+    """A row of length and CPU seconds for each run."""
     if solver in PEERS:
         return np.array([run_peer(options.peers_python, solver, instance)])
-    results = [plyground.solve_tour(instance, solver, seed=seed) for seed in range(seeds)]
-    return np.array([(result.length, result.seconds) for result in results])
+    plyground.make_agent(solver, plyground.make_game("tsp", instance=instance)).prepare()
+    rows = []
+    for seed in range(seeds):
+        started = time.process_time()
+        length = plyground.solve_tour(instance, solver, seed=seed).length
+        rows.append((length, time.process_time() - started))
+    return np.array(rows)
 
 
 def print_part(options, part, optima):
