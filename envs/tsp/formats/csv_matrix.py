@@ -156,7 +156,8 @@ def _match_labels(header: Row, body: list[Row], side: int) -> Grid | None:
     """`side` is the column of the rows' labels."""
 
     def key(label: str) -> str:
-        return " ".join(label.casefold().split())
+        number = _whole_number(label)
+        return " ".join(label.casefold().split()) if number is None else str(number)
 
     down = {key(row.cell(side)) for row in body}
     # R, and any table that is set out with spaces, leaves the corner out.
@@ -197,7 +198,7 @@ def _are_numbered_labels(header: Row, body: list[Row], side: int, labels: list[s
     corner, down = header.cell(side), [row.cell(side) for row in body]
     if as_number(corner) or None in map(_whole_number, down):
         return False
-    if _is_count(list(dict.fromkeys(labels + down))):
+    if _is_count(list({_whole_number(each): each for each in labels + down}.values())):
         return True
     rest = [row._replace(cells=row.cells[side + 1 :]) for row in body]
     is_one_square = corner == rest[0].cell(0) and (labels != down or _is_symmetric(rest))

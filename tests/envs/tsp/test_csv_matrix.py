@@ -94,7 +94,7 @@ def test_three_numbered_points_are_no_matrix(read, content):
 
 def test_labels_are_whole_numbers_however_they_are_written(read):
     assert read(",1.5,3\n1.5,0,9\n3,9,0").cities == 3
-    assert read(",0.0,1.0\n0.0,0.0,7.0\n1.0,7.0,0.0").matrix().tolist() == [[0, 7], [7, 0]]
+    assert read(",0,1e0\n0.0,0.0,7.0\n1.0,7.0,0.0").matrix().tolist() == [[0, 7], [7, 0]]
 
 
 def test_a_square_table_of_text_is_no_matrix(read):

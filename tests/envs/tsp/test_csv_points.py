@@ -50,6 +50,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
     ],
     ids=lambda _: "",
 )
+@pytest.mark.filterwarnings("ignore:.*too large for degrees")
 def test_every_spelling_gives_the_same_points(read, content, names):
     instance = read(content)
     assert (instance.points.tolist(), instance.city_names) == (POINTS, names)

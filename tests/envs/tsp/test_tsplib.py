@@ -60,6 +60,7 @@ def read(tmp_path):
         ("GEO", "0 0.59", 110),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*rounds every distance")
 def test_metrics(read, weights, place, distance):
     origin = " 0" * len(place.split())
     header = f"DIMENSION: 2\nEDGE_WEIGHT_TYPE: {weights}\nNODE_COORD_SECTION\n"
