@@ -14,6 +14,7 @@ ABOUT_A_GAME = (
     "plyground/__init__.py",
     "plyground/cli/download.py",
     "plyground/cli/gtp.py",
+    "plyground/cli/nboard.py",
     "plyground/cli/tour",
     "plyground/cli/train.py",
     "train/coin_partitions.py",

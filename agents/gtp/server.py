@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import cast
 
 from plyground.agents.agent import Agent
-from plyground.agents.calling import ask_in_state, start_game
-from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
+from plyground.agents.external.engine import Move
+from plyground.agents.external.served import ServedAgent
+from plyground.agents.process_agent import AgentError
 from plyground.agents.search.budget import UNLIMITED
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
-from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.state import State
 from plyground.support import version as release
 from plyground.support.errors import PlygroundError
@@ -61,9 +61,6 @@ _GAME, _SIDE = "Othello", 8
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
 _MOST_SECONDS = 10**7
 
-# A seat and its action.
-Move = tuple[int, int]
-
 
 class _CommandError(Exception):
     """The text of a `?` reply. Where the protocol has words for a failure, they are used."""
@@ -79,7 +76,6 @@ class GtpServer:
     def __init__(self, agent: Agent, seed: int | None) -> None:
         self.has_quit = False
         self._agent, self._game = agent, cast(BoardGame, agent.game)
-        self._seed, self._games = derive_seed(seed), 0
         self._commands: dict[str, Callable[..., str | None]] = {
             name.removeprefix("do_"): getattr(self, name)
             for name in vars(GtpServer)
@@ -87,8 +83,7 @@ class GtpServer:
         }
         # For each command that `undo` would take back: the moves until then, and their state.
         self._history: list[tuple[list[Move], State]] = [([], self._game.initial_state())]
-        # The moves that the agent has observed, or None if it must be reset.
-        self._told: list[Move] | None = None
+        self._served = ServedAgent(agent, seed)
         self._time_settings: Clock | None = None
         self._is_unlimited = False
         self._clocks: dict[int, Clock] = {}
@@ -144,9 +139,9 @@ class GtpServer:
 
     def do_clear_board(self) -> None:
         # Clearing a board that is clear starts no further game.
-        self._games += self._told is not None or len(self._history) > 1
+        if self._served.has_moved or len(self._history) > 1:
+            self._served.next_game()
         del self._history[1:]
-        self._told = None
         self._wind_clocks()
 
     def do_komi(self, komi: str) -> None:
@@ -223,10 +218,8 @@ class GtpServer:
         clock, action = self._clocks.get(seat), PASS
         try:
             if state.legal_actions() not in ([], [PASS]):
-                self._tell(moves)
-                action = self._think(state, clock)
-        except AGENT_FAILURES as error:
-            self._told, failure = None, as_agent_error(error)
+                action = self._think(moves, state, clock)
+        except AgentError as failure:
             if failure.fault == "resigned":
                 return "resign"
             raise _CommandError(f"the agent failed: {failure}") from None
@@ -236,32 +229,16 @@ class GtpServer:
                 clock.spend(time.monotonic() - started)
         return "pass" if action == PASS else self._game.format_action(action).upper()
 
-    def _tell(self, moves: list[Move]) -> None:
-        """Bring the agent up to date. After an `undo`, it hears the game again from the start."""
-        if self._told is None or self._told != moves[: len(self._told)]:
-            start_game(self._agent, derive_seed(self._seed, self._games))
-            self._told = []
-        for move in moves[len(self._told) :]:
-            self._agent.observe(*move)
-        self._told = moves
-
-    def _think(self, state: State, clock: Clock | None) -> int:
-        agent = self._agent
-        budget = agent.policy.budget if isinstance(agent, Searcher) else None
-        if clock and budget and (own_limit := budget.max_nanoseconds) != UNLIMITED:
-            empties = _SIDE**2 - int(state.observation().sum())
-            budget.max_nanoseconds = int(1e9 * clock.allowance(math.ceil(empties / 2)))
-            try:
-                action = ask_in_state(agent, state, state.player)
-            finally:
-                budget.max_nanoseconds = own_limit
-        else:
-            action = ask_in_state(agent, state, state.player)
-        if action not in state.legal_actions():
-            raise AgentError(
-                "illegal", f"played the illegal move {self._game.format_action(action)}"
-            )
-        return action
+    def _think(self, moves: list[Move], state: State, clock: Clock | None) -> int:
+        budget = self._agent.budget if isinstance(self._agent, Searcher) else None
+        if not (clock and budget and (own_limit := budget.max_nanoseconds) != UNLIMITED):
+            return self._served.move(moves, state)
+        empties = _SIDE**2 - int(state.observation().sum())
+        budget.max_nanoseconds = int(1e9 * clock.allowance(math.ceil(empties / 2)))
+        try:
+            return self._served.move(moves, state)
+        finally:
+            budget.max_nanoseconds = own_limit
 
 
 def _seat(colour: str) -> int:

@@ -6,7 +6,10 @@ from plyground.agents.profile import Page, Profile
 from plyground.envs.game import Game
 
 _USUAL = Profile(
-    agents={"imitation": f"{__package__}.imitation.predictor:make_imitation"},
+    agents={
+        "imitation": f"{__package__}.imitation.predictor:make_imitation",
+        "nboard": f"{__package__}.nboard.client:NBoardAgent",
+    },
     evaluators={
         "discs": f"{__package__}.evaluators:make_discs",
         "mobility": f"{__package__}.evaluators:make_mobility",

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from plyground.envs.board_game import GridGame
+from plyground.envs.game import Game
 from plyground.envs.notation import square_name, stone_marks
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError
@@ -116,12 +117,16 @@ def parse_ggf(game: GridGame, text: str) -> tuple[State, list[int], State]:
     return start, actions, state
 
 
+def format_ggf_move(game: Game, action: int) -> str:
+    return game.format_action(action).upper().replace("PASS", "PA")
+
+
 def format_ggf(start: State, actions: Iterable[int]) -> str:
     """The game that `parse_ggf` reads back. `actions` must include the passes."""
     game, size = start.game, start.game.observation_shape[0]
     board = "".join(stone_marks(start).flat).replace("X", "*")
     moves = "".join(
-        f"{'BW'[ply % 2]}[{game.format_action(action).upper().replace('PASS', 'PA')}]"
+        f"{'BW'[ply % 2]}[{format_ggf_move(game, action)}]"
         for ply, action in enumerate(actions, start.player)
     )
     return f"(;GM[Othello]TY[{size}]BO[{size} {board} {'*O'[start.player]}]{moves};)"

@@ -1,6 +1,5 @@
 """`plyground gtp AGENT`: an Othello engine on standard input and output."""
 
-import contextlib
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +7,9 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
+from plyground.agents.external.served import serving
 from plyground.agents.gtp.server import GtpServer
-from plyground.agents.registry import make_agent
 from plyground.support.command import parse_options
-from plyground.support.errors import PlygroundError
-from plyground.support.spec import parse_spec
 
 
 @dataclass(frozen=True)
@@ -27,16 +24,8 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground gtp")
-    if parse_spec(options.agent).name == "human":
-        raise PlygroundError("human cannot be served: standard input carries the protocol")
-    replies = sys.stdout
-    # Whatever an agent prints would be taken for a reply.
-    with (
-        contextlib.redirect_stdout(sys.stderr),
-        contextlib.closing(make_agent(options.agent, "othello")) as agent,
-    ):
+    with serving(options.agent, "othello") as (agent, replies):
         server = GtpServer(agent, options.seed)
-        agent.prepare()
         for line in sys.stdin.buffer:
             replies.write(server.answer(line.decode(errors="replace")))
             replies.flush()

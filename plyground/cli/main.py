@@ -20,6 +20,7 @@ COMMANDS = {
     "solve": "give the exact value of each move in a position",
     "tour": "find a short tour of the cities in a TSPLIB or CSV file",
     "gtp": "serve an Othello agent to another program",
+    "nboard": "serve an Othello agent, with hints, to the NBoard GUI",
     "serve": "play, watch and review games in a browser",
     "train": "run a trainer",
     "download": "fetch the WTHOR database of Othello games",

@@ -19,7 +19,7 @@ from plyground.support.tensor_files import MODEL_FILE
 from plyground.train.options import OPTIONS_FILE
 from plyground.web.games import files_under
 
-_OUTSIDERS = ("gtp", "python", "human")
+_OUTSIDERS = ("gtp", "nboard", "python", "human")
 # The options by which a learned agent or evaluator is given its weights.
 _WEIGHTS = {"path", "weights"}
 # By trainer, as a profile's `runs` are.

@@ -10,7 +10,7 @@ import pytest
 
 import plyground
 from plyground.agents.evaluation.play import entrants
-from plyground.agents.gtp.client import _words
+from plyground.agents.external.engine import _words
 from plyground.support.processes import ProcessGroup
 from tests.players import Faulty, Lowest, assert_ended, start_python
 

@@ -82,9 +82,9 @@ def test_a_recorded_game_replays_to_its_result(client, runs, name):
 def test_the_shipped_agents_are_offered_and_no_outsider(client, name):
     names = {each.partition(":")[0] for each in offered(client, name)}
     left_out = set(agents_for(plyground.make_game(name))) - names
-    assert not names & {"gtp", "python", "human"}
+    assert not names & {"gtp", "nboard", "python", "human"}
     assert ("perfect" in left_out) == (name in ("othello", "isolation"))
-    for agent in left_out - {"gtp", "python", "human", "perfect"}:
+    for agent in left_out - {"gtp", "nboard", "python", "human", "perfect"}:
         with pytest.raises(plyground.PlygroundError):
             plyground.make_agent(agent, name)
 
@@ -160,6 +160,7 @@ def test_no_request_names_a_command_a_module_or_a_path(client, tmp_path, monkeyp
     monkeypatch.syspath_prepend(tmp_path)
     for agent in [
         f"gtp:command=touch {trace}",
+        f"nboard:command=touch {trace}",
         "python:class=tracing.Agent",
         "alphabeta:eval=tracing.evaluate",
         f"alphabeta:eval=nn,weights={tmp_path}",

@@ -1,0 +1,1 @@
+"""NBoard's protocol, version 2: playing other engines, and serving our own."""
