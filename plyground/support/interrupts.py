@@ -33,17 +33,29 @@ def prompt_interrupts() -> Iterator[None]:
         with arrivals:
             while numbers := arrivals.recv(64):
                 if signal.SIGINT in numbers and not heard.wait(SECONDS_TO_WIND_DOWN):
-                    os.write(2, _SHOW_CURSOR * sys.stderr.isatty() + b"interrupted\n")
-                    os._exit(INTERRUPTED)
+                    _leave()
+
+    def notice_lost(lost: "sys.UnraisableHookArgs") -> None:
+        # Raised inside one of LLVM's callbacks, the interrupt goes no further and breaks numba.
+        if lost.exc_type is KeyboardInterrupt:
+            _leave()
+        report_lost(lost)
 
     # If the system has no thread to spare, Ctrl-C just waits for Python.
     with contextlib.suppress(RuntimeError):
         threading.Thread(target=watch, daemon=True).start()
     signal.signal(signal.SIGINT, hear)
+    report_lost, sys.unraisablehook = sys.unraisablehook, notice_lost
     earlier = signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
     try:
         yield
     finally:
+        sys.unraisablehook = report_lost
         signal.set_wakeup_fd(earlier)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         wakeup.close()
+
+
+def _leave() -> None:
+    os.write(2, _SHOW_CURSOR * sys.stderr.isatty() + b"interrupted\n")
+    os._exit(INTERRUPTED)

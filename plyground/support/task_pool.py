@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 MAX_WORKERS = 4096
 # Enough to keep every worker busy behind one slow task, and few enough to bound memory.
 _TASKS_AHEAD = 4
-_SECONDS_TO_STOP = 2.0
+_SECONDS_TO_STOP = 1.0
 
 
 class Workers:

@@ -94,16 +94,25 @@ def test_ctrl_c_ends_the_searches_on_other_threads():
     assert busy_seconds == pytest.approx([0, 0], abs=0.03)
 
 
-DEAF = """
-import hashlib
+COMMAND = """
+import ctypes, hashlib, time
 from plyground.support.command import run_as_script
 
-run_as_script(lambda: print(flush=True) or hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1))
+def in_machine_code():
+    print(flush=True)
+    hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)
+
+def in_a_callback():
+    ctypes.CFUNCTYPE(None)(lambda: print(flush=True) or time.sleep(600))()
+    time.sleep(600)
+
+run_as_script(%s)
 """
 
 
-def test_ctrl_c_ends_a_command_that_is_deep_in_machine_code():
-    program = start_python("-c", DEAF, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+@pytest.mark.parametrize("place", ["in_machine_code", "in_a_callback"])
+def test_ctrl_c_ends_a_command_where_python_cannot_raise_it(place):
+    program = start_python("-c", COMMAND % place, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     try:
         program.stdout.readline()
         time.sleep(0.2)
