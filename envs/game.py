@@ -1,6 +1,7 @@
 """The Python half of the game contract: traits, options, notation and the forward model."""
 
 import functools
+import inspect
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,10 +59,14 @@ class Game:
     observation_low: float = 0
     observation_high: float = 1
 
+    @classmethod
+    def option_parameters(cls) -> dict[str, inspect.Parameter]:
+        return option_parameters(cls)
+
     @property
     def options(self) -> Mapping[str, object]:
         """The options that differ from their defaults."""
-        parameters = option_parameters(type(self))
+        parameters = self.option_parameters()
         chosen = {name: getattr(self, name) for name in parameters}
         return {
             name: value
@@ -89,6 +94,13 @@ class Game:
 
     def __deepcopy__(self, memo: object) -> "Game":
         return self
+
+    def check_declarations(self) -> None:
+        """Refuse a class that lacks what every env counts on."""
+        compiled = ("rules", "state_size") if self.compiled else ()
+        for name in ("name", "players", "action_count", "observation_shape", *compiled):
+            if not hasattr(self, name):
+                raise self.fault(name, "is not set")
 
     def usual_moves(self) -> int:
         """About the most moves that one player makes in a game, or 1 if that is not known."""
@@ -204,6 +216,12 @@ class Game:
     def format_observation(self, observation: Array, seat: int) -> str:
         """What `seat` sees, as text for a person who is to move."""
         return str(observation)
+
+    def format_view(self, state: State, seat: int) -> str:
+        """As much of the state as `seat` may see."""
+        if self.perfect_information or state.is_over:
+            return self.format_state(state)
+        return self.format_observation(state.observation(seat), seat)
 
     def format_choices(self, state: State) -> str:
         """What a person needs beside `format_state` to choose a move, if anything."""

@@ -41,6 +41,9 @@ class PythonGame(Game):
 
     _arguments: dict[str, object]
 
+    def __init__(self) -> None:
+        pass
+
     def start(self, rng: np.random.Generator) -> Any:
         """The first state."""
         raise self.fault("start", "is not defined")
@@ -63,10 +66,17 @@ class PythonGame(Game):
         """What `player` sees: numbers in the shape `observation_shape`."""
         raise self.fault("observe", "is not defined")
 
-    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+    @classmethod
+    def option_parameters(cls) -> dict[str, inspect.Parameter]:
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()
+        packed = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+        return {each.name: each for each in parameters if each.kind not in packed}
+
+    def __new__(cls, /, *arguments: object, **keywords: object) -> Self:
+        """Notes the options, so that a subclass need not keep them in attributes."""
         game = super().__new__(cls)
-        parameters = inspect.signature(cls.__init__).parameters
-        given = dict(zip(list(parameters)[1:], arguments, strict=False)) | keywords
+        parameters = cls.option_parameters()
+        given = dict(zip(parameters, arguments, strict=False)) | keywords
         order = [name for name in parameters if name in given] + sorted(given.keys() - parameters)
         defaults = {name: repr(each.default) for name, each in parameters.items()}
         game._arguments = {
@@ -78,8 +88,20 @@ class PythonGame(Game):
     def options(self) -> Mapping[str, object]:
         return dict(self._arguments)
 
+    def check_declarations(self) -> None:
+        super().check_declarations()
+        if self.simultaneous:
+            raise self.fault("simultaneous", "must be False: in plain Python, players take turns")
+        owner = type(self).__name__
+        check_integer(f"{owner}.players", self.players, 1, MOST_PLAYERS)
+        check_integer(f"{owner}.action_count", self.action_count, 1, MOST_ACTIONS)
+        if not isinstance(shape := self.observation_shape, tuple) or not shape:
+            raise self.fault("observation_shape", f"must be a tuple such as (14,), not {shape!r}")
+        for length in shape:
+            check_integer(f"each length in {owner}.observation_shape", length, 1)
+
     def format_state(self, state: State) -> str:
-        return str(state.packed)
+        return str(state.value)
 
     def draw_start(self, stream: Words) -> "PythonState":
         checks = self.checks
@@ -96,6 +118,7 @@ class PythonGame(Game):
 
     @functools.cached_property
     def checks(self) -> "Checks":
+        self.check_declarations()
         return Checks(self)
 
     def __getstate__(self) -> dict[str, object]:
@@ -111,10 +134,6 @@ class PythonState(State):
     legal: tuple[int, ...]
     mask: bytes
     plies: int
-
-    @property
-    def value(self) -> Any:
-        return self._packed
 
     @property
     def words(self) -> Words:
@@ -149,18 +168,6 @@ class Checks:
     """Calls a game's methods. Answers recur, so each is checked once and then looked up."""
 
     def __init__(self, game: PythonGame) -> None:
-        for name in ("name", "players", "action_count", "observation_shape"):
-            if not hasattr(game, name):
-                raise game.fault(name, "is not set")
-        if game.simultaneous:
-            raise game.fault("simultaneous", "must be False: in plain Python, players take turns")
-        owner = type(game).__name__
-        check_integer(f"{owner}.players", game.players, 1, MOST_PLAYERS)
-        check_integer(f"{owner}.action_count", game.action_count, 1, MOST_ACTIONS)
-        if not isinstance(shape := game.observation_shape, tuple) or not shape:
-            raise game.fault("observation_shape", f"must be a tuple such as (14,), not {shape!r}")
-        for length in shape:
-            check_integer(f"each length in {owner}.observation_shape", length, 1)
         self._game, self._no_chance = game, _NoChance(game, "play")
         self._most_remembered = _REMEMBERED_BYTES // (_BYTES_AN_ACTION * game.action_count + 200)
         self._legal: dict[Hashable, tuple[tuple[int, ...], bytes]] = {}
@@ -171,7 +178,7 @@ class Checks:
         game = self._game
         try:
             rng: Any = self._no_chance if stream is None else _seeded(stream)
-            answer = game.play(state._packed, action, rng)
+            answer = game.play(state._value, action, rng)
             try:
                 value, paid = answer
                 rewards = self._rewards[tuple(paid)]
@@ -209,7 +216,7 @@ class Checks:
         game = self._game
         try:
             observe = game.observe
-            views = [observe(each._packed, seat) for each, seat in zip(states, seats, strict=True)]
+            views = [observe(each._value, seat) for each, seat in zip(states, seats, strict=True)]
         except Exception as error:
             blame_game(error, type(game).__name__)
             raise

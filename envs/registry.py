@@ -1,10 +1,12 @@
 """The games by name and version. Importing this loads no game, and not numba."""
 
+import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.support.errors import PlygroundError, unknown
-from plyground.support.spec import build, load_object, parse_spec
+from plyground.support.spec import build, load_object, load_user_object, parse_spec
 
 if TYPE_CHECKING:
     from plyground.envs.game import Game
@@ -33,30 +35,91 @@ GAMES = tuple(dict.fromkeys(each.name for each in REGISTERED))
 DEFAULT_VERSIONS.update(dict.fromkeys(GAMES, 0))
 
 
+# Other libraries' games. Their options say which.
+_WRAPPERS = {
+    "openspiel": "plyground.envs.wrapped.open_spiel:OpenSpielGame",
+    "pettingzoo": "plyground.envs.wrapped.petting_zoo:PettingZooGame",
+}
+_USERS_CLASS = "python"
+
+
 def make_game(game: "str | Game | type[Game]", **options: object) -> "Game":
-    """The game for a name, a spec such as `isolation:width=5`, or a class. A `Game` passes."""
+    """The game for a name, a spec such as `isolation:width=5`, or a class. A `Game` passes.
+
+    `python:class=module.Class` imports that class, so text from a file goes to `build_game`.
+    """
     from plyground.envs.game import Game
 
     if isinstance(game, type) and issubclass(game, Game):
-        return build(game.__name__, game, options)
+        return _construct(game.__name__, game, options)
     if isinstance(game, Game):
         if options:
             raise PlygroundError(f"a game object takes no further options: {', '.join(options)}")
+        game.check_declarations()
         return game
     if not isinstance(game, str):
         raise PlygroundError(f"a game is a name, a spec or a Game object, not {game!r}")
-    return build_game(GameId.parse(game, DEFAULT_VERSIONS), **options)
+    if (identity := GameId.parse(game, DEFAULT_VERSIONS)).name != _USERS_CLASS:
+        return build_game(identity, **options)
+    options = {**parse_spec(game).options, **options}
+    kind = import_game(str(options.pop("class", "")))
+    return _construct(kind.name, kind, options)
 
 
 def build_game(identity: GameId, /, **options: object) -> "Game":
-    """The registered game that a spec or a stored file names."""
+    """The known game that a spec or a stored file names. It never imports a user's code."""
     name, version, _ = identity
-    if name not in DEFAULT_VERSIONS:
-        raise unknown("game", name, DEFAULT_VERSIONS)
-    if GameId(name, version) not in REGISTERED:
+    if name in _WRAPPERS:
+        source: str | type[Game] = _WRAPPERS[name]
+    elif name not in DEFAULT_VERSIONS:
+        others = "openspiel:name=NAME", "pettingzoo:id=ID", "python:class=MODULE.CLASS"
+        raise unknown("game", name, [*DEFAULT_VERSIONS, *others])
+    elif GameId(name, version) in REGISTERED:
+        source = REGISTERED[GameId(name, version)].source
+    else:
         known = ", ".join(str(each.version) for each in REGISTERED if each.name == name)
         raise PlygroundError(f"version {version} of {name}'s rules is not here, only {known}")
-    source = REGISTERED[GameId(name, version)].source
-    written = parse_spec(str(identity)).options
-    built: Game = build(name, load_object(source), {**written, **options})
-    return built
+    return _construct(name, load_object(source), {**parse_spec(str(identity)).options, **options})
+
+
+def is_known(name: str) -> bool:
+    return name in DEFAULT_VERSIONS or name in _WRAPPERS
+
+
+def spec_means(spec: str, game: "Game") -> bool:
+    """Whether a spec from a file means this game. It imports nothing."""
+    (name, options), kind = parse_spec(spec), type(game)
+    if name == _USERS_CLASS:
+        is_class = options.pop("class", "").rpartition(".")[2] == kind.__name__
+        return is_class and _construct(game.name, kind, options) == game
+    identity = GameId.parse(spec, DEFAULT_VERSIONS)
+    return identity.name == game.name and build_game(identity) == game
+
+
+def import_game(reference: str) -> "type[Game]":
+    """A user's class. From now on this process knows its name, which is what files store."""
+    if "." not in reference.strip("."):
+        raise PlygroundError("python needs the option class=module.Class")
+    return add_game(load_user_object(reference), reference)
+
+
+def add_game(kind: object, label: str) -> "type[Game]":
+    """It replaces a user's earlier class of the same name and version."""
+    from plyground.envs.game import Game
+
+    if not (isinstance(kind, type) and issubclass(kind, Game)):
+        raise PlygroundError(f"{label} must be a subclass of Game, such as a plyground.PythonGame")
+    name = getattr(kind, "name", None)
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
+    if name in (*GAMES, *_WRAPPERS, _USERS_CLASS):
+        raise PlygroundError(f"the name {name!r} belongs to another game")
+    REGISTERED[GameId(name, kind.version)] = Entry(kind, kind.simultaneous)
+    DEFAULT_VERSIONS[name] = kind.version
+    return kind
+
+
+def _construct(name: str, kind: "type[Game]", options: Mapping[str, object]) -> "Game":
+    game = build(name, kind, options, known=kind.option_parameters())
+    game.check_declarations()
+    return game

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 class State:
     """A moment of a game. States are equal when their futures are, however they were reached."""
 
-    __slots__ = ("_game", "_packed", "_player", "_rewards", "_status")
+    __slots__ = ("_game", "_player", "_rewards", "_status", "_value")
 
-    def __init__(self, game: "Game", packed: Any, rewards: Any, status: int, player: int) -> None:
-        self._game, self._packed, self._rewards = game, packed, rewards
+    def __init__(self, game: "Game", value: Any, rewards: Any, status: int, player: int) -> None:
+        self._game, self._value, self._rewards = game, value, rewards
         self._status, self._player = status, player
 
     @staticmethod
@@ -35,14 +35,14 @@ class State:
         return self._game
 
     @property
-    def packed(self) -> bytes:
-        packed: bytes = self._packed
-        return packed
+    def value(self) -> Any:
+        """What identifies the state: the bytes of `words`, or a `PythonGame`'s own state."""
+        return self._value
 
     @property
     def words(self) -> Words:
         """A copy of the row that the compiled rules work on."""
-        return np.frombuffer(self._packed, np.int64).copy()
+        return np.frombuffer(self._value, np.int64).copy()
 
     @property
     def rewards(self) -> tuple[float, ...]:
@@ -76,14 +76,14 @@ class State:
         return mask
 
     def legal_actions(self, player: int | None = None) -> list[int]:
-        listed = self._game.forward_model.legal(self._packed, self._seat(player))
+        listed = self._game.forward_model.legal(self._value, self._seat(player))
         return memoryview(listed).cast("q").tolist()
 
     def play(self, action: int | Sequence[int], seed: int | None = None) -> "State":
         """The next state. A simultaneous game takes one action a player; `seed` decides chance."""
         game = self._game
         if type(action) is int and 0 <= action < game.action_count and game.is_deterministic:
-            packed, rewards, status, player = game.forward_model.play(self._packed, action)
+            packed, rewards, status, player = game.forward_model.play(self._value, action)
             if status != REFUSED:
                 return State(game, packed, rewards, status, player)
         return self._play_checked(action, seed)
@@ -122,10 +122,10 @@ class State:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, State):
             return NotImplemented
-        return self._game == other._game and bool(self._packed == other._packed)
+        return self._game == other._game and bool(self._value == other._value)
 
     def __hash__(self) -> int:
-        return hash(self._packed)
+        return hash(self._value)
 
     def __str__(self) -> str:
         return self.game.format_state(self)

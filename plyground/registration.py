@@ -1,7 +1,6 @@
 """The ids in Gymnasium's and PettingZoo's registries. Registering loads no game, and not numba."""
 
 import copy
-import re
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import gymnasium
@@ -9,7 +8,7 @@ import pettingzoo
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
-from plyground.envs.registry import GAMES, REGISTERED, Entry
+from plyground.envs.registry import REGISTERED, add_game
 from plyground.support.errors import PlygroundError
 
 if TYPE_CHECKING:
@@ -45,20 +44,11 @@ def register_game(game_class: GameClass) -> GameClass:
     It replaces an earlier class of the same name and version, as a notebook needs. Other
     versions stay, as `name-vN`, and the plain name means the one that was registered last.
     """
-    from plyground.envs.game import Game
-
-    given: object = game_class
-    if not (isinstance(given, type) and issubclass(given, Game)):
-        raise PlygroundError(f"register_game takes a subclass of Game, not {given!r}")
-    name = getattr(game_class, "name", None)
-    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    taken = {gymnasium_id(other) for other in [*GAMES, *DEFAULT_VERSIONS.keys() - {name}]}
-    if gymnasium_id(name) in taken:
+    name = str(getattr(game_class, "name", ""))
+    if gymnasium_id(name) in {gymnasium_id(other) for other in DEFAULT_VERSIONS.keys() - {name}}:
         raise PlygroundError(f"the name {name!r} belongs to another game")
+    add_game(game_class, "what register_game takes")
     identity = GameId(name, game_class.version)
-    REGISTERED[identity] = Entry(game_class, game_class.simultaneous)
-    DEFAULT_VERSIONS[name] = game_class.version
     # The class itself goes into the ids, so that they work in a process that never registered it.
     _register_ids(identity, game_class)
     return game_class

@@ -14,7 +14,7 @@ from plyground.agents.process_agent import AgentError, Fault, Offence
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
-from plyground.envs.registry import build_game, make_game
+from plyground.envs.registry import build_game, is_known, make_game
 from plyground.envs.state import State
 from plyground.support import version as release
 from plyground.support.console import printable
@@ -161,7 +161,12 @@ def load_game(path: str | os.PathLike[str], number: int = 1) -> RecordedGame:
 
 
 def game_of(header: Mapping[str, Any]) -> Game:
-    return build_game(GameId.from_header(header))
+    if not is_known((identity := GameId.from_header(header)).name):
+        raise PlygroundError(
+            f"unknown game {identity.name!r}; a record imports nothing, so if it is yours, "
+            "name it with --game python:class=MODULE.CLASS"
+        )
+    return build_game(identity)
 
 
 def read_game(game: Game, line: Mapping[str, Any]) -> RecordedGame:

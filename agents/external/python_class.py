@@ -6,10 +6,7 @@ from typing import Any
 from plyground.agents.agent import Agent
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
-from plyground.support.spec import UnknownOptionError, convert_text, load_user_object
-
-_PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
-_WORDS = {"true": True, "false": False, "none": None}
+from plyground.support.spec import UnknownOptionError, load_user_object, read_loosely
 
 
 def make_python_agent(game: Game, **options: str) -> Agent:
@@ -23,7 +20,7 @@ def make_python_agent(game: Game, **options: str) -> Agent:
     for key, text in options.items():
         if key == "game" or (key not in parameters and not takes_any):
             raise UnknownOptionError(reference, key, [n for n in parameters if n != "game"])
-        arguments[key] = _read(key, str(text), parameters.get(key))
+        arguments[key] = read_loosely(key, str(text), parameters.get(key))
     try:
         return kind(**arguments)
     except Exception as error:
@@ -38,20 +35,3 @@ def _find_class(reference: str) -> type[Agent]:
     if not (isinstance(kind, type) and issubclass(kind, Agent)):
         raise PlygroundError(f"{reference} is not a subclass of plyground.Agent")
     return kind
-
-
-def _read(key: str, text: str, parameter: inspect.Parameter | None) -> object:
-    """The value in the type of its annotation, or else the type that it looks like."""
-    if parameter is not None:
-        written = str(getattr(parameter.annotation, "__name__", parameter.annotation))
-        wanted = _PLAIN_TYPES.get(written.removesuffix(" | None"))
-        if wanted is None and type(parameter.default) in (bool, str):
-            wanted = type(parameter.default)
-        if wanted is not None:
-            return convert_text(key, text, wanted)
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return _WORDS.get(text.lower(), text)

@@ -8,11 +8,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import gymnasium
 from tyro.conf import Positional, arg
 
 from plyground.agents.evaluators.registry import evaluators_for
 from plyground.agents.profile import Factory
 from plyground.agents.registry import agents_for
+from plyground.agents.search.general.searcher import guesses_for
+from plyground.agents.search.searchable import is_searchable
+from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
 from plyground.registration import gymnasium_id
@@ -22,6 +26,11 @@ from plyground.support.spec import format_spec, load_object, option_parameters
 Entry = dict[str, Any]
 
 _INDENT = 19
+_OTHER_GAMES = """
+Other games
+  python:class=MODULE.CLASS    a game of your own
+  openspiel:name=NAME          one of OpenSpiel's games of turns
+  pettingzoo:id=ID             one of PettingZoo's"""
 
 
 @dataclass(frozen=True)
@@ -40,24 +49,32 @@ def main(arguments: Sequence[str]) -> None:
     listing = {
         "games": [_describe_game(game) for game in games],
         "agents": list(_describe_factories(agents_for, games)),
-        "evaluators": list(_describe_factories(evaluators_for, games)),
+        "evaluators": list(_describe_factories(_evaluators_for, games)),
     }
     if options.json:
         print(json.dumps(listing, default=str))
         return
     print("Games")
     for entry in listing["games"]:
-        _print_entry(entry, f"{entry['id']}; players: {entry['players']}")
+        _print_entry(entry, f"{entry['id'] or 'no id'}; players: {entry['players']}")
+    if options.game is None:
+        print(_OTHER_GAMES)
     _print_section("Agents", listing["agents"])
     _print_section("Evaluators (a search's eval=)", listing["evaluators"])
 
 
+def _evaluators_for(game: Game) -> Mapping[str, Factory]:
+    is_general = is_searchable(game) and not isinstance(game, BoardGame)
+    return guesses_for(game) if is_general else evaluators_for(game)
+
+
 def _describe_game(game: Game) -> Entry:
+    name = gymnasium_id(game.name, game.version)
     return {
         "name": game.name,
-        "id": gymnasium_id(game.name, game.version),
+        "id": name if name in gymnasium.registry else None,
         "players": game.players,
-        **_describe_options(type(game)),
+        **_describe_options(game.option_parameters()),
     }
 
 
@@ -72,11 +89,11 @@ def _describe_factories(
     for name, suited in by_name.items():
         for factory, names in suited.items():
             summary = " ".join(inspect.cleandoc(factory.__doc__ or "").split("\n\n")[0].split())
-            yield {"name": name, "games": names, "summary": summary, **_describe_options(factory)}
+            options = _describe_options(option_parameters(factory))
+            yield {"name": name, "games": names, "summary": summary, **options}
 
 
-def _describe_options(factory: Callable[..., object]) -> Entry:
-    parameters = option_parameters(factory)
+def _describe_options(parameters: Mapping[str, inspect.Parameter]) -> Entry:
     required = [name for name, each in parameters.items() if each.default is each.empty]
     defaults = {name: None if name in required else p.default for name, p in parameters.items()}
     return {"options": defaults, "required": required}

@@ -74,7 +74,9 @@ class Prompt:
             self._show()
 
     def _show(self) -> None:
-        print(self._played.state, flush=True)
+        state, people = self._played.state, self._session.people
+        seat = state.player if state.player in people else min(people, default=None)
+        print(state if seat is None else self._game.format_view(state, seat), flush=True)
         if self._game.players > 1 and not self._game.zero_sum:
             print(commentary.describe_returns(self._names, self._played.returns()))
 

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
-from tyro.conf import Positional, arg
+from tyro.conf import Positional, UseAppendAction, arg
 
 from plyground.agents.evaluation.records import RecordedGame, load_game
 from plyground.cli import commentary
 from plyground.envs.drawing.raster import animate
+from plyground.envs.registry import import_game, is_known
 from plyground.support.command import parse_options
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_output, user_path, write_output
+from plyground.support.spec import convert_text, parse_spec
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,9 @@ class Options:
 
     record: Annotated[Positional[Path], arg(metavar="RECORD")]
     """A file from --record, or from `save` in `plyground play`."""
-    game: int = 1
-    """Which of the record's games, counted from 1."""
+    game: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="N|SPEC")] = ()
+    """Which of the record's games, counted from 1; the first unless given. For a record of a game
+    of your own, give it once more, as python:class=MODULE.CLASS."""
     gif: Path | None = None
     """A .gif file to write, instead of showing the game."""
     delay: float | None = None
@@ -37,13 +40,25 @@ def main(arguments: Sequence[str]) -> None:
     seconds = commentary.check_delay(options.delay)
     if options.gif is not None and options.gif.suffix.lower() != ".gif":
         raise PlygroundError(f"the name of a GIF ends in .gif, which {options.gif} does not")
-    recorded = load_game(user_path(options.record), options.game)
+    recorded = load_game(user_path(options.record), _choose(options.game))
     if options.gif is None:
         _tell(recorded, options.delay)
     else:
         path = user_path(options.gif)
         check_output(path, "a GIF", lambda start: start.startswith(b"GIF8"), options.overwrite)
         _write_gif(recorded, path, seconds)
+
+
+def _choose(given: Sequence[str]) -> int:
+    """The number among them. Naming a user's class is what lets the record's name for it load."""
+    number = 1
+    for text in given:
+        name, options = parse_spec(text)
+        if options.get("class") and name == "python":
+            import_game(options["class"])
+        elif not is_known(name):
+            number = cast(int, convert_text("--game", text, int))
+    return number
 
 
 def _tell(recorded: RecordedGame, delay: float | None) -> None:

@@ -153,7 +153,7 @@ def _compare_sb3(sb3: Any, actions: Words, expected: Any) -> None:
 def check_copies(game: Game, seed: int) -> None:
     copiers: list[Callable[[Any], Any]] = [copy.deepcopy]
     # pickle cannot name a class that is defined inside a function.
-    if "<locals>" not in type(game).__qualname__ + type(game.rules).__qualname__:
+    if "<locals>" not in type(game).__qualname__ + type(getattr(game, "rules", 0)).__qualname__:
         copiers.append(lambda env: pickle.loads(pickle.dumps(env)))
     for copier in copiers:
         rng = np.random.default_rng(seed)

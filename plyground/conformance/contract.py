@@ -18,9 +18,7 @@ from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_integer
 
 GAMES = 8
-MAX_STEPS = 100_000
 
-_DECLARED = ("name", "players", "rules", "state_size", "action_count", "observation_shape")
 _GUARD_ITEMS = 512
 _FILLERS = (77, 99)
 
@@ -31,8 +29,13 @@ def require(condition: object, fault: str) -> None:
 
 
 def check_declarations(game: Game, seed: int) -> None:
-    for name in _DECLARED:
-        require(hasattr(game, name), f"it does not set {name}")
+    if game.compiled:
+        _check_compiled_declarations(game)
+    rebuilt = make_game(type(game), **game.options)
+    require(rebuilt == game, "its options do not build an equal game")
+
+
+def _check_compiled_declarations(game: Game) -> None:
     require(isinstance(game.rules, Rules), "rules must be an instance of a subclass of Rules")
     check_integer("players", game.players, 1, 127)
     for size in (game.state_size, game.action_count, *game.observation_shape):
@@ -46,8 +49,6 @@ def check_declarations(game: Game, seed: int) -> None:
         for method in ("start", "legal", "play", "score", "key", "swap_sides", "encode", "decode"):
             defined = getattr(type(game.rules), method) is not getattr(BoardRules, method)
             require(defined, f"its rules do not define {method}")
-    rebuilt = make_game(type(game), **game.options)
-    require(rebuilt == game, "its options do not build an equal game")
 
 
 def check_rules(game: Game, seed: int) -> None:
@@ -56,7 +57,7 @@ def check_rules(game: Game, seed: int) -> None:
         for state, following in reversed(list(pairwise(states))):
             to_come += following.rewards
             for seat in _movers(state):
-                forfeit = game.forfeit_rewards(state.words, seat)
+                forfeit = game.forfeit_rewards(state.words if game.compiled else state.value, seat)
                 require(len(forfeit) == game.players, "forfeit_rewards must pay every player")
                 require(forfeit[seat] <= to_come[seat], "a forfeit pays better than legal play")
                 require(not game.zero_sum or sum(forfeit) == 0, "a forfeit is not zero-sum")
@@ -113,14 +114,35 @@ def _written(
 
 
 def _random_games(game: Game, seed: int) -> Iterator[list[State]]:
-    rng = np.random.default_rng(seed)
+    rng, longest = np.random.default_rng(seed), game.endless_after
     for _ in range(GAMES):
+        if not game.compiled:
+            yield _python_game(game, int(rng.integers(2**63)))
+            continue
         states = [_checked_start(game, rng)]
         while _check_state(states[-1]):
-            require(len(states) <= MAX_STEPS, f"a random game lasts over {MAX_STEPS:,} steps")
+            require(len(states) <= longest, f"a random game lasts over {longest:,} steps")
             actions = [rng.choice(states[-1].legal_actions(seat)) for seat in _movers(states[-1])]
             states.append(_checked_step(states[-1], np.array(actions, np.int64), rng))
         yield states
+
+
+def _python_game(game: Game, seed: int) -> list[State]:
+    """Its states check each answer as it comes. What is left is that the answers repeat."""
+    rng, states = np.random.default_rng(seed), [game.initial_state(seed)]
+    require(game.initial_state(seed) == states[0], "start is not repeatable: use only rng")
+    while True:
+        state = states[-1]
+        for seat in range(game.players):
+            views = state.observation(seat), state.observation(seat)
+            require(np.array_equal(*views), "observe is not repeatable")
+        if state.is_over:
+            return states
+        action, seed = int(rng.choice(state.legal_actions())), int(rng.integers(2**63))
+        child, again = state.play(action, seed), state.play(action, seed)
+        repeats = (child, child.rewards) == (again, again.rewards) and hash(child) == hash(again)
+        require(repeats, "play is not repeatable: use only rng, and change no state")
+        states.append(child)
 
 
 def _with_chance(game: Game, rng: np.random.Generator, call: Callable[..., None]) -> Any:
@@ -167,8 +189,10 @@ def _check_state(state: State) -> bool:
     for seat in range(game.players):
         observe, write_mask = partial(rules.observe, words, seat), partial(rules.mask, words, seat)
         seen = _written("observe", cells, game.observation_dtype, observe)
-        high = game.observation_high
-        require(seen.min() >= 0 and seen.max() <= high, f"an observation is not within 0 to {high}")
+        low, high = game.observation_low, game.observation_high
+        require(
+            low <= seen.min() <= seen.max() <= high, f"an observation is not within {low} to {high}"
+        )
         mask = _written("mask", game.action_count, np.int8, write_mask)
         require(mask.min() >= 0 and mask.max() <= 1, "a mask holds more than 0 and 1")
         if seat in _movers(state):
@@ -179,5 +203,5 @@ def _check_state(state: State) -> bool:
                 require(agrees, "allows and mask disagree")
         else:
             require(not mask.any(), "a mask allows an action out of turn, or after the end")
-    require(words.tobytes() == state.packed, "observe, mask or status changes the state")
+    require(words.tobytes() == state.value, "observe, mask or status changes the state")
     return not state.is_over

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
-from plyground.support.errors import PlygroundError, PlygroundWarning
+from plyground.support.errors import PlygroundError, PlygroundWarning, is_games_fault
 from plyground.support.interrupts import INTERRUPTED, SECONDS_TO_WIND_DOWN, prompt_interrupts
 from plyground.support.wait_notice import announced_waits
 
@@ -47,7 +47,11 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(1) from None
-    except (PlygroundError, OSError) as error:
+    except PlygroundError as error:
+        _fail(str(error))
+    except OSError as error:
+        if is_games_fault(error):
+            raise
         _fail(str(error))
     except MemoryError as error:
         _fail(f"out of memory: {error}".removesuffix(": "))

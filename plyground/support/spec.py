@@ -19,6 +19,8 @@ Built = TypeVar("Built")
 _OPTION = re.compile(r'\s*(\w+)\s*=\s*(?:"((?:[^"]|"")*)"\s*|([^,"][^,]*|))(?:,|$)')
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+_PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 class Text(str):
@@ -91,13 +93,18 @@ def option_parameters(factory: Callable[..., object]) -> dict[str, inspect.Param
 
 
 def build(
-    name: str, factory: Callable[..., Built], options: Mapping[str, object], *arguments: object
+    name: str,
+    factory: Callable[..., Built],
+    options: Mapping[str, object],
+    *arguments: object,
+    known: Mapping[str, inspect.Parameter] | None = None,
 ) -> Built:
     """Call `factory(*arguments, **options)`, reading `Text` values as their annotations ask.
 
-    A factory with `**options` gets the keys that it does not name, still as `Text`.
+    A factory with `**options` gets the keys that it does not name, still as `Text`. `known`
+    are the parameters that it takes as options, if they are not just its keyword-only ones.
     """
-    known = option_parameters(factory)
+    known = option_parameters(factory) if known is None else known
     parameters = inspect.signature(factory).parameters.values()
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
     positional = {each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD}
@@ -106,7 +113,11 @@ def build(
         if key not in known and (key in positional or not takes_any):
             raise UnknownOptionError(name, key, list(known))
         if key in known and isinstance(value, Text):
-            converted[key] = convert_text(key, str(value), known[key].annotation)
+            annotation = known[key].annotation
+            if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+                converted[key] = read_loosely(key, str(value), known[key])
+            else:
+                converted[key] = convert_text(key, str(value), annotation)
     for key, parameter in known.items():
         if parameter.default is parameter.empty and key not in options:
             raise PlygroundError(f"{name} needs the option {key}=")
@@ -137,6 +148,23 @@ def convert_text(key: str, text: str, annotation: Any) -> object:
     if items and items[0] in (int, float):
         return tuple(convert_text(key, part, items[0]) for part in text.replace(",", " ").split())
     return text
+
+
+def read_loosely(key: str, text: str, parameter: inspect.Parameter | None) -> object:
+    """For a user's class: the value in its annotation's type, or else the type it looks like."""
+    if parameter is not None:
+        written = str(getattr(parameter.annotation, "__name__", parameter.annotation))
+        wanted = _PLAIN_TYPES.get(written.removesuffix(" | None"))
+        if wanted is None and type(parameter.default) in (bool, str):
+            wanted = type(parameter.default)
+        if wanted is not None:
+            return convert_text(key, text, wanted)
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)
 
 
 def _is_union(annotation: Any) -> bool:

@@ -1,0 +1,1 @@
+"""Other libraries' games, as games in plain Python."""
