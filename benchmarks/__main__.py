@@ -12,7 +12,7 @@ from plyground.support.command import friendly_exits
 from plyground.support.errors import check_choice
 
 FOLDER = Path(__file__).parent
-SIDE_BY_SIDE = ("environments", "search", "solvers", "tours")
+SIDE_BY_SIDE = ("environments", "search", "own_games", "solvers", "tours")
 # The other modules are the peers' halves, and helpers.
 NAMES = sorted(
     path.stem for path in FOLDER.glob("[a-z]*.py") if "\ndef main(" in path.read_text("utf-8")

@@ -11,7 +11,7 @@ from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowes
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.envs.state import State, check_state
-from plyground.support.errors import PlygroundError, check_integer, check_text
+from plyground.support.errors import PlygroundError, check_integer
 
 
 class GridGame(Game):
@@ -24,11 +24,6 @@ class GridGame(Game):
     zero_sum = True
 
     rules: GridRules
-
-    @property
-    def pass_action(self) -> int | None:
-        """What a player who has no other move plays, in a game that has passes."""
-        return None
 
     @property
     def symmetries(self) -> Words:
@@ -45,36 +40,6 @@ class GridGame(Game):
 
     def format_observation(self, observation: Array, seat: int) -> str:
         return str(self.state_from_observation(observation, seat))
-
-    def parse_position(self, text: str) -> State:
-        """The state after a transcript. Passes may be written or left out."""
-        return self._replay(text)[0]
-
-    def parse_moves(self, text: str) -> list[int]:
-        """The actions of a transcript, with any passes that it leaves out."""
-        return self._replay(text)[1]
-
-    def _replay(self, text: str) -> tuple[State, list[int]]:
-        state, actions = self.initial_state(), []
-        for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
-            try:
-                played, state = self.play_written(state, move)
-            except PlygroundError as error:
-                raise PlygroundError(f"move {number} of {text!r}: {error}") from None
-            actions += played
-        return state, actions
-
-    def play_written(self, state: State, move: str) -> tuple[list[int], State]:
-        """The actions that a written move stands for, and the state after them.
-
-        Records leave out forced passes, and some close a finished game with passes.
-        """
-        action, legal = self.parse_action(move), state.legal_actions()
-        if action == self.pass_action and not legal:
-            return [], state
-        if legal == [self.pass_action] != [action]:
-            return [*legal, action], state.play(legal[0]).play(action)
-        return [action], state.play(action)
 
     def state_from_observation(self, observation: Array, player: int = 0) -> State:
         """The state in which `player` is to move and sees `observation`."""

@@ -102,6 +102,11 @@ class Game:
             if not hasattr(self, name):
                 raise self.fault(name, "is not set")
 
+    @property
+    def pass_action(self) -> int | None:
+        """What a player who has no other move plays, in a game that has passes."""
+        return None
+
     def usual_moves(self) -> int:
         """About the most moves that one player makes in a game, or 1 if that is not known."""
         return 1
@@ -206,8 +211,36 @@ class Game:
         return re.findall(r"[^\s,;]+", text)
 
     def parse_position(self, text: str) -> State:
-        """The state that `text` describes, in the game's own notation."""
-        raise PlygroundError(f"{self.name} cannot start from a given position")
+        """The state that `text` describes: by default the moves so far, with passes or not."""
+        return self._replay(text)[0]
+
+    def parse_moves(self, text: str) -> list[int]:
+        """The actions of a transcript, with any passes that it leaves out."""
+        return self._replay(text)[1]
+
+    def _replay(self, text: str) -> tuple[State, list[int]]:
+        if not self.is_deterministic:
+            raise PlygroundError(f"{self.name} cannot start from a given position")
+        state, actions = self.initial_state(), []
+        for number, move in enumerate(self.split_moves(check_text("a position", text)), start=1):
+            try:
+                played, state = self.play_written(state, move)
+            except PlygroundError as error:
+                raise PlygroundError(f"move {number} of {text!r}: {error}") from None
+            actions += played
+        return state, actions
+
+    def play_written(self, state: State, move: str) -> tuple[list[int], State]:
+        """The actions that a written move stands for, and the state after them.
+
+        Records leave out forced passes, and some close a finished game with passes.
+        """
+        action, legal = self.parse_action(move), state.legal_actions()
+        if action == self.pass_action and not legal:
+            return [], state
+        if legal == [self.pass_action] != [action]:
+            return [*legal, action], state.play(legal[0]).play(action)
+        return [action], state.play(action)
 
     def format_state(self, state: State) -> str:
         """The state as lines of plain text."""

@@ -1,5 +1,6 @@
 """The checked way to the rows of games, which every env, batch and match shares."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +9,6 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.inputs import (
     Seeds,
@@ -21,6 +21,7 @@ from plyground.envs.engine.opponents import Turns
 from plyground.envs.engine.python_rows import PythonRows
 from plyground.envs.engine.rows import NOBODY, GameRows, SimultaneousRows, Start, seed_streams
 from plyground.envs.game import Game
+from plyground.envs.playthrough import Playthrough
 from plyground.envs.python_game import PythonGame
 from plyground.envs.rules import TERMINATED
 from plyground.envs.state import State
@@ -276,13 +277,11 @@ def _transcripts(game: Game, positions: list[StartPosition]) -> Words:
 def _transcript(game: Game, position: StartPosition) -> Words:
     """The seats and actions that a position was written as, for opponents that follow the moves."""
     actions: list[int] = []
-    if isinstance(game, GridGame) and isinstance(position, str):
-        try:
-            actions = game.parse_moves(position)
-        except PlygroundError:
-            # The text has been read already, so it is a diagram.
-            actions = []
-    moves = [(number % 2, action) for number, action in enumerate(actions)]
+    # The text has been read already, so what is no transcript is a diagram or the like.
+    with contextlib.suppress(PlygroundError):
+        actions = game.parse_moves(position) if isinstance(position, str) else []
+    states = Playthrough(game, 0, actions).states if actions else []
+    moves = [(state.player, action) for state, action in zip(states, actions, strict=False)]
     return np.array(moves, np.int64).reshape(-1, 2)
 
 

@@ -13,7 +13,6 @@ from plyground.agents.registry import make_agent, strongest
 from plyground.agents.search.searcher import Searcher
 from plyground.cli import commentary
 from plyground.cli.session import Session
-from plyground.envs.board_game import GridGame
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 
@@ -102,7 +101,7 @@ class Prompt:
 
     def _must_pass(self, step: int) -> bool:
         legal = self._played.states[step].legal_actions()
-        return isinstance(self._game, GridGame) and legal == [self._game.pass_action]
+        return legal == [self._game.pass_action]
 
     def _listen(self, prompt: str, seat: int | None) -> None:
         """Act on one line. `seat` is None once the game is over."""

@@ -14,8 +14,8 @@ from plyground.agents.profile import shipped_games_with
 from plyground.agents.registry import agents_for, make_agent
 from plyground.agents.search.general.searcher import GeneralSearcher
 from plyground.agents.search.result import Analysis
+from plyground.agents.search.searchable import check_searchable, takes_turns
 from plyground.agents.search.searcher import Searcher
-from plyground.envs.board_game import GridGame
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
@@ -33,7 +33,7 @@ class Options:
     """Solve a position exactly. Values are for the player to move. Ctrl-C stops a long solve."""
 
     game: Annotated[Positional[str], arg(metavar="GAME")]
-    """A board game, such as connect_four or othello:size=4."""
+    """A game for two without chance, such as connect_four or othello:size=4."""
     position: Annotated[Positional[str], arg(metavar="POSITION")] = ""
     """The moves so far, such as 4453; or for Othello 64 squares and the side to move."""
     json: bool = False
@@ -46,6 +46,8 @@ def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, words, "plyground solve")
     game = make_game(options.game)
     if not _has_solver(game):
+        if takes_turns(game):
+            check_searchable(game, "solve")
         choices = shipped_games_with(_has_solver)
         raise PlygroundError(f"{game.spec} has no solver; valid choices: {choices}")
     state = game.parse_position(options.position.strip())
@@ -61,7 +63,7 @@ def main(arguments: Sequence[str]) -> None:
         {
             "move": game.format_action(analysis.action),
             "action": analysis.action,
-            "value": int(analysis.value),
+            "value": int(analysis.value) if analysis.value % 1 == 0 else analysis.value,
             "result": "win" if analysis.value > 0 else "loss" if analysis.value else "draw",
             "line": game.format_moves(analysis.line),
         }
@@ -78,7 +80,7 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _has_solver(game: Game) -> bool:
-    return isinstance(game, GridGame) and "perfect" in agents_for(game)
+    return takes_turns(game) and "perfect" in agents_for(game)
 
 
 def _last_line(state: State) -> str:
@@ -102,8 +104,12 @@ def _solve_moves(agent: Searcher | GeneralSearcher, state: State) -> list[Analys
             Progress("solving", None) as progress,
             repeating(lambda: progress.update(0, describe()), _SECONDS_BETWEEN_UPDATES),
         ):
-            for mask in np.eye(game.action_count, dtype=np.int8)[actions]:
-                solved.append(agent.analyse(state.observation(), mask))
+            for action in actions:
+                mask = np.arange(game.action_count) == action
+                if isinstance(agent, GeneralSearcher):
+                    solved.append(agent.analyse(state, mask))
+                else:
+                    solved.append(agent.analyse(state.observation(), mask))
     except KeyboardInterrupt:
         known = ", ".join(f"{game.format_action(each.action)}: {each.value:+g}" for each in solved)
         raise KeyboardInterrupt(f"interrupted; solved so far: {known or 'no move'}") from None
