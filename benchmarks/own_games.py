@@ -16,7 +16,7 @@ from examples.kalah import Kalah
 from plyground.support.command import friendly_exits
 from plyground.support.console import print_table
 
-ROUNDS, ENVS, STEPS, NODES = 7, 256, 100, 5000
+ROUNDS, ENVS, STEPS, NODES = 7, 1024, 50, 5000
 FIRST_MOVE = """
 import plyground
 game = plyground.make_game("python:class=examples.hex.Hex")

@@ -14,13 +14,15 @@ from plyground.support.errors import PlygroundError, check_integer
 if TYPE_CHECKING:
     from plyground.envs.game import Game
 
+_new = object.__new__
+
 
 class State:
     """A moment of a game. States are equal when their futures are, however they were reached."""
 
     __slots__ = ("_game", "_player", "_rewards", "_status", "_value")
 
-    def __init__(self, game: "Game", value: Any, rewards: Any, status: int, player: int) -> None:
+    def __init__(self, game: "Game", value: Any, rewards: bytes, status: int, player: int) -> None:
         self._game, self._value, self._rewards = game, value, rewards
         self._status, self._player = status, player
 
@@ -83,9 +85,12 @@ class State:
         """The next state. A simultaneous game takes one action a player; `seed` decides chance."""
         game = self._game
         if type(action) is int and 0 <= action < game.action_count and game.is_deterministic:
-            packed, rewards, status, player = game.forward_model.play(self._value, action)
-            if status != REFUSED:
-                return State(game, packed, rewards, status, player)
+            # A user's search spends its time here, and `__init__` would add a quarter to it.
+            child = _new(State)
+            child._game, played = game, game.forward_model.play(self._value, action)
+            child._value, child._rewards, child._status, child._player = played
+            if child._status != REFUSED:
+                return child
         return self._play_checked(action, seed)
 
     def _play_checked(self, action: int | Sequence[int], seed: int | None) -> "State":

@@ -1,6 +1,7 @@
 """`GameRows` for a game in plain Python: the same methods, on an array of its states."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from plyground.envs.engine.rows import NOBODY, REFUSED, STEPPED, Start
 from plyground.envs.game import Game
 from plyground.envs.python_game import PythonGame, PythonState
 from plyground.envs.rules import RUNNING, TERMINATED
-from plyground.envs.state import State
+
+_ROW = np.dtype([("value", object), ("turn", object), ("seat", np.int64), ("plies", np.int64)])
 
 
 class PythonRows:
@@ -21,22 +23,29 @@ class PythonRows:
         self.statuses, self.turns = arrays["statuses"], arrays["turns"]
         self.moves, self.rewards = arrays["moves"], arrays["rewards"]
         self.chance, self.draws = arrays["chance"], arrays["draws"]
-        self.states = np.full(len(self.turns), game.initial_state(0), object)
+        self.states = np.zeros(len(self.turns), _ROW)
+        self._no_rewards = np.zeros(game.players).tobytes()
+        self._usual_start = game.draw_start(np.zeros(1, np.int64))
+        self.states[:] = _as_row(self._usual_start)
 
-    def state(self, game: Game, row: int) -> State:
-        state: State = self.states[row]
-        return state
+    def state(self, game: Game, row: int) -> PythonState:
+        value, turn, seat, plies = self.states[row].item()
+        return PythonState(self.game, value, self._no_rewards, turn, seat, plies)
 
     def keys(self) -> list[Hashable]:
-        return list(self.states)
+        return list(self.states["value"])
 
     def begin(self, start: Start, rows: Words, *span: int) -> None:
-        self._store(rows, [self._begin(row, start) for row in rows.tolist()])
+        if len(start.state) or start.plies or self.game.chance:
+            for row in rows.tolist():
+                self._store(row, self._begin(row, start))
+        else:
+            self._store(rows, self._usual_start)
 
     def find_offenders(self, rows: Words, actions: Words, offenders: Bytes, *span: int) -> int:
         chosen, turns = actions[:, 0], self.turns[rows]
         in_range = (chosen >= 0) & (chosen < self.game.action_count)
-        is_legal = self._masks(self.states[rows])[np.arange(len(rows)), chosen * in_range] != 0
+        is_legal = self._masks(rows)[np.arange(len(rows)), chosen * in_range] != 0
         allowed = in_range & (is_legal | (turns == NOBODY))
         offenders[:] = np.where(allowed, NOBODY, np.maximum(turns, 0))
         return int(np.count_nonzero(~allowed))
@@ -46,21 +55,26 @@ class PythonRows:
         if not len(rows := rows[running]):
             return
         self.moves[rows] = moves = actions[running]
-        play, game = self.game.checks.play, self.game
-        streams = [self.chance[row] for row in rows] if game.chance else [None] * len(rows)
-        states = list(map(play, self.states[rows].tolist(), moves[:, 0].tolist(), streams))
-        self._store(rows, states)
-        paid = [reward for state in states for reward in state._rewards]
-        self.rewards[rows] = rewards = np.reshape(paid, (len(rows), -1))
+        game, states, count = self.game, self.states, len(rows)
+        paid, turns, seats = game.calls.play(
+            states["value"], rows.tolist(), moves[:, 0].tolist(), self.chance
+        )
+        states["turn"][rows] = np.fromiter(turns, object, count)
+        states["plies"][rows] += 1
+        self.rewards[rows] = rewards = np.frombuffer(b"".join(paid)).reshape(count, -1)
         earned[rows] += rewards
+        self.statuses[rows], self.turns[rows] = TERMINATED, seats
+        rows = rows[self.turns[rows] != NOBODY]
+        self.statuses[rows], states["seat"][rows] = RUNNING, self.turns[rows]
+        if (states["plies"][rows] >= game.endless_after).any():
+            raise game.endless()
 
     def observe(
         self, rows: Words, seats: Words, observations: Array, masks: Bytes, *span: int
     ) -> None:
-        states, seats = self.states[rows].tolist(), seats[rows]
-        seen = self.game.checks.observe(states, seats.tolist())
+        seen = self.game.calls.observe(self.states["value"][rows].tolist(), seats[rows].tolist())
         observations[:] = seen.reshape(observations.shape)
-        masks[:] = self._masks(states) * (seats == self.turns[rows])[:, None]
+        masks[:] = self._masks(rows) * (seats[rows] == self.turns[rows])[:, None]
 
     def step_batch(
         self,
@@ -83,35 +97,33 @@ class PythonRows:
             self.take_turns(rows, actions, rewards)
         terminated[:], truncated[:] = self.statuses != RUNNING, False
         if len(finals):
-            self.observe(rows, np.array([each.player for each in self.states]), finals, masks)
+            self.observe(rows, self.states["seat"], finals, masks)
         self.begin(start, rows[terminated])
         self.observe(rows, self.turns, observations, masks)
         return True
 
     def play_one(self, action: int) -> int:
-        state = self.states[0]
-        if not state.mask[action]:
+        state = self.state(self.game, 0)
+        if not state.turn.mask[action]:
             return REFUSED
-        self.states[0] = state = state.step([action], self.chance[0])
+        self._store(0, state := state.step([action], self.chance[0]))
         self.moves[0], self.rewards[0] = action, state.rewards
-        if state.is_over:
-            self.statuses[0] = TERMINATED
-        self.turns[0] = NOBODY if state.is_over else state.player
         return STEPPED
 
     def observe_one(self, seat: int, may_move: bool, observation: Array, mask: Bytes) -> None:
-        observation[:] = self.states[0].observation(seat).reshape(-1)
+        state = self.state(self.game, 0)
+        observation[:] = state.observation(seat).reshape(-1)
         if may_move:
-            mask[:] = self.states[0].action_mask(seat)
+            mask[:] = state.action_mask(seat)
 
-    def _masks(self, states: Sequence[PythonState] | Array) -> Bytes:
-        joined = b"".join([state.mask for state in states])
-        return np.frombuffer(joined, np.int8).reshape(len(states), self.game.action_count)
+    def _masks(self, rows: Words) -> Bytes:
+        joined = b"".join(map(attrgetter("mask"), self.states["turn"][rows].tolist()))
+        return np.frombuffer(joined, np.int8).reshape(len(rows), self.game.action_count)
 
-    def _store(self, rows: Words, states: Sequence[PythonState]) -> None:
-        self.states[rows] = np.fromiter(states, object, len(states))
-        self.turns[rows] = [state._player if state.legal else NOBODY for state in states]
-        self.statuses[rows] = np.where(self.turns[rows] == NOBODY, TERMINATED, RUNNING)
+    def _store(self, row: int | Words, state: PythonState) -> None:
+        self.states[row] = _as_row(state)
+        self.statuses[row] = TERMINATED if state.is_over else RUNNING
+        self.turns[row] = NOBODY if state.is_over else state.player
 
     def _begin(self, row: int, start: Start) -> PythonState:
         given, chance = start.state, self.chance[row]
@@ -120,11 +132,14 @@ class PythonRows:
             state: PythonState
             state = given[row % len(given)] if len(given) else self.game.draw_start(chance)
             for number in range(start.plies):
-                action = state.legal[random_below(draws, len(state.legal))]
+                action = state.turn.legal[random_below(draws, len(state.turn.legal))]
                 if len(start.openings):
                     start.openings[row, number] = state.player, action
-                state = self.game.checks.play(state, action, chance if self.game.chance else None)
-                if state.is_over:
+                if (state := state.step([action], chance)).is_over:
                     break
             if start.is_trial or not state.is_over:
                 return state
+
+
+def _as_row(state: PythonState) -> Array:
+    return np.array((state.value, state.turn, state.player, state.plies), _ROW)

@@ -209,8 +209,9 @@ class Runner:
         games.turns[rows] = NOBODY
 
     def forfeit_rewards(self, row: int, offender: int) -> Sequence[float]:
-        state = self.games.states[row]
-        return self.game.forfeit_rewards(state if self.game.compiled else state.value, offender)
+        game, games = self.game, self.games
+        own = games.states[row] if game.compiled else games.state(game, row).value
+        return game.forfeit_rewards(own, offender)
 
     def take_turns(self, rows: Words, actions: Words, earned: Floats) -> None:
         self.run(self.games.take_turns, len(rows), rows, actions, earned)
