@@ -71,6 +71,8 @@ def build_game(identity: GameId, /, **options: object) -> "Game":
     name, version, _ = identity
     if name in _WRAPPERS:
         source: str | type[Game] = _WRAPPERS[name]
+    elif name == _USERS_CLASS:
+        raise PlygroundError(f"a file cannot have {identity} imported: make that game yourself")
     elif name not in DEFAULT_VERSIONS:
         others = "openspiel:name=NAME", "pettingzoo:id=ID", "python:class=MODULE.CLASS"
         raise unknown("game", name, [*DEFAULT_VERSIONS, *others])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, get_args
 
 from plyground.agents.process_agent import AgentError, Fault, Offence
 from plyground.envs.game import Game
-from plyground.envs.identity import GameId
+from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.playthrough import Playthrough
 from plyground.envs.registry import build_game, is_known, make_game
 from plyground.envs.state import State
@@ -34,8 +34,12 @@ def read_record(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
 
 
 def replay(game: str | Game, line: Mapping[str, Any]) -> list[State]:
-    """Every state of a recorded game, from its start, with the same dice, coins or cities."""
-    return Playthrough(make_game(game), line["seed"], line["actions"]).states
+    """Every state of a recorded game, from its start, with the same dice, coins or cities.
+
+    A text is taken to come from the record's header, so it imports nothing.
+    """
+    built = build_game(GameId.parse(game, DEFAULT_VERSIONS)) if isinstance(game, str) else game
+    return Playthrough(make_game(built), line["seed"], line["actions"]).states
 
 
 def about() -> dict[str, object]:

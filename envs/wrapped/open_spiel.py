@@ -22,7 +22,7 @@ class _History:
     def __init__(self, state: Any, rng: np.random.Generator) -> None:
         while state.is_chance_node():
             outcomes, shares = zip(*state.chance_outcomes(), strict=True)
-            drawn = np.cumsum(shares).searchsorted(rng.random(), "right")
+            drawn = int(np.cumsum(shares).searchsorted(rng.random(), "right"))
             state.apply_action(outcomes[min(drawn, len(outcomes) - 1)])
         self.state = state
 
@@ -95,13 +95,13 @@ class OpenSpielGame(PythonGame):
         return int(max(self._spiel.max_game_length() // self.players, 1))
 
     def format_view(self, state: State, seat: int) -> str:
-        kind, seen = self._spiel.get_type(), state.packed.state
+        kind, seen = self._spiel.get_type(), state.value.state
         if not (self.perfect_information or state.is_over) and kind.provides_observation_string:
             return str(seen.observation_string(seat)).rstrip()
         return super().format_view(state, seat)
 
     def format_choices(self, state: State) -> str:
-        named = state.packed.state.action_to_string
+        named = state.value.state.action_to_string
         shown = state.legal_actions()[:_MOST_CHOICES_SHOWN]
         return ", ".join(f"{action}: {named(action)}" for action in shown)
 

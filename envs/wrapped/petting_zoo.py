@@ -106,8 +106,8 @@ class PettingZooGame(PythonGame):
                 raise PlygroundError(f"the players of {self._id} have different spaces")
         self._has_mask = isinstance(seen, spaces.Dict) and "action_mask" in seen.spaces
         self._space = seen["observation"] if self._has_mask else seen
-        box = self._space
-        box = box if isinstance(box, spaces.Box) else spaces.flatten_space(box)
+        is_box = isinstance(self._space, spaces.Box)
+        box: Any = self._space if is_box else spaces.flatten_space(self._space)
         self.action_count, self.observation_shape = int(actions.n), box.shape
         self.observation_dtype = np.int8 if box.dtype == bool else box.dtype.type
         self.observation_low, self.observation_high = float(box.low.min()), float(box.high.max())

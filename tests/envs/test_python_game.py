@@ -11,6 +11,7 @@ import plyground
 from examples.kalah import Kalah
 from plyground import PlygroundError, make_agent, make_batch, make_game
 from plyground.agents.evaluation.records import read_record, replay
+from plyground.environments import make_gymnasium
 
 
 class Race(plyground.PythonGame):
@@ -128,6 +129,28 @@ def test_a_match_is_recorded_and_is_the_same_on_any_workers(tmp_path):
     assert records[0] == records[1]
     for line in list(read_record(path))[1:]:
         assert list(replay(Race(), line)[-1].rewards) == line["returns"]
+
+
+def test_a_records_header_imports_nothing():
+    with pytest.raises(PlygroundError, match="a file cannot have"):
+        replay(f"python:class={__name__}.Race", {"seed": 0, "actions": []})
+
+
+def test_an_opponent_hears_who_made_the_moves_of_a_position():
+    class Listener(plyground.Agent):
+        def observe(self, player, action):
+            heard.append((player, action))
+
+    heard = []
+    make_gymnasium(Race, opponent=Listener(), position="2 0 1").reset()
+    assert heard == [(0, 2), (0, 0), (1, 1)]
+
+
+@pytest.mark.parametrize("device", [None, "cpu"])
+def test_each_env_of_a_batch_starts_from_its_own_position(device):
+    batch = make_batch(Race, 2, device=device)
+    step = batch.step(batch.reset(options={"positions": ["0", "1 1"]}).action_mask.argmax(1))
+    assert step.observation.argmax(1).tolist() == [2, 5]
 
 
 def test_a_search_is_an_opponent_and_plays_in_a_process_of_its_own():

@@ -1,5 +1,6 @@
 """OpenSpiel's and PettingZoo's games behind our envs, against the libraries themselves."""
 
+import io
 import random
 import sys
 
@@ -11,6 +12,8 @@ import pytest
 import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.evaluation.records import load_game, read_record
+from plyground.cli.main import main
+from plyground.envs.playthrough import Playthrough
 
 
 @pytest.mark.parametrize("name", ["clobber", "dots_and_boxes", "mancala"])
@@ -33,6 +36,16 @@ def test_an_openspiel_game_plays_as_it_does_there(name):
 def test_kuhn_pokers_cards_are_dealt_fairly():
     step = plyground.make_batch("openspiel:name=kuhn_poker", 900, seed=0).reset()
     assert np.allclose(step.observation[:, 2:5].mean(axis=0), 1 / 3, atol=0.05)
+
+
+def test_a_person_sees_only_their_own_card(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
+    main(["play", "openspiel:name=kuhn_poker", "--seed", "1"])
+    state = Playthrough(make_game("openspiel:name=kuhn_poker"), 1).state
+    shown = capsys.readouterr().out.splitlines()
+    assert state.value.state.observation_string(0) in shown
+    assert str(state) not in shown
+    assert "0: Pass, 1: Bet" in shown
 
 
 def test_parameters_get_their_types_and_defaults_are_left_out():

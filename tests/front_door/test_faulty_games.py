@@ -73,7 +73,10 @@ def test_a_fault_in_the_rules_is_named(fault, cause):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"rules": Rules()}, "do not define reset"),
+        (
+            {"rules": property(lambda self: Rules(), lambda self, rules: None)},
+            "do not define reset",
+        ),
         ({"format_action": lambda self, action: "x"}, "fails check_notation"),
         ({"symmetries": np.arange(42)[None, ::-1]}, "symmetries does not hold"),
     ],
