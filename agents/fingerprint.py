@@ -128,7 +128,11 @@ class _Walk:
                 return
         arguments = inspect.signature(kind.__init__).parameters
         is_ours = package == "plyground"
-        for name, member in _attributes(value):
+        members = dict(_attributes(value))
+        if is_ours and isinstance(value, Agent):
+            # Some of our agents show a setting only as a property.
+            members |= {name: getattr(value, name, None) for name in arguments}
+        for name, member in members.items():
             if name in _NOT_TRAITS or (is_ours and _is_scratch(value, name, member)):
                 continue
             if not isinstance(member, _PLAIN):

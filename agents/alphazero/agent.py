@@ -31,7 +31,7 @@ from plyground.envs.registry import make_game
 from plyground.envs.state import State, check_state
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number
 from plyground.support.tensors import library_of, to_array
-from plyground.support.threads import check_stop
+from plyground.support.threads import check_stop, lock_of
 
 Network = Callable[[Any, Any], Any]
 Seeds = Sequence[int] | Array | None
@@ -141,7 +141,9 @@ class NetworkAgent(Agent):
         roots = self._read_roots(observations)
         several = min(max(self.simulations // _SIMULATIONS_A_LEAF, 1), _MOST_LEAVES)
         leaves = self.leaves or (several if len(roots) == 1 else 1)
-        return self._search(roots, *self._read_rows(roots, action_masks, seeds), leaves, explore)
+        masks, streams = self._read_rows(roots, action_masks, seeds)
+        with lock_of(self):
+            return self._search(roots, masks, streams, leaves, explore)
 
     def act(self, observation: Array | State, action_mask: Array | None = None) -> int:
         masks = None if action_mask is None else [action_mask]
@@ -170,7 +172,8 @@ class NetworkAgent(Agent):
         actions, simulations = np.zeros((2, len(roots)), np.int64)
         size = max(_BYTES_AT_A_TIME // self._bytes_a_game(leaves), 1)
         for rows in (slice(first, first + size) for first in range(0, len(roots), size)):
-            found = self._search(roots[rows], masks[rows], streams[rows], leaves, False)
+            with lock_of(self):
+                found = self._search(roots[rows], masks[rows], streams[rows], leaves, False)
             actions[rows], simulations[rows] = found.actions, found.visits.sum(axis=1)
         return actions, simulations
 

@@ -246,6 +246,18 @@ def test_an_object_may_change_by_playing_but_not_by_training(tmp_path):
             resume(tmp_path, other)
 
 
+def test_a_network_agent_is_known_by_its_weights_and_its_simulations():
+    network = torch.nn.Linear(2, 2)
+
+    def known_as(simulations):
+        return fingerprint(plyground.NetworkAgent(network, "tic_tac_toe", simulations))
+
+    before = known_as(8)
+    assert before == known_as(8) != known_as(9)
+    network.bias.data += 1
+    assert before != known_as(8)
+
+
 SCRIPT = """
 import plyground
 
