@@ -15,6 +15,7 @@ from plyground.agents.search.budget import MAX_DEPTH, Budget
 from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.searcher import search_fields
+from plyground.agents.search.sharing import DEPTH_TO_CLAIM
 from plyground.agents.search.transpositions import (
     MISSING,
     TranspositionTable,
@@ -187,9 +188,9 @@ def _search(
         search.line_ends[ply] = ply
 
     count = _list_moves(search, position, legal, ply, favourite)
-    best, best_action = -_INFINITY, PASS
+    best, best_action, height = -_INFINITY, PASS, depth - DEPTH_TO_CLAIM
     for taken in range(count):
-        action = take_best(search.moves[ply], taken, count)
+        action = table.claims.take(rules, position, search.moves[ply], taken, count, height)
         child, guess = rules.play(position, action), search.statics[ply, action]
         floor = max(alpha, best)
         ceiling = floor + 1 if taken else beta
