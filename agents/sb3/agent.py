@@ -4,7 +4,7 @@ from pathlib import Path
 
 from plyground.agents.agent import Agent
 from plyground.agents.sb3.player import MoveAgent
-from plyground.agents.sb3.weights import load_weights
+from plyground.agents.sb3.weights import Weights, check_weights, is_raw, load_weights
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.support.errors import PlygroundError, check_number
@@ -14,7 +14,12 @@ SHIPPED = Path(__file__).parent
 
 
 def make_sb3_agent(
-    game: Game, *, path: str | None = None, temperature: float = 0.0, trust: bool = False
+    game: Game,
+    *,
+    path: str | None = None,
+    temperature: float = 0.0,
+    trust: bool = False,
+    vec_normalize: str | None = None,
 ) -> Agent:
     """Plays the best action that the mask allows.
 
@@ -22,6 +27,8 @@ def make_sb3_agent(
         path: A run's folder, its `model.safetensors`, or an SB3 `.zip`. By default the shipped one.
         temperature: Above 0, the action is drawn from the softmax of the scores over this.
         trust: Unpickle a `.zip` whose policy is not a standard one. That runs code from the file.
+        vec_normalize: The statistics of a `.zip` that trained behind `VecNormalize`, unless they
+            lie beside it. `none` shows the policy raw observations.
     """
     temperature = check_number("temperature", temperature, 0)
     if path is None:
@@ -33,14 +40,27 @@ def make_sb3_agent(
                 f"the shipped sb3 policy was trained for {game.name}, not for {game.spec}: "
                 "make one with `plyground train sb3 --game`, and give its folder as path="
             )
-        return MoveAgent(game, load_weights(file, game), temperature)
-    file = _with_zip_suffix(model_file(path))
+    else:
+        file = _with_zip_suffix(model_file(path))
     if _is_zip(file):
         from plyground.agents.sb3.archive import load_zip
 
         note_load(file)
-        return load_zip(file, game, temperature, trust)
-    return MoveAgent(game, load_weights(file, game), temperature)
+        return load_zip(file, game, temperature, trust, vec_normalize)
+    weights = load_weights(file, game)
+    if vec_normalize is not None:
+        raise PlygroundError(f"vec_normalize is for an SB3 .zip, and {file} is not one")
+    return agent_with(file, weights, game, temperature)
+
+
+def agent_with(path: Path, weights: Weights, game: Game, temperature: float) -> Agent:
+    """The agent for stored weights of any of our networks, which are checked here."""
+    if not is_raw(weights):
+        return MoveAgent(game, check_weights(path, weights, game), temperature)
+    # Only these networks need torch, which takes seconds to load.
+    from plyground.agents.sb3.torch_agent import RawAgent
+
+    return RawAgent(game, weights, temperature, path)
 
 
 def _with_zip_suffix(path: Path) -> Path:

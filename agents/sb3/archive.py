@@ -21,8 +21,22 @@ from torch import nn
 
 from plyground.agents.agent import Agent
 from plyground.agents.sb3 import network
+from plyground.agents.sb3.normalization import (
+    Normalize,
+    find_statistics,
+    read_array,
+    read_statistics,
+    saw_normalized,
+)
 from plyground.agents.sb3.player import MoveAgent
-from plyground.agents.sb3.torch_agent import TorchAgent, check_spaces, policy_agent
+from plyground.agents.sb3.raw_network import RawExtractor, raw_weights
+from plyground.agents.sb3.torch_agent import (
+    RawAgent,
+    TorchAgent,
+    behind,
+    check_spaces,
+    policy_agent,
+)
 from plyground.agents.sb3.weights import (
     FORMAT,
     GAME_ATTRIBUTE,
@@ -33,6 +47,8 @@ from plyground.agents.sb3.weights import (
 )
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
+from plyground.support.tensor_files import note_load
 
 MAX_BYTES = 1 << 30
 
@@ -59,11 +75,16 @@ class _NeedsCodeError(Exception):
     """Only the code in the file's pickles can rebuild its policy. The message says why."""
 
 
-def load_zip(path: Path, game: Game, temperature: float, trust: bool) -> Agent:
+def load_zip(
+    path: Path, game: Game, temperature: float, trust: bool, statistics: str | None
+) -> Agent:
+    agent = None
     try:
         text, tensors = _read(path)
+        data = json.loads(text)
+        is_normalized = _saw_normalized(data)
         try:
-            return _rebuild(path, json.loads(text), tensors, game, temperature)
+            agent = _rebuild(path, data, tensors, game, temperature)
         except _NeedsCodeError as reason:
             if not trust:
                 raise PlygroundError(
@@ -74,7 +95,30 @@ def load_zip(path: Path, game: Game, temperature: float, trust: bool) -> Agent:
         raise
     except (zipfile.BadZipFile, *_DAMAGE):
         raise PlygroundError(f"{path} is cut off or damaged") from None
-    return policy_agent(_unpickle(path, text, tensors), game, temperature, path)
+    agent = agent or policy_agent(_unpickle(path, text, tensors), game, temperature, path)
+    return behind(_normalization(path, statistics, is_normalized, game), agent, path)
+
+
+def _saw_normalized(data: Any) -> bool:
+    entries = (data.get(name) for name in ("_last_obs", "_last_original_obs"))
+    shown, original = (
+        read_array(base64.b64decode(each[":serialized:"])) if each else None for each in entries
+    )
+    return saw_normalized(shown, original, is_off_policy="buffer_size" in data)
+
+
+def _normalization(path: Path, named: str | None, is_needed: bool, game: Game) -> Normalize | None:
+    if named == "none" or (named is None and not is_needed):
+        return None
+    file = find_statistics(path) if named is None else user_path(named)
+    normalize = read_statistics(file, game.observation_shape)
+    note_load(file)
+    if normalize is None and is_needed and named is None:
+        raise PlygroundError(
+            f"{path} seems to have seen normalised observations, but {file} has norm_obs=False: "
+            "name the right file as vec_normalize=PATH"
+        )
+    return normalize
 
 
 def _read(path: Path) -> tuple[bytes, bytes]:
@@ -99,6 +143,9 @@ def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: floa
     if name not in _OURS | _STANDARD:
         raise _NeedsCodeError("has a policy class that is not one of SB3's MlpPolicy")
     settings = data["policy_kwargs"]
+    is_raw = name in _STANDARD and settings.get("features_extractor_class") == str(RawExtractor)
+    if is_raw and (raw := raw_weights(_tensors(stored))) is not None:
+        return RawAgent(game, raw, temperature, path)
     extractor = str(network.MoveExtractor) if name in _OURS else _FLATTEN
     if settings.get("features_extractor_class", _FLATTEN) != extractor:
         raise _NeedsCodeError("has a feature extractor of its own")

@@ -130,13 +130,17 @@ class PlainBoardEncoder(BoardEncoder):
                 moves[index, cell] = self.board[cell]
 
 
+def has_features(game: Game) -> bool:
+    return profile_of(game).features is not None or isinstance(game, BoardGame)
+
+
 def make_encoder(game: Game) -> FeatureEncoder:
     if (factory := profile_of(game).features) is not None:
         encoder: FeatureEncoder = load_object(factory)(game)
         return encoder
     if not isinstance(game, BoardGame):
         raise PlygroundError(
-            f"the move network has no features for {game.spec}: give SB3 its own MlpPolicy"
+            f"the move network has no features for {game.spec}: use the policy mlp or cnn"
         )
     cells = math.prod(game.observation_shape)
     return PlainBoardEncoder(

@@ -1,4 +1,4 @@
-"""SB3 models whose policy is the move network."""
+"""SB3 models whose policy is the move network, an MLP or a CNN."""
 
 from typing import Any
 
@@ -8,10 +8,12 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from plyground.agents.profile import profile_of, shipped_games_with
-from plyground.agents.sb3.features import make_encoder
+from plyground.agents.sb3.features import has_features, make_encoder
 from plyground.agents.sb3.network import MaskableMovePolicy, MoveExtractor, MovePolicy, MoveQPolicy
+from plyground.agents.sb3.raw_network import RawExtractor
 from plyground.agents.sb3.torch_agent import game_of
 from plyground.agents.sb3.weights import BLOCK, GAME_ATTRIBUTE
+from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_choice, check_integer
 from plyground.support.spec import load_object
 
@@ -25,17 +27,26 @@ MAX_WIDTH = 1024
 
 
 def make_model(
-    env: VecEnv, algorithm: str = "maskable_ppo", *, width: int = 32, **settings: Any
+    env: VecEnv,
+    algorithm: str = "maskable_ppo",
+    *,
+    policy: str | None = None,
+    width: int = 32,
+    **settings: Any,
 ) -> BaseAlgorithm:
     """A model for an env from `make_sb3`. `settings` go to the algorithm's class.
 
     Args:
         algorithm: `maskable_ppo`, `ppo`, `a2c` or `dqn`.
+        policy: `features` is the move network; `mlp` and `cnn` see only the observation. The
+            default is `features` where the game has any, and otherwise `mlp`.
         width: Of the network's first layers: a multiple of 32.
     """
     check_choice("algorithm", algorithm, ALGORITHMS)
     game = game_of(env)
-    make_encoder(game)
+    if policy is None:
+        policy = "features" if has_features(game) else "mlp"
+    check_choice("policy", policy, ("features", "mlp", "cnn"))
     if algorithm == "dqn" and not game.allows_every_action:
         suited = shipped_games_with(lambda other: other.allows_every_action).replace(",", " and")
         raise PlygroundError(
@@ -44,15 +55,26 @@ def make_model(
         )
     if check_integer("width", width, BLOCK, MAX_WIDTH) % BLOCK:
         raise PlygroundError(f"width must be a multiple of {BLOCK}, not {width}")
-    simplify = profile_of(game).network_game
-    spec = game.spec if simplify is None else load_object(simplify)(game)
+    kind, policy_class = ALGORITHMS[algorithm]
+    extractor: Any
+    if policy == "features":
+        extractor, given = MoveExtractor, {"game": _network_game(game)}
+    else:
+        policy_class, extractor, given = "MlpPolicy", RawExtractor, {"policy": policy}
     network = {
-        "features_extractor_class": MoveExtractor,
-        "features_extractor_kwargs": {"game": spec, "width": width},
+        "features_extractor_class": extractor,
+        "features_extractor_kwargs": given | {"width": width},
         "net_arch": [],
         **(settings.pop("policy_kwargs", None) or {}),
     }
-    kind, policy = ALGORITHMS[algorithm]
-    model: BaseAlgorithm = kind(policy, env, policy_kwargs=network, **{"device": "cpu"} | settings)
+    settings = {"device": "cpu"} | settings
+    model: BaseAlgorithm = kind(policy_class, env, policy_kwargs=network, **settings)
     setattr(model, GAME_ATTRIBUTE, str(game.identity))
     return model
+
+
+def _network_game(game: Game) -> str:
+    """The spec that the move network is built for. A game without features is refused."""
+    make_encoder(game)
+    simplify = profile_of(game).network_game
+    return game.spec if simplify is None else str(load_object(simplify)(game))

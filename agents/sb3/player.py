@@ -142,7 +142,7 @@ class MoveAgent(CompiledAgent):
             stream=new_stream(0),
         )
         super().__init__(game, scorer)
-        self.weights = weights
+        self.weights, self.temperature = weights, temperature
 
     def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
         scores = np.empty((len(observations), self.game.action_count))

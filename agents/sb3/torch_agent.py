@@ -2,17 +2,21 @@
 
 import copy
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from torch import Tensor, nn
 
 from plyground.agents.agent import SEED_MASK, Agent
 from plyground.agents.sb3.network import move_extractor
+from plyground.agents.sb3.normalization import Normalize, of_wrapper, saw_normalized
 from plyground.agents.sb3.player import MoveAgent, chances, pick_each
-from plyground.agents.sb3.weights import GAME_ATTRIBUTE, check_same_game
+from plyground.agents.sb3.raw_network import RAW_POLICIES, RawExtractor, build_network, raw_weights
+from plyground.agents.sb3.weights import GAME_ATTRIBUTE, Weights, check_same_game
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -68,6 +72,26 @@ class TorchAgent(Agent):
         return np.where(masks, np.nan_to_num(scores).astype(float), -np.inf)
 
 
+class RawAgent(TorchAgent):
+    """An `mlp` or a `cnn`. `source` names the weights if they are refused."""
+
+    def __init__(self, game: Game, weights: Weights, temperature: float, source: Path) -> None:
+        super().__init__(game, build_network(source, weights, game), temperature)
+        self.weights = weights
+
+
+def behind(normalize: Normalize | None, agent: Agent, owner: object) -> Agent:
+    """The agent, shown observations as `VecNormalize` showed them in training."""
+    if normalize is None:
+        return agent
+    if not isinstance(agent, TorchAgent):
+        raise PlygroundError(
+            f"{owner} is a move network, which reads the true board and so cannot work behind "
+            "VecNormalize: set norm_obs=False, or use the policy mlp or cnn"
+        )
+    return TorchAgent(agent.game, nn.Sequential(normalize, agent.network), agent.temperature)
+
+
 class _PolicyScores(nn.Module):
     """An actor's logits, or the action values of DQN or QR-DQN."""
 
@@ -94,7 +118,7 @@ class _PolicyScores(nn.Module):
 def as_agent(
     model: BaseAlgorithm, game: str | Game | None = None, *, temperature: float = 0.0
 ) -> Agent:
-    """An agent with a copy of the model's policy as it is now.
+    """An agent with a copy of the model's policy, and of any `VecNormalize` statistics.
 
     Args:
         game: By default that of the model's env, or else the one that it was saved with.
@@ -110,15 +134,37 @@ def as_agent(
     if getattr(model, GAME_ATTRIBUTE, played.spec) != played.spec:
         check_same_game("the model", getattr(model, GAME_ATTRIBUTE), played)
     agent = policy_agent(model.policy, played, check_number("temperature", temperature, 0))
+    agent = behind(_normalization(model), agent, "the model")
     agent.name = "sb3"
     return agent
+
+
+def _normalization(model: Any) -> Normalize | None:
+    if (wrapper := model.get_vec_normalize_env()) is not None:
+        return of_wrapper(wrapper)
+    is_off_policy = isinstance(model, OffPolicyAlgorithm)
+    if saw_normalized(model._last_obs, model._last_original_obs, is_off_policy):
+        raise PlygroundError(
+            "the model trained behind VecNormalize, and cannot play without its statistics: "
+            "load it with env=VecNormalize.load(PATH, env)"
+        )
+    return None
 
 
 def policy_agent(policy: Any, game: Game, temperature: float, owner: object = "the model") -> Agent:
     check_spaces(owner, policy.observation_space.shape, getattr(policy.action_space, "n", 0), game)
     if (extractor := move_extractor(policy)) is not None:
         return MoveAgent(game, extractor.weights(), temperature)
+    if (weights := _raw_weights_of(policy)) is not None:
+        return RawAgent(game, weights, temperature, Path(str(owner)))
     return TorchAgent(game, _PolicyScores(policy), temperature)
+
+
+def _raw_weights_of(policy: Any) -> Weights | None:
+    is_ours = type(policy) in RAW_POLICIES and policy.features_extractor_class is RawExtractor
+    if not is_ours:
+        return None
+    return raw_weights({name: each.cpu().numpy() for name, each in policy.state_dict().items()})
 
 
 def check_spaces(owner: object, shape: Sequence[int] | None, actions: int, game: Game) -> None:

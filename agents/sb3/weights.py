@@ -1,4 +1,4 @@
-"""The move network's weights, and their file."""
+"""A policy's weights, and their file."""
 
 import contextlib
 from pathlib import Path
@@ -14,7 +14,9 @@ from plyground.envs.registry import build_game
 from plyground.support.errors import PlygroundError
 from plyground.support.tensor_files import TensorFormat
 
-FORMAT = TensorFormat("sb3 policy", 1)
+FORMAT = TensorFormat("sb3 policy", 2)
+# Version 2 added `mlp` and `cnn`. A move network is still written so that any release reads it.
+_MOVE_FORMAT = TensorFormat(FORMAT.name, 1)
 # A width is a multiple of this: the outputs that the compiled network sums at a time.
 BLOCK = 32
 # The attribute of an SB3 model, and so the key in its `.zip`, that holds its game's spec.
@@ -38,13 +40,19 @@ def layer_shapes(encoder: FeatureEncoder, width: int) -> dict[str, tuple[int, in
 
 
 def save_weights(path: Path, weights: Weights, game: Game, **notes: Any) -> None:
-    FORMAT.save(path, weights, game=str(game.identity), **notes)
+    written = FORMAT if is_raw(weights) else _MOVE_FORMAT
+    written.save(path, weights, game=str(game.identity), **notes)
 
 
 def load_weights(path: Path, game: Game) -> Weights:
     tensors, notes = FORMAT.load(path)
     check_same_game(path, notes.get("game"), game)
-    return check_weights(path, tensors, game)
+    return tensors
+
+
+def is_raw(weights: Weights) -> bool:
+    """Whether these are the weights of an `mlp` or a `cnn`, and not of a move network."""
+    return any(name.startswith("layers.") for name in weights)
 
 
 def check_weights(path: Path, tensors: Weights, game: Game) -> Weights:

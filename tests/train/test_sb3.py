@@ -58,6 +58,41 @@ def test_a_run_saves_one_policy_for_us_and_for_sb3(tmp_path, game, algorithm):
     np.testing.assert_allclose(ours[rows, actions], ours.max(1), atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("game", "policy", "algorithm"),
+    [
+        ("connect_four", "mlp", "maskable_ppo"),
+        ("othello", "cnn", "maskable_ppo"),
+        pytest.param("connect_four:rows=5,columns=9", "cnn", "ppo", marks=pytest.mark.slow),
+        ("dice", "cnn", "dqn"),
+        ("tsp:cities=5", "cnn", "a2c"),
+        ("python:class=examples.kalah.Kalah", None, "maskable_ppo"),
+    ],
+)
+def test_a_raw_policy_learns_any_game_and_plays_as_in_sb3(tmp_path, game, policy, algorithm):
+    flags = ["--game", game, "--algorithm", algorithm, *(["--policy", policy] if policy else [])]
+    train(tmp_path, *TINY, "--stages=1", "--steps=512", "--width=32", *flags)
+    assert json.loads((tmp_path / "options.json").read_text())["options"]["policy"] == (
+        policy or "mlp"
+    )
+    observations, masks = positions(game, steps=4)
+    model = ALGORITHMS[algorithm][0].load(tmp_path / "model.zip")
+    masked = {"action_masks": masks} if algorithm == "maskable_ppo" else {}
+    theirs = model.predict(observations, deterministic=True, **masked)[0]
+    is_legal = masks[np.arange(len(masks)), theirs] == 1
+    assert is_legal.any()
+    for path in (tmp_path, tmp_path / "model.zip"):
+        ours = plyground.make_agent(f"sb3:path={path}", game).act_batch(observations, masks)
+        assert (ours == theirs)[is_legal].all()
+
+
+def test_the_stored_raw_policy_still_plays():
+    folder = ROOT / "tests" / "formats" / "sb3-mlp-v2"
+    for path in (folder, folder / "model.zip"):
+        result = plyground.grade("tic_tac_toe", f"sb3:path={path}")
+        assert result.details["first_win_against_random"] == pytest.approx(0.8646, abs=1e-3)
+
+
 def test_tensorboard_shows_what_the_manual_says(tmp_path, capsys):
     result = train(tmp_path, "--game=tic_tac_toe", "--preset=smoke", "--opponents", "tactical")
     events = EventAccumulator(str(tmp_path / "events")).Reload()
@@ -78,6 +113,7 @@ def test_tensorboard_shows_what_the_manual_says(tmp_path, capsys):
     "flags",
     [
         ["--game=connect_four", "--opponents", "tactical"],
+        ["--game=connect_four", "--policy=mlp", "--width=32"],
         ["--game=coin_arena", "--algorithm=dqn", "--rollout=2", "--steps=512"],
     ],
 )

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
+from plyground.agents.sb3.agent import agent_with
 from plyground.agents.sb3.callback import SNAPSHOT_NAME
-from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.pool import SnapshotPool
-from plyground.agents.sb3.weights import check_same_game, check_weights, under
+from plyground.agents.sb3.weights import check_same_game, under
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.support.tensor_files import TensorFormat
@@ -38,13 +38,10 @@ def save_checkpoint(
         tensors[f"policy.{name}"] = parameter.detach().numpy()
         for key, value in states.get(parameter, {}).items():
             tensors[f"adam.{name}.{key}"] = value.numpy()
-    for index, (_, agent) in enumerate(pool.snapshots):
-        weights = cast(MoveAgent, agent).weights
-        tensors |= {f"snapshot.{index}.{name}": each for name, each in weights.items()}
-    snapshots = [
-        {"step": step, "temperature": cast(MoveAgent, agent).policy.temperature}
-        for step, agent in pool.snapshots
-    ]
+    snapshots = []
+    for index, (step, agent) in enumerate(cast(Any, pool.snapshots)):
+        tensors |= {f"snapshot.{index}.{name}": each for name, each in agent.weights.items()}
+        snapshots.append({"step": step, "temperature": agent.temperature})
     FORMAT.save(path, tensors, game=game.spec, tally=tally._asdict(), snapshots=snapshots)
 
 
@@ -72,8 +69,7 @@ def load_checkpoint(path: Path, model: BaseAlgorithm, pool: SnapshotPool, game: 
     except (KeyError, TypeError, ValueError):
         raise PlygroundError(f"{path} is damaged: its header is incomplete") from None
     for index, (step, temperature) in enumerate(snapshots):
-        weights = check_weights(path, under(f"snapshot.{index}.", tensors), game)
-        agent = MoveAgent(game, weights, temperature)
+        agent = agent_with(path, under(f"snapshot.{index}.", tensors), game, temperature)
         agent.name = SNAPSHOT_NAME
         pool.add(agent, step)
     model.num_timesteps = tally.steps

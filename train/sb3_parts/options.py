@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from plyground.agents.profile import profile_of
+from plyground.agents.sb3.features import has_features
 from plyground.agents.sb3.pool import MAX_SNAPSHOTS
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer, check_number
@@ -23,6 +24,9 @@ class Options(RunOptions):
     """A game's name or spec."""
     algorithm: Literal["maskable_ppo", "ppo", "a2c", "dqn"] = "maskable_ppo"
     """dqn suits only dice and the coin arena, where every action is legal."""
+    policy: Literal["features", "mlp", "cnn"] | None = None
+    """features is the move network, on hand-made features. mlp and cnn see only the observation,
+    and so serve as baselines. By default features, or mlp for a game that has none."""
     steps: int | None = None
     """The learner's moves in all, rounded up to whole rollouts."""
     stages: int | None = None
@@ -91,12 +95,16 @@ class Options(RunOptions):
     def tuned(self) -> Any:
         """These options with no None left."""
         game = make_game(self.game)
-        usual = {**_COMMON, **profile_of(game).training.get(self.trainer, {})}
+        policy = self.policy or ("features" if has_features(game) else "mlp")
+        by_game = profile_of(game).training
+        usual = {**_COMMON, **by_game.get(self.trainer, {}), "policy": policy}
+        usual |= {**_BY_POLICY.get(policy, {}), **by_game.get(f"{self.trainer} {policy}", {})}
         usual |= _BY_ALGORITHM.get(self.algorithm, {})
         if self.preset == "smoke":
             usual |= _SMOKE
         elif self.preset == "long":
-            usual |= {"steps": _LONG_STEPS * usual["steps"], "stages": 100, "width": 64}
+            usual |= {"steps": _LONG_STEPS * usual["steps"], "stages": 100}
+            usual["width"] = 256 if policy == "mlp" else 64
             usual["snapshot_every"] *= 4
         opponents = usual["opponents"] if self.opponents is None else self.opponents
         usual["self_play"] = 0.5 if opponents else 1.0
@@ -154,6 +162,10 @@ _COMMON: dict[str, Any] = {
     "gae_lambda": 0.8,
     "reward_scale": 1.0,
     "match_games": 100,
+}
+_BY_POLICY: dict[str, dict[str, Any]] = {
+    "mlp": {"width": 192, "learning_rate": 3e-3},
+    "cnn": {"width": 32, "learning_rate": 2e-3},
 }
 _BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "a2c": {"envs": 256, "rollout": 5},

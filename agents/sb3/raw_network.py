@@ -1,0 +1,101 @@
+"""The `mlp` and `cnn` networks, which see the game's observation and nothing else."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.dqn.policies import DQNPolicy
+from torch import Tensor, nn
+
+from plyground.agents.sb3.weights import FORMAT, Weights, under
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError
+
+# SB3's own `MlpPolicy` classes, which put their heads on these networks.
+RAW_POLICIES = (MaskableActorCriticPolicy, ActorCriticPolicy, DQNPolicy)
+MAX_WEIGHTS = 50_000_000
+_CNN_FEATURES = 128
+
+
+class _Image(nn.Module):
+    """From (rows, columns, planes) to torch's order. Fewer axes make an image of one plane."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        rows, columns = (1, *shape[:2])[-2:]
+        self.shape = (rows, columns, math.prod(shape[2:]))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+
+
+def _hidden_layers(
+    shape: tuple[int, ...], policy: str, width: int, device: str = "cpu"
+) -> tuple[nn.Sequential, int]:
+    """The layers that the scores and the value share, and the number of their outputs."""
+    if policy == "mlp":
+        first = nn.Linear(math.prod(shape), width, device=device)
+        second = nn.Linear(width, width, device=device)
+        return nn.Sequential(nn.Flatten(), first, nn.ReLU(), second, nn.ReLU()), width
+    image = _Image(shape)
+    rows, columns, planes = image.shape
+    layers = nn.Sequential(image)
+    for inputs in (planes, width):
+        layers.extend([nn.Conv2d(inputs, width, 3, padding=1, device=device), nn.ReLU()])
+    dense = nn.Linear(rows * columns * width, _CNN_FEATURES, device=device)
+    return layers.extend([nn.Flatten(), dense, nn.ReLU()]), _CNN_FEATURES
+
+
+# An SB3 `.zip` names its extractor's class, so this one stays in this module.
+class RawExtractor(BaseFeaturesExtractor):
+    def __init__(self, observation_space: spaces.Box, policy: str, width: int) -> None:
+        planned, outputs = _hidden_layers(observation_space.shape, policy, width, "meta")
+        if (count := sum(each.numel() for each in planned.parameters())) > MAX_WEIGHTS:
+            raise PlygroundError(
+                f"the {policy} for observations of shape {observation_space.shape} would have "
+                f"{count:,} weights, and the limit is {MAX_WEIGHTS:,}: lower the width"
+            )
+        super().__init__(observation_space, outputs)
+        self.layers = _hidden_layers(observation_space.shape, policy, width)[0]
+
+    def forward(self, observations: Tensor) -> Tensor:
+        features: Tensor = self.layers(observations)
+        return features
+
+
+def raw_weights(state: Weights) -> Weights | None:
+    """The tensors that choose a move, out of an SB3 policy's. None if it has further layers."""
+    is_q = "q_net.q_net.0.weight" in state
+    extractor, head = ("q_net.", "q_net.q_net.0.") if is_q else ("pi_", "action_net.")
+    if under("q_net.q_net.2." if is_q else "mlp_extractor.policy_net.", state):
+        return None
+    parts = {"layers": f"{extractor}features_extractor.layers.", "scores": head}
+    return {
+        f"{part}.{name}": tensor.copy()
+        for part, prefix in parts.items()
+        for name, tensor in under(prefix, state).items()
+    }
+
+
+def build_network(path: Path, weights: Weights, game: Game) -> nn.Module:
+    """The network that gives each action's score. Its kind and width follow from the weights."""
+    width = len(FORMAT.check_tensor(path, weights, "layers.1.bias", np.float32, (-1,)))
+    if not width:
+        raise PlygroundError(f"{path} is damaged: its width is 0")
+    policy = "cnn" if "layers.6.bias" in weights else "mlp"
+    # On the meta device a new layer draws no numbers from the user's generator.
+    layers, outputs = _hidden_layers(game.observation_shape, policy, width, "meta")
+    network = nn.Sequential()
+    network.add_module("layers", layers)
+    network.add_module("scores", nn.Linear(outputs, game.action_count, device="meta"))
+    state = {
+        name: torch.tensor(FORMAT.check_tensor(path, weights, name, np.float32, tuple(each.shape)))
+        for name, each in network.state_dict().items()
+    }
+    network.load_state_dict(state, assign=True)
+    return network
