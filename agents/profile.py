@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from plyground.envs.game import Game
@@ -44,6 +45,8 @@ class Profile:
             times longer one more takes. With it, `best` turns exact as soon as it has time to.
         puzzle_plies: The lengths of random games after which the solver is quick. With them, a
             board game is graded by its blunders in such positions.
+        graded_positions: A file of positions from good play, with what each move loses there. With
+            it, the game is also graded by `move_loss`.
         grader: `function(probe, samples)`, for another kind of grade.
         can_grade: `function(game)`, false where the game's options are beyond the grade's limits.
         master_games: `function(path, **filters)`, which reads the game's own kinds of archive for
@@ -51,7 +54,7 @@ class Profile:
         features: `factory(game)`, for the inputs of `train sb3`'s network.
         network_game: `function(game)`: the spec of a simpler game that has the same features.
         baselines: Specs of agents that a learner is measured against, beside the generic ones.
-        training: By trainer, the defaults of its options.
+        training: By trainer, the defaults of its options. `sb3 mlp` and `sb3 cnn` add to `sb3`.
     """
 
     agents: Mapping[str, Factory] = field(default_factory=dict)
@@ -62,6 +65,7 @@ class Profile:
     solver: Factory = "plyground.agents.search.exact:make_board_solver"
     solver_reach: tuple[float, float] | None = None
     puzzle_plies: range | None = None
+    graded_positions: Path | None = None
     grader: Factory | None = None
     can_grade: Factory | None = None
     master_games: Factory | None = None

@@ -41,8 +41,10 @@ def _report(result: Mapping[str, Any], run: Run) -> None:
         ]
         print()
         print_table(("against", "games", f"the policy's {measure} (95% interval)"), rows)
-    if grade := result["grade"]:
-        print(f"\n{grade['measure'].replace('_', ' ').capitalize()}: {grade['value']:.4f}")
+    if result["grade"]:
+        print()
+    for grade in filter(None, (result["grade"], result["move_loss"])):
+        print(f"{grade['measure'].replace('_', ' ').capitalize()}: {grade['value']:.4f}")
     agent = shlex.quote(format_spec("sb3", {"path": run.folder}))
     print(f"\nThe policy is in {run.model_path}, and SB3's own file is beside it. Next:")
     print(f"  {run.tensorboard_command}")

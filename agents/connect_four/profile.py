@@ -1,15 +1,29 @@
 """What agents, trainers and commands know about Connect Four."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from plyground.agents.profile import Page, Profile
 from plyground.envs.game import Game
 
+# A network that sees only the board has to learn what a threat is. A short horizon ties a loss to
+# the block that it missed. Its snapshots seldom block, so it also meets a search that always does.
+_RAW = {
+    "steps": 4_000_000,
+    "opponents": ("alphabeta:depth=2,eval=none",),
+    "gamma": 0.9,
+    "gae_lambda": 0.5,
+    "exploration": 0.15,
+    "opening_plies": 2,
+    "epochs": 2,
+    "rollout": 8,
+}
 _USUAL = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_threats"},
     default_evaluator="threats",
     solver=f"{__package__}.solver:make_solver",
     solver_reach=(33, 1.6),
+    graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
     puzzle_plies=range(16, 34),
     features=f"{__package__}.features:make_encoder",
     training={
@@ -22,7 +36,9 @@ _USUAL = Profile(
             "learning_rate": 4e-3,
             "exploration": 0.06,
             "gamma": 0.98,
-        }
+        },
+        "sb3 mlp": _RAW,
+        "sb3 cnn": _RAW | {"steps": 1_500_000, "epochs": 1},
     },
     page=Page(
         "Connect Four",

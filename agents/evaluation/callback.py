@@ -6,7 +6,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, Self
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.grading.grade import check_gradable, grade
+from plyground.agents.evaluation.grading.grade import (
+    MOVE_LOSS,
+    check_gradable,
+    grade,
+    has_move_loss,
+)
 from plyground.agents.evaluation.grading.probe import Grade
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.play.entrants import name_agents
@@ -34,7 +39,8 @@ class MatchCallback:
         opponents: One, several, or a mapping from names to them.
         log: A folder for TensorBoard's events, or a writer.
         every: Calls do nothing until the step reaches the next multiple of this.
-        grade: Also log the distance from perfect play, and keep it in `last_grade`.
+        grade: Also log the distance from perfect play, and keep it in `last_grade`. Where the
+            game has `move_loss`, that is logged too.
         options: Passed on to `match`. By default it runs on the calling thread.
     """
 
@@ -83,6 +89,9 @@ class MatchCallback:
         if self._grades:
             self.last_grade = grade(self._game, agent)
             self._log("grade", _grade_scalars(self.last_grade), step)
+            if has_move_loss(self._game):
+                by_phase = grade(self._game, agent, measure=MOVE_LOSS)
+                self._log("grade", _grade_scalars(by_phase), step)
         self._writer.flush()
         return results
 

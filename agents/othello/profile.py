@@ -1,6 +1,7 @@
 """What agents, trainers and commands know about Othello."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from plyground.agents.profile import Page, Profile
 from plyground.envs.game import Game
@@ -21,7 +22,8 @@ _USUAL = Profile(
     learned_evaluator="nn",
     priors={"imitation": f"{__package__}.imitation.predictor:load_predictor"},
     # It has no `solver_reach`: the selective search of `best` turns exact by itself.
-    solver=f"{__package__}.endgame.guided:make_endgame",
+    solver=f"{__package__}.endgame.solver:make_endgame",
+    graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
     puzzle_plies=range(47, 55),
     master_games=f"{__package__}.master_games:read_transcripts",
     features=f"{__package__}.features:make_encoder",

@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from tyro.conf import Positional, arg
 
@@ -20,6 +20,9 @@ class Options:
     """othello, connect_four, tic_tac_toe, dice or tsp."""
     agent: Annotated[Positional[str], arg(metavar="AGENT")]
     """A spec, such as alphabeta:depth=4."""
+    measure: Literal["blunder_rate", "move_loss"] | None = None
+    """At Connect Four and Othello. blunder_rate, the default, takes late positions of random games.
+    move_loss takes positions of good play, and reports the opening, middle game and endgame."""
     samples: int | None = None
     """Positions at Connect Four and Othello (1000), and tours at tsp (200). Where no exact figure
     is possible: games at dice (10000), and tries of each position at tic-tac-toe (128)."""
@@ -36,6 +39,11 @@ def main(arguments: Sequence[str]) -> None:
     # What a user's agent prints is no part of the result.
     with contextlib.redirect_stdout(sys.stderr):
         result = grade(
-            options.game, options.agent, samples=options.samples, seed=options.seed, progress=True
+            options.game,
+            options.agent,
+            measure=options.measure,
+            samples=options.samples,
+            seed=options.seed,
+            progress=True,
         )
     print(json.dumps(result.to_dict()) if options.json else result)

@@ -13,7 +13,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from plyground.agents.evaluation.callback import MatchCallback
-from plyground.agents.evaluation.grading.grade import grade, has_grade
+from plyground.agents.evaluation.grading.grade import MOVE_LOSS, grade, has_grade, has_move_loss
 from plyground.agents.evaluation.match import match
 from plyground.agents.opponents import AgentFactory
 from plyground.agents.sb3.callback import SelfPlayCallback
@@ -63,6 +63,7 @@ class Training:
         self.model: Any = make_model(
             self.env,
             options.algorithm,
+            policy=options.policy,
             width=options.width,
             seed=_small_seed(options.seed, _WEIGHTS),
             **_algorithm_settings(options),
@@ -187,7 +188,10 @@ class Training:
             entry = {"opponent": rival, "games": games, "measure": result.judged_by}
             matches.append(entry | {"value": value, "interval": interval})
         graded = grade(self.game, agent).to_dict() if self.is_graded else None
-        return {"matches": matches, "grade": graded}
+        by_phase = None
+        if self.is_graded and has_move_loss(self.game):
+            by_phase = grade(self.game, agent, measure=MOVE_LOSS).to_dict()
+        return {"matches": matches, "grade": graded, MOVE_LOSS: by_phase}
 
 
 class _Watch(BaseCallback):

@@ -21,7 +21,6 @@ from plyground.envs.state import State
 from plyground.support.console import Progress
 
 DEFAULT_POSITIONS = 1000
-_BATCH = 50
 
 
 class Puzzle(NamedTuple):
@@ -107,10 +106,7 @@ def grade_blunders(probe: Probe, samples: int | None) -> Grade:
     observations = np.array([puzzle.observation for puzzle in puzzles])
     values = np.array([puzzle.values for puzzle in puzzles])
     masks = np.isfinite(values).astype(np.int8)
-    batches = (slice(start, start + _BATCH) for start in range(0, count, _BATCH))
-    actions = np.concatenate(
-        [probe.ask(observations[rows], masks[rows], histories[rows]) for rows in batches]
-    )
+    actions = probe.ask_in_batches(observations, masks, histories)
 
     best, chosen = np.nanmax(values, axis=1), values[np.arange(count), actions]
     blunders, losses = int((np.sign(chosen) < np.sign(best)).sum()), best - chosen

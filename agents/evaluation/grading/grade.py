@@ -8,16 +8,18 @@ from plyground.agents.registry import make_agent
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.console import Progress
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_choice, check_integer
 from plyground.support.spec import load_object
 
 MAX_SAMPLES = 1_000_000
+BLUNDER_RATE, MOVE_LOSS = "blunder_rate", "move_loss"
+_BY_BLUNDERS = "plyground.agents.evaluation.grading.blunders:grade_blunders"
+_BY_MOVE_LOSS = "plyground.agents.evaluation.grading.move_loss:grade_move_loss"
 
 
 def _grader(game: Game) -> Factory | None:
     profile = profile_of(game)
-    by_blunders = "plyground.agents.evaluation.grading.blunders:grade_blunders"
-    return profile.grader or (by_blunders if profile.puzzle_plies else None)
+    return profile.grader or (_BY_BLUNDERS if profile.puzzle_plies else None)
 
 
 def has_grade(game: Game) -> bool:
@@ -26,16 +28,35 @@ def has_grade(game: Game) -> bool:
     return _grader(game) is not None and (check is None or load_object(check)(game))
 
 
+def has_move_loss(game: Game) -> bool:
+    return profile_of(game).graded_positions is not None
+
+
 def check_gradable(game: Game) -> None:
     if _grader(game) is None:
         choices = shipped_games_with(_grader)
         raise PlygroundError(f"{game.spec} has no grade; valid choices: {choices}")
 
 
+def _choose_grader(game: Game, measure: str | None) -> Factory | None:
+    if measure is None:
+        check_gradable(game)
+        return _grader(game)
+    if measure == BLUNDER_RATE and _grader(game) == _BY_BLUNDERS:
+        return _BY_BLUNDERS
+    if measure == MOVE_LOSS and has_move_loss(game):
+        return _BY_MOVE_LOSS
+    check_choice("measure", measure, (BLUNDER_RATE, MOVE_LOSS))
+    raise PlygroundError(
+        f"{game.spec} is not graded by {measure}; these are: {shipped_games_with(has_move_loss)}"
+    )
+
+
 def grade(
     game: str | Game,
     agent: str | Agent,
     *,
+    measure: str | None = None,
     samples: int | None = None,
     seed: int = 0,
     progress: bool = False,
@@ -43,13 +64,15 @@ def grade(
     """Measure how far an agent is from perfect play. It plays on the calling thread.
 
     Args:
+        measure: At Connect Four and Othello: `blunder_rate`, the default, or `move_loss`, which
+            takes positions of good play from every phase of the game.
         samples: Positions at Connect Four and Othello, and tours at `tsp`. Where no exact figure is
             possible: games at dice, and tries of each position at tic-tac-toe.
         seed: Chooses the positions, and seeds the agent.
         progress: Show progress on standard error.
     """
     game = make_game(game)
-    check_gradable(game)
+    grader = _choose_grader(game, measure)
     if samples is not None:
         samples = check_integer("samples", samples, 2, MAX_SAMPLES)
     seed = check_integer("seed", seed, 0)
@@ -58,7 +81,7 @@ def grade(
         with reporting_failures(player), Progress("grading", None, shown=progress) as bar:
             player.prepare()
             probe = Probe(game, player, seed, bar)
-            result: Grade = load_object(_grader(game))(probe, samples)
+            result: Grade = load_object(grader)(probe, samples)
         return result
     finally:
         if player is not agent:

@@ -22,6 +22,7 @@ History = tuple[int, ...]
 
 # An agent that gives one answer under this many seeds, everywhere, counts as deterministic.
 PROBES = 8
+_BATCH = 50
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Grade:
     """An agent's distance from perfect play, which has a `value` of 0.
 
     Attributes:
-        measure: `exploitability`, `regret`, `blunder_rate` or `gap`.
+        measure: `exploitability`, `regret`, `blunder_rate`, `move_loss` or `gap`.
         interval: 95%; both ends are `value` where that is exact.
         samples: The games, tries of each position, or positions behind an estimate; 0 if exact.
         details: Further figures by name, which depend on the game.
@@ -96,6 +97,15 @@ class Probe:
             )
         self._count(len(masks) * agent.stateless)
         return actions
+
+    def ask_in_batches(
+        self, observations: Array, masks: Array, histories: Sequence[History]
+    ) -> Words:
+        """`ask`, a few rows at a time, so that the progress of a slow agent shows."""
+        batches = (slice(start, start + _BATCH) for start in range(0, len(masks), _BATCH))
+        return np.concatenate(
+            [self.ask(observations[rows], masks[rows], histories[rows]) for rows in batches]
+        )
 
     def act(self, observation: Array, mask: Array) -> int:
         self._count(1)
