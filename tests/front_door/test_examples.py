@@ -40,6 +40,37 @@ def test_examples_train_in_a_process_of_their_own(name):
 
 
 @pytest.mark.slow
+def test_rllib_learns_with_masks(ray_address, monkeypatch, tmp_path):
+    # The script joins the tests' cluster, and like it keeps to the loopback address.
+    monkeypatch.setenv("RAY_ADDRESS", ray_address)
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "")
+    # RLlib writes its logs into the home folder.
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    output = run_python("examples/rllib_masked_ppo.py", first_on_path=[OLD_GYMNASIUM])
+    assert mean_return(output) > 0.3
+
+
+def selfplay_score(monkeypatch, capsys, *flags):
+    monkeypatch.setattr("sys.argv", ["selfplay_ppo.py", *flags])
+    runpy.run_path(str(ROOT / "examples" / "selfplay_ppo.py"), run_name="__main__")
+    return float(re.search(r"([\d.]+)% \(", capsys.readouterr().out)[1])
+
+
+def test_self_play_ppo_is_short_and_learns(monkeypatch, capsys):
+    assert len((ROOT / "examples" / "selfplay_ppo.py").read_text().splitlines()) < 150
+    flags = "--game=tic_tac_toe", "--steps=100000", "--opponent=random"
+    assert selfplay_score(monkeypatch, capsys, *flags) > 75
+
+
+@pytest.mark.slow
+def test_self_play_ppo_beats_tactical_at_connect_four(monkeypatch, capsys):
+    assert selfplay_score(monkeypatch, capsys) >= 80
+
+
+@pytest.mark.slow
 def test_the_gymnasium_tests_pass_on_the_oldest_gymnasium():
     path = {"first_on_path": [OLD_GYMNASIUM]}
     version = run_python("-c", "import gymnasium; print(gymnasium.__version__)", **path)
