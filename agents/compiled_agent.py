@@ -82,11 +82,16 @@ class CompiledAgent(Agent):
             row_seeds = self._next_seeds(count) if seeds is None else as_seeds(seeds)
             if len(masks) != count or row_seeds.shape != (count,):
                 raise PlygroundError(f"{count} observations need as many action masks and seeds")
-            refused = _choose_all(self.policy, boards, masks, row_seeds, actions, costs)
+            refused = self._choose(boards, masks, row_seeds, actions, costs)
         if refused >= 0:
             where = f" in row {refused}" if count > 1 else ""
             raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
         return actions
+
+    def _choose(
+        self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
+    ) -> int:
+        return choose_all(self.policy, boards, masks, seeds, actions, costs)
 
     def prepare(self) -> None:
         shape = self.game.observation_shape
@@ -127,7 +132,7 @@ def _fill_seeds(seeds: Words, first: int) -> None:
 
 
 @kernel
-def _choose_all(
+def choose_all(
     policy: KernelPolicy,
     observations: Array,
     masks: Bytes,

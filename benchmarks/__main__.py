@@ -20,6 +20,7 @@ NAMES = sorted(
 # benchmark -> its flag for public data, and the folder of the reference data that it wants
 DATA = {
     "solvers": ("--pons", "connect4"),
+    "endgames": ("--ffo", "othello/ffo"),
     "tours": ("--tsplib", "tsplib"),
     "imitation": ("--games", "othello/wthor"),
 }

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
@@ -20,12 +19,7 @@ GAME = plyground.make_game("othello")
 
 @dataclass(frozen=True)
 class Options:
-    """Measure move generation, search, the solver, self-play and start-up."""
-
-    ffo: Path | None = None
-    """fforum-40-59.obf, to time the solver on its first five positions."""
-    long: bool = False
-    """Also solve positions 45 to 49."""
+    """Measure move generation, search, self-play and start-up."""
 
 
 def timed(work):
@@ -53,24 +47,15 @@ def game_positions(spec, games):
             state = state.play(rng.choice(state.legal_actions()) if ply < 8 else best)
 
 
-def search_row(label, states, spec, scores=None):
+def search_row(label, states, spec):
     agent = plyground.make_agent(spec, GAME, seed=0)
     agent.prepare()
     views = [(state.observation(), state.action_mask()) for state in states]
     found, seconds = timed(lambda: [agent.analyse(*view) for view in views])
-    if scores is not None and [each.value for each in found] != scores:
-        raise SystemExit(f"{label}: wrong scores")
     millions = sum(each.nodes for each in found) / 1e6
     depth = statistics.median(each.depth for each in found)
     speed = f"{millions / seconds:.1f} M nodes/s ({millions:.0f} M in {seconds:.1f} s)"
     return label, f"{speed}, median depth {depth:g}"
-
-
-def ffo_row(path, first):
-    lines = [line.split(";") for line in path.read_text().splitlines()[first - 40 :][:5]]
-    endgames = [GAME.parse_position(line[0]) for line in lines]
-    scores = [int(line[1].split(":")[1]) for line in lines]
-    return search_row(f"FFO {first}-{first + 4}", endgames, "perfect", scores)
 
 
 def self_play_row():
@@ -90,7 +75,7 @@ def start_up_row(label, code):
 
 
 def main():
-    options = parse_options(Options, None, "python -m benchmarks.othello")
+    parse_options(Options, None, "python -m benchmarks.othello")
     deep = "alphabeta:depth=8,eval=nn"
     states = list(game_positions("alphabeta:depth=2,eval=nn", 60))
     first_move = (
@@ -106,8 +91,6 @@ def main():
         start_up_row("import plyground", "import plyground"),
         start_up_row("first move with nn, from starting Python", first_move),
     ]
-    if options.ffo:
-        rows += [ffo_row(options.ffo, first) for first in (40, 45)[: 1 + options.long]]
     print_table(("work", "measured"), rows)
 
 

@@ -21,7 +21,7 @@ from plyground.agents.connect_four.threats import (
     safe_replies,
 )
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.ordering import ranked, take_best
+from plyground.agents.search.ordering import ranked
 from plyground.agents.search.result import SearchResult
 from plyground.agents.search.solver import Solver
 from plyground.envs.arrays import Words
@@ -44,6 +44,8 @@ CELLS = ROWS * COLUMNS
 _LEFT_SIDE = (1 << STRIDE * (COLUMNS // 2)) - 1
 # With more stones than this, a position's mirror image is seldom in the same tree.
 _STONES_TO_MIRROR = 14
+# With more, a tree is too small to share between threads.
+_STONES_TO_CLAIM = 24
 
 # The rows of `ConnectFourSolver.children`.
 _CELL, _THREATS, _REPLIES, _PRIORITY, _HASH, _ORDER = range(6)
@@ -228,7 +230,8 @@ def _test(
         count += is_open
 
     for taken in range(count):
-        column = take_best(order, taken, count)
+        height = _STONES_TO_CLAIM - stones
+        column = table.claims.take(solver.rules, Stones(own, filled), order, taken, count, height)
         nodes = budget.nodes
         value = -_test(
             solver,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.search.scratch import Scratch
+from plyground.agents.search.sharing import Claims, SearchTable
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.bits import leading_zeros, prefetch, wrapping_multiply
 from plyground.envs.compiled.kernel import kernel
@@ -30,26 +30,32 @@ def hash_key(key: int) -> int:
     return wrapping_multiply(key, _ODD_MULTIPLIER) & _KEY_MASK
 
 
-class Bounds(Scratch):
+class Bounds(SearchTable):
     """Pairs of entries: one keeps the costliest result, and one the latest.
 
     Entries of an earlier age count as empty, so a solve never depends on the ones before it.
     """
 
     entries: Words
-    age: int = 0
     shift: int = 0
+
+    def share(self, claims: Claims) -> "_SharedBounds":
+        return _SharedBounds(entries=self.entries, claims=claims)
 
     @kernel
     def begin(self, bits: int) -> None:
         """Forget all, and use `2 ** bits` entries: a small table stays in the processor's cache."""
+        self.forget()
+        self.shift = _KEY_BITS - bits
+
+    @kernel
+    def forget(self) -> None:
         if self.age == _OLDEST:
             for index in range(len(self.entries)):
                 if self.entries[index]:
                     self.entries[index] = 0
             self.age = 0
         self.age += 1
-        self.shift = _KEY_BITS - bits
 
     @kernel(inline=True)
     def _pair(self, hashed: int) -> int:
@@ -83,6 +89,14 @@ class Bounds(Scratch):
         # The age lies above the work, so one comparison weighs both.
         yields = (held >> _WORK_AT <= entry >> _WORK_AT) | (held & _IDENTITY == identity)
         self.entries[index + 1 - yields] = entry
+
+
+class _SharedBounds(Bounds):
+    """An entry is one word, so no thread ever reads half of one."""
+
+    @kernel(inline=True)
+    def forget(self) -> None:
+        """The table's owner has done that for all threads."""
 
 
 def make_bounds(bits: int) -> Bounds:

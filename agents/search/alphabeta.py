@@ -7,6 +7,7 @@ from plyground.agents.search.depth_first import INFINITY, depth_first_budget
 from plyground.agents.search.negamax import NULL_WINDOW, NegamaxSearch, negamax, negamax_fields
 from plyground.agents.search.ordering import move_to_front, shuffle_moves
 from plyground.agents.search.searcher import Searcher, search_fields
+from plyground.agents.search.team import make_searcher
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
@@ -84,11 +85,14 @@ def make_alphabeta(
     table: bool = True,
     ordering: bool = True,
     probcut: float | None = None,
+    threads: int = 1,
     **evaluator_options: object,
 ) -> Searcher:
     """Alpha-beta with iterative deepening, a transposition table and move ordering."""
     budget = depth_first_budget(depth, nodes, time)
     evaluator = make_evaluator(eval, game, evaluator_options)
+    if threads != 1 and not table:
+        raise PlygroundError("threads= needs the table, through which the threads share their work")
     can_select = bool(evaluator.selective_search) and table and ordering
     if probcut is None:
         probcut = DEFAULT_PROBCUT if can_select and depth is None and (nodes or time) else 0
@@ -99,5 +103,6 @@ def make_alphabeta(
                 "with the table and ordering on"
             )
         make_selective = load_object(evaluator.selective_search)
-        return Searcher(game, make_selective(game, budget, evaluator, probcut, exact))
-    return Searcher(game, make_search(game, budget, evaluator, exact, table, ordering))
+        return make_searcher(game, make_selective(game, budget, evaluator, probcut, exact), threads)
+    search = make_search(game, budget, evaluator, exact, table, ordering)
+    return make_searcher(game, search, threads)

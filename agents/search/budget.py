@@ -18,7 +18,7 @@ _MOST_NODES_BETWEEN_LOOKS = 4096
 class Budget(Compiled):
     """Limits of depth, nodes and time, and the count of nodes spent on the current move.
 
-    Another thread may read `nodes` to show progress.
+    Another thread may read `nodes` to show progress, or set `halted` to end the search.
     """
 
     max_depth: int = MAX_DEPTH
@@ -27,6 +27,7 @@ class Budget(Compiled):
 
     nodes: int = 0
     exhausted: bool = False
+    halted: bool = False
     started: int = 0
     node_limit: int = 0
     deadline: int = 0
@@ -69,7 +70,7 @@ class Budget(Compiled):
     def _look(self) -> bool:
         now = nanoseconds()
         self._answer_signals(now)
-        if self.nodes >= self.node_limit or now >= self.deadline:
+        if self.nodes >= self.node_limit or now >= self.deadline or self.halted:
             self.exhausted = True
             return False
         if now - self.last_look < _NANOSECONDS_BETWEEN_LOOKS:

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from plyground.agents.search.budget import MAX_DEPTH, Budget
-from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
+from plyground.agents.search.ordering import FIRST_PRIORITY, ranked
 from plyground.agents.search.result import SearchResult
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.agents.search.solver import ALL_SQUARES, Solver
+from plyground.agents.search.team import make_searcher
 from plyground.agents.search.transpositions import (
     MISSING,
     TranspositionTable,
@@ -25,6 +26,8 @@ from plyground.support.errors import PlygroundError
 _BEYOND_ANY_SCORE = 1 << 23
 _TOO_LONG = f"the solver follows a game for at most {MAX_DEPTH} plies, and this one goes on"
 _HINT_WEIGHT, _REPLY_WEIGHT = 4, 64
+# Threads share out the moves this near the root.
+_PLIES_TO_CLAIM = 12
 
 
 class BoardSolver(Solver):
@@ -93,7 +96,7 @@ def _search(
     for taken in range(count):
         if best >= goal or not solver.budget.spend():
             break
-        action = take_best(moves, taken, count)
+        action = table.claims.take(rules, position, moves, taken, count, _PLIES_TO_CLAIM - ply)
         child = rules.play(position, action)
         key = rules.key(child)
         place = table.find(key)
@@ -129,6 +132,6 @@ class SolverOnly(Search):
         """Never needed: the solver always applies, and has no limit."""
 
 
-def make_perfect(game: BoardGame) -> Searcher:
+def make_perfect(game: BoardGame, *, threads: int = 1) -> Searcher:
     """Solves every position exactly, however long that takes. Ctrl-C stops it."""
-    return Searcher(game, SolverOnly(**search_fields(game, Budget(), ALL_SQUARES)))
+    return make_searcher(game, SolverOnly(**search_fields(game, Budget(), ALL_SQUARES)), threads)

@@ -7,7 +7,8 @@ import numpy as np
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import INFINITY, DepthFirstSearch, depth_first_fields
-from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
+from plyground.agents.search.ordering import FIRST_PRIORITY, ranked
+from plyground.agents.search.sharing import DEPTH_TO_CLAIM
 from plyground.agents.search.transpositions import (
     MISSING,
     TranspositionTable,
@@ -117,15 +118,18 @@ def negamax(
     if index != MISSING:
         entry = table.entries[index]
         if entry["depth"] == depth and table.settles(index, alpha, beta):
+            # Another thread may have consulted the evaluator for it.
+            if table.is_shared:
+                search.guessed = True
             return np.float64(entry["value"])
         favourite = int(np.int64(entry["action"]))
 
     count = _list_moves(search, position, legal, depth, ply, favourite)
-    best, best_action = -INFINITY, PASS
+    best, best_action, height = -INFINITY, PASS, depth - DEPTH_TO_CLAIM
     for taken in range(count):
         if not search.budget.spend():
             return 0.0
-        action = take_best(search.moves[ply], taken, count)
+        action = table.claims.take(rules, position, search.moves[ply], taken, count, height)
         child = rules.play(position, action)
         floor = max(alpha, best)
         if depth == 1:

@@ -1,10 +1,12 @@
 """The transposition table: what a search has already learnt about a position."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.scratch import Scratch
-from plyground.envs.arrays import Array
+from plyground.agents.search.sharing import Claims, SearchTable
+from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.bits import prefetch, shift_right
 from plyground.envs.compiled.kernel import kernel
 
@@ -26,7 +28,7 @@ _ENTRY = np.dtype(
 _OLDEST = 255
 
 
-class TranspositionTable(Scratch):
+class TranspositionTable(SearchTable):
     """Pairs of entries: one keeps the deepest result, and one the latest.
 
     Entries of an earlier `age` count as empty in every way, so a result never depends on what was
@@ -34,7 +36,12 @@ class TranspositionTable(Scratch):
     """
 
     entries: Array
-    age: int = 0
+
+    def share(self, claims: Claims) -> "_SharedTable":
+        entries, shared = np.zeros(1, _ENTRY), self.entries.view(np.int64).reshape(-1, 2)
+        return _SharedTable(
+            entries=entries, words=entries.view(np.int64), shared=shared, claims=claims
+        )
 
     @kernel
     def forget(self) -> None:
@@ -70,9 +77,19 @@ class TranspositionTable(Scratch):
     ) -> None:
         """Remember the fail-soft result of a search in the window from `alpha` to `beta`."""
         index = self._pair(key)
-        deepest = self.entries[index]
-        if deepest["age"] == self.age and deepest["key"] != key and deepest["depth"] > depth:
-            index += 1
+        self._write(
+            index + self._outranks(index, key, depth), key, depth, value, alpha, beta, action
+        )
+
+    @kernel(inline=True)
+    def _outranks(self, index: int, key: int, depth: int) -> bool:
+        entry = self.entries[index]
+        return bool(entry["age"] == self.age and entry["key"] != key and entry["depth"] > depth)
+
+    @kernel(inline=True)
+    def _write(
+        self, index: int, key: int, depth: int, value: float, alpha: float, beta: float, action: int
+    ) -> None:
         entry = self.entries[index]
         entry["key"] = key
         entry["value"] = value
@@ -88,6 +105,56 @@ class TranspositionTable(Scratch):
         if entry["bound"] & LOWER and entry["value"] >= beta:
             return True
         return bool(entry["bound"] & UPPER and entry["value"] <= alpha)
+
+
+class _SharedTable(TranspositionTable):
+    """One thread's view of a table. `find` copies what it finds to the only one of `entries`.
+
+    Attributes:
+        shared: The table's entries as pairs of words. A key is stored XORed with its data, so
+            an entry that two threads wrote at once matches no position, and no lock is needed.
+        words: `entries` as such a pair.
+    """
+
+    is_shared: ClassVar[bool] = True
+    shared: Words
+    words: Words
+
+    @kernel(inline=True)
+    def forget(self) -> None:
+        """The table's owner has done that for all threads."""
+
+    @kernel(inline=True)
+    def _pair(self, key: int) -> int:
+        return shift_right(key, 16) & (len(self.shared) - 2)
+
+    @kernel(inline=True)
+    def prefetch(self, key: int) -> None:
+        prefetch(self.shared, 2 * self._pair(key))
+
+    @kernel(inline=True)
+    def _fetch(self, index: int) -> None:
+        data = self.shared[index, 1]
+        self.words[0], self.words[1] = self.shared[index, 0] ^ data, data
+
+    @kernel(inline=True)
+    def find(self, key: int) -> int:
+        first = self._pair(key)
+        for index in range(first, first + 2):
+            self._fetch(index)
+            if self.words[0] == key and self.entries[0]["age"] == self.age:
+                return 0
+        return MISSING
+
+    @kernel(inline=True)
+    def store(
+        self, key: int, depth: int, value: float, alpha: float, beta: float, action: int
+    ) -> None:
+        index = self._pair(key)
+        self._fetch(index)
+        index += self._outranks(0, key, depth)
+        self._write(0, key, depth, value, alpha, beta, action)
+        self.shared[index, 0], self.shared[index, 1] = key ^ self.words[1], self.words[1]
 
 
 def table_bits(budget: Budget) -> int:

@@ -22,9 +22,9 @@ _ROOM = np.array(
 _LINE_ENDS = ~(_ROOM[0, 0] & _ROOM[0, 1])
 
 
-@kernel
-def stable_discs(discs: int, empty: int) -> int:
-    """Those of `discs` that, on each line, fill it, end it or touch another stable one."""
+@kernel(inline=True)
+def exposed_squares(empty: int) -> lanes.Lanes:
+    """For each of the four lines: the squares inside a line that has an empty square."""
     step = lanes.load(STEPS, 0, 4)
     open_lines, reach = lanes.repeat(empty, step), step
     for doubling in range(3):
@@ -32,12 +32,25 @@ def stable_discs(discs: int, empty: int) -> int:
         room_down = lanes.load(_ROOM, 8 * doubling + 4, 4)
         open_lines |= ((open_lines & room_up) << reach) | ((open_lines & room_down) >> reach)
         reach += reach
+    return open_lines & ~lanes.load(_LINE_ENDS, 0, 4)
+
+
+@kernel(inline=True)
+def grow_stable(discs: int, exposed: lanes.Lanes, stable: int) -> int:
+    """Those of `discs` that touch one of their `stable` ones on every line that exposes them."""
+    step = lanes.load(STEPS, 0, 4)
+    known = lanes.repeat(stable, step)
     # A shift that wraps round the board lands on the end of a line, which is safe anyway.
-    exposed = open_lines & ~lanes.load(_LINE_ENDS, 0, 4)
-    stable = 0
+    flippable: int = lanes.union(exposed & ~((known << step) | (known >> step)))
+    return discs & ~flippable
+
+
+@kernel
+def stable_discs(discs: int, empty: int) -> int:
+    """Those of `discs` that, on each line, fill it, end it or touch another stable one."""
+    exposed, stable = exposed_squares(empty), 0
     while True:
-        known = lanes.repeat(stable, step)
-        grown = discs & ~lanes.union(exposed & ~((known << step) | (known >> step)))
+        grown = grow_stable(discs, exposed, stable)
         if grown == stable:
             return stable
         stable = grown

@@ -1,4 +1,8 @@
-"""The exact Othello solver: null-window searches, fastest cut-off first."""
+"""The plain Othello solver: null-window searches, fastest cut-off first, with no network.
+
+Which of several best moves it plays depends on its order of moves and on the bounds that it
+returns, and seeded games depend on that. So neither may change, here or in `shallow.py`.
+"""
 
 from typing import Any
 
@@ -11,14 +15,12 @@ from plyground.agents.othello.endgame.shallow import (
     solve_shallow,
     stable_discs,
 )
-from plyground.agents.othello.nn.evaluator import PatternNetwork, make_network
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.result import SearchResult
 from plyground.agents.search.solver import Solver
 from plyground.agents.search.transpositions import MISSING, TranspositionTable, make_table
 from plyground.envs.arrays import Words
-from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
@@ -29,12 +31,6 @@ _SHALLOW_EMPTIES = 6
 _EMPTIES_TO_PROBE_CHILDREN = 11
 _EMPTIES_TO_WEIGH_STABILITY = 12
 _REPLY, _CORNER_REPLY, _POTENTIAL_REPLY, _STABLE_DISC, _ODD_QUADRANT = 256, 256, 48, 24, 64
-
-_EMPTIES_TO_EVALUATE, _EMPTIES_PER_PLY_AHEAD, _MOST_PLIES_AHEAD = 12, 3, 5
-_PLIES_TO_ESTIMATE = 3
-_DISC = 96
-# With fewer, the network would save less than it takes to load.
-_EMPTIES_TO_GUIDE = 15
 
 
 class Endgame(Solver):
@@ -68,83 +64,39 @@ class Endgame(Solver):
         position = self.rules.play(position, self.action)
         while not self.rules.is_over(position):
             score = -score
-            _test(self, position, self.rules.legal(position), score - 1, True)
+            action = self.best_move(position, score)
             if self.budget.exhausted:
                 return
-            result.extend(self.action)
-            position = self.rules.play(position, self.action)
+            result.extend(action)
+            position = self.rules.play(position, action)
 
     @kernel(inline=True)
     def score(self, position: Discs, allowed: int) -> int:
         """The exact score of an unfinished game, with its best `allowed` move left in `action`."""
-        guess = self.estimate(position)
-        return self._close_in(position, allowed, guess, BELOW_ANY_SCORE, -BELOW_ANY_SCORE)
-
-    @kernel
-    def bound(self, position: Discs, legal: int, alpha: int, beta: int) -> int:
-        """The score if it is inside the window, and else a bound on it. It finds no move."""
-        if empty_squares(position) > _SHALLOW_EMPTIES:
-            return self._close_in(position, legal, (alpha + beta) // 2, alpha, beta)
-        odd = odd_quadrants(~(position.own | position.other))
-        return solve_shallow(self.budget, position.own, position.other, alpha, beta, odd)
+        return self.close_in(position, allowed)
 
     @kernel(inline=True)
-    def estimate(self, position: Discs) -> int:
-        """The first score to test."""
-        return 0
+    def best_move(self, position: Discs, score: int) -> int:
+        """For a position whose score is known."""
+        return self.move_that_gets(position, score)
 
     @kernel(inline=True)
-    def promise(self, child: Discs) -> int:
-        """What an evaluator adds to the priority of the move to `child`."""
-        return 0
+    def move_that_gets(self, position: Discs, score: int) -> int:
+        _test(self, position, self.rules.legal(position), score - 1, True)
+        return self.action
 
     @kernel
-    def _close_in(self, position: Discs, allowed: int, guess: int, alpha: int, beta: int) -> int:
-        low, high, action = BELOW_ANY_SCORE, 64, PASS
-        while max(low, alpha) < min(high, beta) and not self.budget.exhausted:
-            threshold = min(max(guess, low + 1, alpha + 1), high, beta)
+    def close_in(self, position: Discs, allowed: int) -> int:
+        low, high, guess, action = BELOW_ANY_SCORE, 64, 0, PASS
+        while low < high and not self.budget.exhausted:
+            threshold = min(max(guess, low + 1), high)
             guess = _test(self, position, allowed, threshold - 1, True)
             if guess >= threshold:
                 low, action = guess, self.action
             else:
                 high = guess
         self.action = action
-        return low if low > alpha else high
-
-
-class GuidedEndgame(Endgame):
-    """Far from the end, the pattern network sorts the moves. It cannot change a score."""
-
-    network: PatternNetwork
-
-    @kernel
-    def estimate(self, position: Discs) -> int:
-        if empty_squares(position) <= _EMPTIES_TO_EVALUATE:
-            return 0
-        return 2 * round(0.5 * _look_ahead(self, position, _PLIES_TO_ESTIMATE, 64.0))
-
-    @kernel(inline=True)
-    def promise(self, child: Discs) -> int:
-        empties = empty_squares(child)
-        if empties < _EMPTIES_TO_EVALUATE:
-            return 0
-        depth = (empties - _EMPTIES_TO_EVALUATE - 1) // _EMPTIES_PER_PLY_AHEAD
-        depth = min(max(depth, 0), _MOST_PLIES_AHEAD)
-        return int(-_DISC * _look_ahead(self, child, depth, 64.0))
-
-
-@kernel
-def _look_ahead(solver: GuidedEndgame, position: Discs, depth: int, beta: float) -> float:
-    """The network's value after a few plies, or any value of at least `beta`."""
-    legal = solver.rules.legal(position) if depth else 0
-    if not solver.budget.spend() or legal == 0:
-        return solver.network.advantage(position.own, position.other)
-    best = -64.0
-    while legal and best < beta:
-        child = solver.rules.play(position, lowest_index(legal))
-        legal = without_lowest(legal)
-        best = max(best, -_look_ahead(solver, child, depth - 1, -best))
-    return best
+        return low
 
 
 @kernel(inline=True)
@@ -205,7 +157,7 @@ def _test(solver: Endgame, position: Discs, legal: int, alpha: int, is_root: boo
         if empties - 1 > _SHALLOW_EMPTIES:
             table.prefetch(rules.key(child))
         priority = _priority(child, empties) + _ODD_QUADRANT * (odd >> action & 1)
-        priority += rules.order_hint(position, action) + solver.promise(child)
+        priority += rules.order_hint(position, action)
         listed[count] = ranked(action, FIRST_PRIORITY if action == favourite else priority)
         count += 1
     if empties >= _EMPTIES_TO_PROBE_CHILDREN and not is_root:
@@ -245,20 +197,14 @@ def _known_cutoff(solver: Endgame, position: Discs, count: int, alpha: int) -> i
 
 
 def make_unguided_endgame(budget: Budget, empties: int) -> Endgame:
-    return Endgame(**_fields(budget, empties))
+    return Endgame(**endgame_fields(budget, empties, min(max(empties, 8), 22)))
 
 
-def make_endgame(game: BoardGame, budget: Budget, empties: int) -> Endgame:
-    if empties < _EMPTIES_TO_GUIDE:
-        return make_unguided_endgame(budget, empties)
-    return GuidedEndgame(**_fields(budget, empties), network=make_network(game))
-
-
-def _fields(budget: Budget, empties: int) -> dict[str, Any]:
+def endgame_fields(budget: Budget, empties: int, table_bits: int) -> dict[str, Any]:
     return {
         "rules": OthelloRules(),
         "budget": budget,
-        "table": make_table(min(max(empties, 8), 22)),
+        "table": make_table(table_bits),
         "moves": np.zeros((65, 64), np.int64),
         "max_empties": empties,
     }

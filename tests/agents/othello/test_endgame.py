@@ -1,8 +1,10 @@
 import random
+import zlib
 
 import pytest
 
 import plyground
+from plyground.agents.othello.endgame.near_end import make_near_end
 from plyground.agents.othello.endgame.shallow import stable_discs
 from plyground.agents.othello.endgame.solver import make_unguided_endgame
 from plyground.agents.search.budget import Budget
@@ -48,6 +50,38 @@ def test_the_network_s_ordering_changes_no_score(perfect):
         unguided.budget.begin()
         expected = unguided.score(position, GAME.rules.legal(position))
         assert perfect.analyse(*view(state)).value == expected
+
+
+def test_the_last_squares_agree_with_the_plain_solver_at_every_bar():
+    plain, near = make_unguided_endgame(Budget(), 12), make_near_end(Budget())
+    for seed in range(300):
+        position = Discs(*random_state(GAME, 50 + seed % 10, seed).words[:2].tolist())
+        legal = GAME.rules.legal(position)
+        for solver in (plain, near):
+            solver.budget.begin()
+        plain.table.forget()
+        score = plain.score(position, legal)
+        for bar in (-65, score - 9, score - 1, score + 1, score + 9, 65):
+            bound = near.test(*position, legal, bar, 0)
+            assert bar < bound <= score or score <= bound < bar
+
+
+def test_a_wipe_out_is_scored_from_both_sides(perfect):
+    lost = GAME.parse_position("X" * 40 + "XXXXOXXX" + "-" * 16 + "X")
+    assert perfect.analyse(*view(lost)).value == 64
+    lost = GAME.parse_position("X" * 40 + "XXXXOXXX" + "-" * 16 + "O")
+    assert perfect.analyse(*view(lost)).value == -64
+
+
+@pytest.mark.parametrize(
+    ("spec", "plies"),
+    [("perfect", 48), pytest.param("alphabeta:exact=14", 47, marks=pytest.mark.slow)],
+)
+def test_equal_moves_are_chosen_as_in_the_first_release(spec, plies):
+    agent = plyground.make_agent(spec, GAME, seed=0)
+    states = [random_state(GAME, plies + seed % 6, seed) for seed in range(200)]
+    lines = [action for state in states for action in agent.analyse(*view(state)).line]
+    assert zlib.crc32(bytes(lines)) == {48: 2786854222, 47: 1333624974}[plies]
 
 
 def test_stable_discs_are_never_flipped():

@@ -1,0 +1,322 @@
+"""Far from the end, the pattern network guides the solver. It cannot change an exact score.
+
+Most of a proof's cost is settled by which of several good moves it uses, so moves are sorted by an
+estimate of that cost. And a selective solve, which trusts the network where it is far from the
+`bar`, cheaply finds the likely score and moves for the exact one.
+"""
+
+import math
+
+import numpy as np
+
+from plyground.agents.othello.endgame.near_end import NearEnd, ceiling, make_near_end, more_stable
+from plyground.agents.othello.endgame.shallow import BELOW_ANY_SCORE
+from plyground.agents.othello.endgame.solver import empty_squares
+from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.search.budget import Budget
+from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
+from plyground.agents.search.transpositions import MISSING, TranspositionTable, make_table
+from plyground.envs.arrays import Floats, Words
+from plyground.envs.board_rules import PASS
+from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+from plyground.envs.othello.bitboards import neighbours
+from plyground.envs.othello.rules import Discs, OthelloRules
+
+# Discs: at each level, how far from the bar the network is taken at its word.
+_MARGINS = (5.0, 9.0, 13.0, math.inf)
+_LEVELS = len(_MARGINS)
+EXACT = _LEVELS - 1
+# With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
+_EMPTIES_FOR_LEVEL = (13, 17, 21)
+
+_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 10, 12
+_NO_MOVE = 0xFF
+
+# A cost is the logarithm of a proof's size, less a constant for each number of empty squares. It
+# falls with the mover's lead over the bar, most of all while that is small enough to be an error.
+_COST_PER_DISC, _COST_PER_DOUBTFUL_DISC, _DOUBTFUL_DISCS = -0.04, -0.09, 6.0
+_COST_OF_REPLIES = 1.3 * np.log1p(np.arange(64.0))
+_COST_PER_POTENTIAL_REPLY = 0.05
+_PRIORITY_PER_COST, _SET_ASIDE = -256, 1 << 30
+# This far below the bar, a position will fail, and the order of its moves matters little.
+_DISCS_TO_SORT, _DISCS_TO_LOOK_AHEAD = 8.0, 6.0
+# Looking ahead pays for a proof of this size, counted in empty squares.
+_SIZE_TO_LOOK_AHEAD, _SIZE_PER_DEPTH, _SIZE_PER_COST, _SIZE_SAVED_BY_GUESSING = 20, 4, 1.5, 3
+_MOST_DEPTH = 3
+_FIRST_BEAM, _BEAM = 0.7, 0.25
+
+
+class Prover(Compiled):
+    """Tests scores against an odd `bar`, as `NearEnd` does.
+
+    Attributes:
+        moves: (empties, slot) the moves being tried.
+        values: (empties, action) the network's value of each, for the player who makes it.
+        level: How little to take on trust, up to `EXACT`.
+        guesses: Counts what was taken on trust. A result that adds none is exact at any level.
+        action: The best move of the last root that was tested.
+    """
+
+    rules: OthelloRules
+    budget: Budget
+    network: PatternNetwork
+    table: TranspositionTable
+    near: NearEnd
+    moves: Words
+    values: Floats
+    level: int = EXACT
+    guesses: int = 0
+    action: int = PASS
+
+    @kernel(inline=True)
+    def forget(self) -> None:
+        self.table.forget()
+        self.near.forget()
+
+    @kernel(inline=True)
+    def test(self, position: Discs, allowed: int, level: int, bar: int) -> int:
+        """Above the bar, it leaves a move that gets there in `action`."""
+        self.level = level
+        return _prove(self, position, allowed, bar, float(bar), 0, True)
+
+    @kernel
+    def guess(self, position: Discs, allowed: int, guess: float) -> float:
+        """Improve a guess at the score, taking less and less on trust."""
+        for level in range(EXACT):
+            if empty_squares(position) >= _EMPTIES_FOR_LEVEL[level]:
+                guess = float(self.score(position, allowed, level, guess))
+        return guess
+
+    @kernel
+    def score(self, position: Discs, allowed: int, level: int, guess: float) -> int:
+        """The score at that level, with the best `allowed` move left in `action`.
+
+        If the budget runs out, it is the best lower bound so far, or else below any score.
+        """
+        low, high, action, bound = BELOW_ANY_SCORE - 1, 64, PASS, 2 * round(guess / 2)
+        while low < high:
+            goal = min(max(bound, low + 2), high)
+            bound = self.test(position, allowed, level, goal - 1)
+            if self.budget.exhausted:
+                break
+            if bound >= goal:
+                low, action = bound, self.action
+            else:
+                high = bound
+        self.action = action
+        return low
+
+
+@kernel
+def _prove(
+    prover: Prover, position: Discs, legal: int, bar: int, guess: float, stable: int, is_root: bool
+) -> int:
+    """A root takes no short cuts, so that it finds a move; `legal` may then leave some out."""
+    rules, table = prover.rules, prover.table
+    own, other = position
+    empties = empty_squares(position)
+    if empties <= _NEAR_EMPTIES and not is_root:
+        return prover.near.test(own, other, legal, bar, stable)
+    if not prover.budget.spend():
+        return 0
+    if legal == 0:
+        if not rules.can_pass(position):
+            return rules.score(position)
+        passed = rules.swap_sides(position)
+        value = -_prove(prover, passed, rules.legal(passed), -bar, -guess, stable, False)
+        prover.action = PASS
+        return value
+    stable = more_stable(own, other, bar, stable)
+    if ceiling(other, stable) < bar and not is_root:
+        return ceiling(other, stable)
+
+    key, favourite, guesses = rules.key(position), _NO_MOVE, prover.guesses
+    index = table.find(key)
+    if index != MISSING:
+        if not is_root and _settles(prover, index, bar):
+            return int(np.float64(table.entries[index]["value"]))
+        favourite = int(np.int64(table.entries[index]["action"]))
+
+    best, best_action, count = BELOW_ANY_SCORE, PASS, 0
+    if empties - 1 > _NEAR_EMPTIES:
+        best, best_action, legal = _look_up_children(prover, position, legal, bar)
+    listed, values = prover.moves[empties], prover.values[empties]
+    margin = math.inf if is_root else _MARGINS[prover.level]
+    if best <= bar and legal:
+        count = _sort_moves(prover, position, legal, bar, guess, margin, favourite)
+        if count == 0:
+            prover.guesses += 1
+            return bar + 1
+
+    height = empties - _EMPTIES_TO_CLAIM
+    for taken in range(count):
+        action = table.claims.take(rules, position, listed, taken, count, height)
+        if values[action] + margin < bar:
+            prover.guesses += 1
+            value = bar - 1
+        else:
+            child = rules.play(position, action)
+            value = -_prove(prover, child, rules.legal(child), -bar, -values[action], stable, False)
+        if prover.budget.exhausted:
+            return 0
+        if value > best:
+            best, best_action = value, action
+            if best > bar:
+                break
+    level = EXACT if prover.guesses == guesses else prover.level
+    # Where every move fell short, the bounds are too loose to say which was best.
+    favourite = best_action if best > bar else favourite
+    table.store(key, _LEVELS * empties + level, best, bar, bar, favourite)
+    prover.action = best_action
+    return best
+
+
+@kernel(inline=True)
+def _settles(prover: Prover, index: int, bar: int) -> bool:
+    level = prover.table.entries[index]["depth"] % _LEVELS
+    if level < prover.level or not prover.table.settles(index, bar, bar):
+        return False
+    prover.guesses += level != EXACT
+    return True
+
+
+@kernel(inline=True)
+def _look_up_children(
+    prover: Prover, position: Discs, legal: int, bar: int
+) -> tuple[int, int, int]:
+    """The best bound and move among those that the table settles, and the moves that it leaves."""
+    rules, table = prover.rules, prover.table
+    waiting = legal
+    while waiting:
+        table.prefetch(rules.key(rules.play(position, lowest_index(waiting))))
+        waiting = without_lowest(waiting)
+    best, best_action, waiting = BELOW_ANY_SCORE, PASS, legal
+    while waiting and best <= bar:
+        action = lowest_index(waiting)
+        waiting = without_lowest(waiting)
+        index = table.find(rules.key(rules.play(position, action)))
+        if index != MISSING and _settles(prover, index, -bar):
+            legal ^= 1 << action
+            value = -int(np.float64(table.entries[index]["value"]))
+            if value > best:
+                best, best_action = value, action
+    return best, best_action, legal
+
+
+@kernel
+def _sort_moves(
+    prover: Prover,
+    position: Discs,
+    legal: int,
+    bar: int,
+    guess: float,
+    margin: float,
+    favourite: int,
+) -> int:
+    """Fill `moves` and `values`. Returns their number, or 0 if one clears the bar by `margin`."""
+    empties = empty_squares(position)
+    listed, values = prover.moves[empties], prover.values[empties]
+    if prover.level == EXACT and guess < bar - _DISCS_TO_SORT:
+        count = count_bits(legal)
+        for slot in range(count):
+            listed[slot], values[lowest_index(legal)] = lowest_index(legal), guess
+            legal = without_lowest(legal)
+        return count
+
+    count, top = _list_moves(prover, position, legal, bar)
+    if top - margin > bar:
+        return 0
+    take_best(listed, 0, count)
+    size = empties + _SIZE_PER_COST * _cost_of(listed[0])
+    size -= 0 if prover.level == EXACT else _SIZE_SAVED_BY_GUESSING
+    depth = min(int((size - _SIZE_TO_LOOK_AHEAD) / _SIZE_PER_DEPTH + 1), _MOST_DEPTH)
+    if depth > 0 and count > 1 and top > bar - _DISCS_TO_LOOK_AHEAD:
+        take_best(listed, 1, count)
+        if _cost_of(listed[1]) <= _cost_of(listed[0]) + _FIRST_BEAM:
+            _look_ahead(prover, position, count, bar, depth, _FIRST_BEAM)
+    for slot in range(count):
+        if listed[slot] & 0xFF == favourite:
+            listed[slot] = ranked(favourite, FIRST_PRIORITY)
+    return count
+
+
+@kernel(inline=True)
+def _cost_of(item: int) -> float:
+    return (item >> 8) / _PRIORITY_PER_COST
+
+
+@kernel(inline=True)
+def _cost_of_lead(lead: float) -> float:
+    return _COST_PER_DISC * lead + _COST_PER_DOUBTFUL_DISC * min(lead, _DOUBTFUL_DISCS)
+
+
+@kernel
+def _list_moves(prover: Prover, position: Discs, legal: int, bar: int) -> tuple[int, float]:
+    """Rank moves by their own value and replies. Returns their number, and the highest value."""
+    rules, empties = prover.rules, empty_squares(position)
+    listed, values = prover.moves[empties], prover.values[empties]
+    prover.network.enter(position)
+    count, top = 0, -math.inf
+    while legal:
+        prover.budget.spend()
+        action = lowest_index(legal)
+        legal = without_lowest(legal)
+        child = rules.play(position, action)
+        values[action] = value = -prover.network.child_advantage(position, child, action)
+        cost = _cost_of_lead(value - bar) + _COST_OF_REPLIES[count_bits(rules.legal(child))]
+        frontier = neighbours(child.other) & ~(child.own | child.other)
+        cost += _COST_PER_POTENTIAL_REPLY * count_bits(frontier)
+        listed[count] = ranked(action, int(_PRIORITY_PER_COST * cost))
+        count, top = count + 1, max(top, value)
+    return count, top
+
+
+@kernel
+def _look_ahead(
+    prover: Prover, position: Discs, count: int, bar: int, depth: int, beam: float
+) -> float:
+    """Rank the listed moves again, `depth` pairs of plies deeper, and return the least cost.
+
+    A move costs the sum, over all replies, of the cheapest answer. Only the moves that seem to be
+    within `beam` of the cheapest are looked into.
+    """
+    rules, listed = prover.rules, prover.moves[empty_squares(position)]
+    take_best(listed, 0, count)
+    if depth == 0 or prover.budget.exhausted:
+        return _cost_of(listed[0])
+    least, widest = math.inf, _cost_of(listed[0]) + beam
+    for taken in range(count):
+        action = take_best(listed, taken, count)
+        if _cost_of(listed[taken]) > widest:
+            listed[taken] -= _SET_ASIDE
+            continue
+        child, cost = rules.play(position, action), _cost_of(listed[taken])
+        replies, total = rules.legal(child), 0.0
+        while replies and (total == 0 or cost < least + _BEAM):
+            answering = rules.play(child, lowest_index(replies))
+            replies = without_lowest(replies)
+            answers = rules.legal(answering)
+            if answers:
+                found, _ = _list_moves(prover, answering, answers, bar)
+                total += math.exp(_look_ahead(prover, answering, found, bar, depth - 1, _BEAM))
+            else:
+                value = prover.network.advantage(answering.own, answering.other)
+                total += math.exp(_cost_of_lead(value - bar))
+            cost = math.log(total)
+        listed[taken] = ranked(action, int(_PRIORITY_PER_COST * cost))
+        least = min(least, cost)
+    return least
+
+
+def make_prover(budget: Budget, network: PatternNetwork, table_bits: int) -> Prover:
+    return Prover(
+        rules=OthelloRules(),
+        budget=budget,
+        network=network,
+        table=make_table(table_bits),
+        near=make_near_end(budget),
+        moves=np.zeros((65, 64), np.int64),
+        values=np.zeros((65, 64)),
+    )
