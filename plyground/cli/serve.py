@@ -21,7 +21,7 @@ class Options:
     runs: Annotated[Path | None, arg(metavar="FOLDER")] = None
     """Where to look for your runs and records. By default runs/."""
     game: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="SPEC")] = ()
-    """Also offer a game with options, such as isolation:width=5. May be repeated."""
+    """Also offer this game, such as othello:size=6 or python:class=my.Game. May be repeated."""
     port: int = 8765
     """The port on 127.0.0.1; 0 takes any free one."""
 

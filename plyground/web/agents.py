@@ -12,7 +12,7 @@ from plyground.agents.profile import profile_of
 from plyground.agents.registry import agents_for, make_agent, strongest
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
-from plyground.envs.registry import make_game
+from plyground.envs.registry import spec_means
 from plyground.support.errors import PlygroundError, check_text
 from plyground.support.spec import format_spec, load_object, option_parameters, parse_spec
 from plyground.support.tensor_files import MODEL_FILE
@@ -94,7 +94,7 @@ def _runs(game: Game, runs: Path) -> Iterator[AgentChoice]:
             stored = json.loads(model.with_name(OPTIONS_FILE).read_bytes())
             agent, options = parse_spec(agents[stored["trainer"]])
             played = check_text("game", dict(stored["options"]).get("game", game.name))
-            if parse_spec(played).name != game.name or make_game(played) != game:
+            if not spec_means(played, game):
                 continue
             edition = model.stat().st_mtime_ns
         except (OSError, ValueError, KeyError, TypeError, RecursionError):

@@ -10,6 +10,7 @@ from typing import Any
 
 from plyground.agents.evaluation.records import RecordedGame, game_of, read_game, read_record
 from plyground.envs.game import Game
+from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.registry import GAMES, make_game
 from plyground.support.errors import PlygroundError, check_text, unknown
 from plyground.web.view import about
@@ -26,7 +27,8 @@ class GameStore:
         self.runs, self._records = runs, records
         self._games = {game.spec: game for game in map(make_game, (*GAMES, *games))}
         for path in records:
-            self._adopt(next(read_record(path)))
+            game = game_of(next(read_record(path)))
+            self._games[game.spec] = game
 
     def specs(self) -> list[str]:
         return list(self._games)
@@ -58,6 +60,9 @@ class GameStore:
                 raise PlygroundError(str(error).replace(str(path), "the file")) from None
 
     def _adopt(self, header: Header) -> Game:
+        """Another library's game would have to be imported, so a record on disk cannot add one."""
+        if GameId.from_header(header).name not in DEFAULT_VERSIONS:
+            return self._served(header)
         game = game_of(header)
         self._games[game.spec] = game
         return game
@@ -65,7 +70,8 @@ class GameStore:
     def _served(self, header: Header) -> Game:
         if (spec := check_text("the header's game", header.get("game"))) not in self._games:
             raise PlygroundError(
-                f"this server does not offer {spec!r}; open the file with: plyground serve FILE"
+                f"this server does not offer {spec!r}; open the file with: plyground serve FILE, "
+                "and name a game of your own with --game python:class=MODULE.CLASS"
             )
         return game_of(header)
 

@@ -10,7 +10,6 @@ from typing import Any
 from plyground.agents.analysis import Value
 from plyground.agents.process_agent import Offence
 from plyground.agents.profile import profile_of
-from plyground.agents.search.searchable import is_searchable, takes_turns
 from plyground.envs.drawing.boards import SEAT_COLOURS
 from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot, text_picture
 from plyground.envs.drawing.svg import to_svg
@@ -42,34 +41,27 @@ def describe(
     """`viewers` are the seats of the people at the page, from whom a game may keep secrets."""
     game, state = playthrough.game, playthrough.state
     movers = [] if forfeit else playthrough.seats()
-    # The first viewer who is to move, or else the first mover.
-    waiting = sorted(movers, key=lambda seat: seat not in viewers)[:1]
+    mover = min(movers, key=lambda seat: seat not in viewers, default=None)
     viewer = None
-    if movers and viewers and _has_secrets(game):
-        viewer = waiting[0] if waiting[0] in viewers else viewers[0]
+    if movers and viewers and not game.perfect_information:
+        viewer = mover if mover in viewers else viewers[0]
+    legal = state.legal_actions(mover) if movers and viewer in (None, mover) else []
+    board = _whole_board(playthrough) if viewer is None else _seen_by(viewer, state)
 
     def move(seat: int, action: int) -> str:
         return game.format_action(action) if viewer in (None, seat) else "?"
 
     return {
-        **(_whole_board(playthrough) if viewer is None else _seen_by(viewer, state)),
+        **board,
+        "choices": game.format_choices(state) if legal and not board["drawn"] else "",
         "movers": movers,
-        "legal": [
-            {"action": action, "name": move(seat, action)}
-            for seat in waiting
-            if viewer in (None, seat)
-            for action in state.legal_actions(seat)
-        ],
+        "legal": [{"action": action, "name": game.format_action(action)} for action in legal],
         "history": [
             [{"seat": seat, "name": move(seat, action)} for seat, action in turns]
             for turns in map(playthrough.turns, range(len(playthrough.moves)))
         ],
         "returns": final_returns(playthrough, forfeit),
     }
-
-
-def _has_secrets(game: Game) -> bool:
-    return not (is_searchable(game) if takes_turns(game) else game.perfect_information)
 
 
 def _whole_board(playthrough: Playthrough) -> dict[str, Any]:
@@ -90,7 +82,7 @@ def _whole_board(playthrough: Playthrough) -> dict[str, Any]:
 
 def _seen_by(seat: int, state: State) -> dict[str, Any]:
     game = state.game
-    text = game.format_observation(state.observation(seat), seat)
+    text = game.format_view(state, seat)
     board = {"svg": to_svg(text_picture(text)), "text": text, "drawn": False}
     return {**board, "seats": _seats(game, game.picture(state)), "spots": [], "last": None}
 

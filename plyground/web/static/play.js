@@ -131,6 +131,7 @@ function draw(canRun, runs) {
   drawPicture(view, about(session.game));
   drawControls(controls());
   if (keyboardWasAt !== null && humansToMove().length) resumeAt(keyboardWasAt);
+  byId("rules").textContent = `${about(session.game).rules} ${view.choices}`.trim();
   drawTurn(session, view, end);
   drawHistory(session, end, goTo);
   const trunk = keptGame(session.trunk?.id);
@@ -302,10 +303,9 @@ export async function open(wanted) {
 }
 
 function showSession() {
-  const { title, rules, style } = about(session.game);
+  const { title, style } = about(session.game);
   document.title = `${title} · Plyground`;
   gameStyle.replaceSync(style);
-  byId("rules").textContent = rules;
   byId("swap").hidden = session.seats.length === 1;
   byId("values").checked = session.values;
   byId("pace").value = session.pace;

@@ -178,6 +178,14 @@ _FACTS = """() => {
     ];
 }"""
 
+# Never off the site. A game that is opening may cancel the journey.
+_TRAVEL = """(way) => (way < 0 ? navigation.canGoBack : navigation.canGoForward)
+    && new Promise((done) => {
+        addEventListener("popstate", () => done(), { once: true });
+        setTimeout(done, 2000);
+        history.go(way);
+    })"""
+
 
 def slip_at_random(page, rng):
     kind = rng.choices(["click", "key", "seat", "travel", "reload"], [45, 40, 8, 6, 1])[0]
@@ -197,8 +205,7 @@ def slip_at_random(page, rng):
         seat = page.locator("#seats select").nth(rng.randrange(2))
         seat.select_option(**rng.choice([{"index": 0}, {"value": "random"}]))
     elif kind == "travel":
-        way = rng.choice(["Back", "Back", "Forward"])
-        page.evaluate(f"navigation.canGo{way} && navigation.{way.lower()}().finished.then(() => 0)")
+        page.evaluate(_TRAVEL, rng.choice([-1, -1, 1]))
     elif kind == "reload":
         page.reload()
         page.locator("#picture > *").first.wait_for()
