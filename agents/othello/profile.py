@@ -48,7 +48,12 @@ _OTHER_SIZES = Profile(
         "classic": f"{__package__}.evaluators:make_small_classic",
     },
     default_evaluator="classic",
-    page=replace(_USUAL.page, search="alphabeta:depth=9,nodes=1000000,exact=14", unit="", runs={}),
+    page=replace(
+        _USUAL.page,
+        search="alphabeta:depth=9,nodes=1000000,exact=14",
+        unit="the evaluator's points, or discs where exact",
+        runs={},
+    ),
 )
 
 

@@ -57,7 +57,7 @@ svg circle { fill: rgb(var(--good)); }
   td:nth-child(n+3)::before { content: attr(data-title); display: block; opacity: .75;
     font-size: .8rem; font-weight: normal; }
   .plot { grid-template-columns: 1fr; }
-  .plot div { min-height: 1.3rem; }
+  .plot div { min-height: 1.3rem; margin-bottom: .5rem; border-bottom: 1px solid var(--rule); }
 }
 """
 _STRONGEST_TINT = 0.55

@@ -4,6 +4,8 @@ import { byId, element, keyed, refill } from "./dom.js";
 import { centre, placeLabels } from "./zoom.js";
 
 const MOST_SPOTS_WITHOUT_ZOOM = 100;
+// On a larger board, more values would hide the stones.
+const MOST_VALUES_WITHOUT_ZOOM = 10;
 
 function placed(made, box) {
   box.forEach((share, at) => (made.style[["left", "top", "width", "height"][at]] = `${100 * share}%`));
@@ -126,11 +128,13 @@ export function resumeAt(key) {
 export const valueText = ({ text, exact }) => (exact ? text : `≈${text}`);
 
 export function drawValues(moves) {
+  const leading = moves.toSorted((a, b) => b.best - a.best || b.value - a.value).slice(0, MOST_VALUES_WITHOUT_ZOOM);
   const byAction = new Map(moves.map((move) => [`${move.action}`, move]));
   for (const button of byId("game").querySelectorAll("button[data-action]")) {
     const move = byAction.get(button.dataset.action);
     button.querySelector(".value").textContent = move ? valueText(move) : "";
     button.classList.toggle("best", Boolean(move?.best));
+    button.classList.toggle("minor", !byId("zoom").hidden && !leading.includes(move));
     button.ariaLabel = button.dataset.label + (move ? `, ${move.exact ? "value" : "estimate"} ${move.text}` : "");
   }
   placeLabels();

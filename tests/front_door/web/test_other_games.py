@@ -94,7 +94,7 @@ def test_simulated_values_find_the_win_and_name_its_side(tmp_path):
 @pytest.mark.slow
 def test_an_alphazero_run_on_a_users_game_plays(tmp_path):
     folder = tmp_path / "zero"
-    main(["train", "alphazero", "--game", KALAH, "--preset", "smoke", "--out", str(folder)])
+    main(["train", "alphazero", "--game", KALAH, "--preset", "smoke", "--run-dir", str(folder)])
     client = make_app(GameStore(tmp_path, [KALAH])).test_client()
     assert "run:zero" not in offered(client, "connect_four")
     assert ask(client, "move", "kalah", agent="run:zero")["action"] in range(6)

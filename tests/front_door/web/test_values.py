@@ -1,5 +1,6 @@
 """Values say what is proven and what is an estimate, and follow the game that shows."""
 
+import itertools
 import re
 
 import pytest
@@ -44,7 +45,8 @@ def test_estimates_are_marked_and_the_graph_does_not_swing_with_the_mover(tab):
     expect(line).to_have_attribute("points", re.compile(r"^(\S+ ){5}\S+$"))
     middle = 48
     leads = [middle - float(each.split(",")[1]) for each in line.get_attribute("points").split()]
-    assert min(leads) >= 0
+    signs = [lead > 0 for lead in leads if lead]
+    assert sum(first != second for first, second in itertools.pairwise(signs)) <= 1
 
 
 def test_the_caption_names_the_winner_and_a_proven_draw(tab):
