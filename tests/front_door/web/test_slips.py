@@ -137,7 +137,7 @@ def test_enter_after_digits_presses_no_earlier_button(tab, button):
 )
 def test_a_double_click_plays_once(tab, crowded_map, game, seats, key):
     page = tab(crowded_map if game == "map" else game, seats)
-    box = page.locator(f"#game [data-key='{key}']").bounding_box()
+    box = page.locator(f"main [data-key='{key}']").bounding_box()
     for count in (1, 2):
         # A hand slips a little, here onto the next city.
         page.mouse.move(box["x"] + box["width"] / 2 + 6 * (count - 1), box["y"] + box["height"] / 2)

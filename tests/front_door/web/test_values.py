@@ -75,10 +75,10 @@ def test_a_proven_draw_at_othello_is_no_estimate_of_0(tab):
 def test_a_records_values_stay_out_of_the_next_game(tab):
     page = tab("tic_tac_toe", ["you", "you"], [4])
     open_record(page, saved(page))
-    expect(page.locator("#values")).to_be_checked()
+    expect(page.get_by_role("switch")).to_be_checked()
     click(page, "#new")
     expect(page.locator("#seat-0")).to_have_value("you")
-    expect(page.locator("#values")).not_to_be_checked()
+    expect(page.get_by_role("switch")).not_to_be_checked()
 
 
 def test_a_reload_keeps_values_the_pace_and_a_pause(tab):
@@ -90,6 +90,6 @@ def test_a_reload_keeps_values_the_pace_and_a_pause(tab):
     click(page, "#pause")
     page.reload()
     expect(page.locator("#status")).to_have_text("Paused.")
-    expect(page.locator("#values")).to_be_checked()
+    expect(page.get_by_role("switch")).to_be_checked()
     expect(page.locator("#pace")).to_have_value("2")
     assert stored(page, "actions") == []
