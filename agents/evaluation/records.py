@@ -18,7 +18,7 @@ from plyground.envs.registry import build_game, is_known, make_game
 from plyground.envs.state import State
 from plyground.support import version as release
 from plyground.support.console import printable
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, check_text
 from plyground.support.files import user_path, write_output
 
 FORMAT, VERSION = "plyground-games", 1
@@ -146,8 +146,8 @@ class RecordedGame:
 
 
 def read_holder(fields: Mapping[str, Any], players: int) -> Holder:
-    step, name = check_integer("step", fields["step"], 0), printable(str(fields["name"]))
-    return Holder(step, range(players).index(fields["seat"]), name)
+    step, name = check_integer("step", fields["step"], 0), check_text("name", fields["name"])
+    return Holder(step, range(players).index(fields["seat"]), printable(name))
 
 
 def load_game(path: str | os.PathLike[str], number: int = 1) -> RecordedGame:
