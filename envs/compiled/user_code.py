@@ -64,7 +64,12 @@ class Dependencies:
                 if isinstance(member, Dispatcher | int | float | Enum) and name[:2] != "__"
             }
             bases = [self._describe(base, ()) for base in item.__bases__]
-            fields = getattr(item, "_fields", ()), getattr(item, "_field_defaults", {}).items()
+            # A named tuple's, and a `Compiled` class's, whose order and types decide its layout.
+            fields = (
+                getattr(item, "_fields", ()),
+                getattr(item, "_field_defaults", {}).items(),
+                getattr(item, "_annotations", {}).items(),
+            )
             return repr((_name(item), bases, members, self._describe(_tuples(fields), ())))
         codes = list(nested_code(item.__code__))
         names = sorted({name for code in codes for name in code.co_names})
@@ -92,7 +97,9 @@ class Dependencies:
             return sorted(repr(self._describe(each, names)) for each in value)
         if isinstance(value, Dispatcher):
             self._waiting.append(value.py_func)
-            return _name(value.py_func), sorted(value.targetoptions.items())
+            # The types that a plain `njit` was given. Without them, it compiles for each caller.
+            given = repr((value.locals, () if value._can_compile else value.nopython_signatures))
+            return _name(value.py_func), sorted(value.targetoptions.items()), given
         is_module = isinstance(value, ModuleType)
         # An intrinsic keeps the function that it was defined by.
         value = value if is_module else getattr(value, "_defn", value)
@@ -104,7 +111,8 @@ class Dependencies:
             cells = getattr(value, "__closure__", None) or ()
             closure = tuple(cell.cell_contents for cell in cells)
             return home, value.__name__, self._describe(_tuples(closure), ())
-        if isinstance(value, type):
+        # A `jitclass`, which has a `class_type`, keeps its methods out of sight.
+        if isinstance(value, type) and not hasattr(value, "class_type"):
             self._waiting.append(value)
             return _name(value)
         if is_module:

@@ -182,6 +182,57 @@ def test_a_users_kernels_are_cached_and_never_stale(scratch, monkeypatch):
     assert scratch.run(ASK.format("")) == "25 0"
 
 
+DECLARED = """
+import numba
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+
+class Ordered(Compiled):
+    {fields}
+
+    @kernel
+    def answer(self):
+        return self.first
+
+class Typed(Compiled):
+    only: {kind}
+
+    @kernel
+    def answer(self):
+        return self.only
+
+@numba.njit("{width}(int64)")
+def signed(number):
+    return number
+
+@numba.njit(locals=dict(kept=numba.{width}))
+def narrowed(number):
+    kept = number
+    return kept
+
+@numba.experimental.jitclass([])
+class Jitted:
+    def __init__(self):
+        pass
+
+    def answer(self):
+        return {answer}
+
+kernels = lambda: signed(300), lambda: narrowed(300), lambda: Jitted().answer()
+print(Ordered(first=1, second=2).answer(), Typed(only=3).answer(), end=" ")
+print(*(kernel(allocates=True)(each)() for each in kernels))
+"""
+
+
+def test_a_changed_declaration_is_seen_though_no_code_changes(scratch):
+    for fields, kind, width, answer, printed in [
+        ("first: int; second: int", "int", "int8", 7, "1 3 44 44 7"),
+        ("second: int; first: int", "float", "int64", 8, "1 3.0 300 300 8"),
+    ]:
+        code = DECLARED.format(fields=fields, kind=kind, width=width, answer=answer)
+        assert scratch.run(code) == printed
+
+
 def test_two_cached_versions_of_a_users_module_run_side_by_side(scratch):
     code = "import users_helpers as m; print(m.step()); "
     for answer in (1, 2):
