@@ -43,8 +43,19 @@ class OpenSpielGame(PythonGame):
 
     def __init__(self, *, name: str, **parameters: object) -> None:
         pyspiel = _import_pyspiel()
-        self._spiel, parameters = _load(pyspiel, name, parameters)
+        try:
+            self._spiel, parameters = _load(pyspiel, name, parameters)
+            self._read_traits(pyspiel, name)
+            # Some games check their parameters only now.
+            self._spiel.new_initial_state()
+        except PlygroundError:
+            raise
+        except (RuntimeError, ValueError, IndexError) as error:
+            cause = " ".join(str(error).split())
+            raise PlygroundError(f"OpenSpiel cannot load {name}: {cause}") from None
         self._arguments = {"name": name, **parameters}
+
+    def _read_traits(self, pyspiel: Any, name: str) -> None:
         spiel, kind, types = self._spiel, self._spiel.get_type(), pyspiel.GameType
         self._observes = kind.provides_observation_tensor
         if kind.dynamics != types.Dynamics.SEQUENTIAL:
@@ -115,7 +126,7 @@ def _import_pyspiel() -> Any:
 
 
 def _load(pyspiel: Any, name: str, given: dict[str, object]) -> tuple[Any, dict[str, object]]:
-    """The game, and the parameters that differ from its defaults."""
+    """The game, and its parameters, if possible without those that are at their defaults."""
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if name not in kinds:
         close = ", ".join(difflib.get_close_matches(name, kinds)) or "none"
@@ -124,12 +135,14 @@ def _load(pyspiel: Any, name: str, given: dict[str, object]) -> tuple[Any, dict[
     for key, value in sorted(given.items()):
         if key not in defaults:
             raise UnknownOptionError(name, key, list(defaults))
-        if isinstance(value, str):
-            value = convert_text(key, str(value), type(defaults[key]))
-        if value != defaults[key]:
-            parameters[key] = value
-    try:
-        return pyspiel.load_game(name, parameters), parameters
-    except (RuntimeError, ValueError, IndexError) as error:
-        cause = " ".join(str(error).split())
-        raise PlygroundError(f"OpenSpiel cannot load {name}: {cause}") from None
+        kind = type(defaults[key])
+        parameters[key] = convert_text(key, str(value), kind) if isinstance(value, str) else value
+    game = pyspiel.load_game(name, parameters)
+    fewer = {key: value for key, value in parameters.items() if value != defaults[key]}
+    # A default may follow another parameter, as Hex's rows follow its board_size.
+    if (
+        fewer == parameters
+        or pyspiel.load_game(name, fewer).get_parameters() == game.get_parameters()
+    ):
+        return game, fewer
+    return game, parameters

@@ -20,10 +20,18 @@ def seat_names(game: Game, players: Sequence[str]) -> list[str]:
     return [f"{mark} ({player})" for mark, player in zip(marks, players, strict=True)]
 
 
-def describe_step(playthrough: Playthrough, step: int, names: Sequence[str]) -> str:
-    """The move from `states[step]`, and what it paid unless the game pays only a win."""
+def describe_step(
+    playthrough: Playthrough, step: int, names: Sequence[str], people: Sequence[int] = ()
+) -> str:
+    """The move from `states[step]`, and what it paid unless the game pays only a win.
+
+    Where a game hides information, a move may be a secret from the seats of the `people`.
+    """
     game, parts = playthrough.game, []
     for seat, action in playthrough.turns(step):
+        if not game.perfect_information and any(person != seat for person in people):
+            parts.append(f"{names[seat]} moves")
+            continue
         reward = 0 if game.zero_sum else playthrough.states[step + 1].rewards[seat]
         paid = f" for {round(reward, 3):+.12g}" if reward else ""
         parts.append(f"{names[seat]} plays {game.format_action(action)}{paid}")
@@ -36,7 +44,7 @@ def describe_returns(names: Sequence[str], returns: Sequence[float]) -> str:
 
 
 def describe_result(game: Game, names: Sequence[str], returns: Sequence[float]) -> str:
-    if not game.zero_sum:
+    if not game.zero_sum or returns.count(max(returns)) not in (1, game.players):
         return f"Game over: {describe_returns(names, returns)}"
     best = max(returns)
     return f"Game over: {names[returns.index(best)]} wins" if best > 0 else "Game over: a draw"

@@ -68,7 +68,8 @@ class Prompt:
         if not self._session.people:
             commentary.pause(self._delay)
         self._session.play(typed)
-        print(f"\n{commentary.describe_step(self._played, step, self._names)}")
+        told = commentary.describe_step(self._played, step, self._names, self._session.people)
+        print(f"\n{told}")
         if not self._typed_ahead or self._played.state.is_over:
             self._show()
 

@@ -48,6 +48,17 @@ def test_a_person_sees_only_their_own_card(capsys, monkeypatch):
     assert "0: Pass, 1: Bet" in shown
 
 
+def test_a_person_is_not_told_a_secret_move(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1\n")))
+    main(["play", "pettingzoo:id=classic/rps-v2,max_cycles=1", "--seat", "1"])
+    assert {"1. A (random) moves", "2. B (human) plays 1"} <= {*capsys.readouterr().out.split("\n")}
+
+
+def test_a_parameter_stays_if_its_default_follows_another():
+    game = make_game("openspiel:name=hex,board_size=5,num_rows=11")
+    assert game.action_count == make_game(game.spec).action_count == 55
+
+
 def test_parameters_get_their_types_and_defaults_are_left_out():
     game = make_game("openspiel:name=clobber,rows=3,columns=6")
     assert (game.spec, game.observation_shape) == ("openspiel:name=clobber,rows=3", (3, 3, 6))
@@ -104,6 +115,8 @@ def test_trial_games_show_a_pettingzoo_games_traits():
         ("openspiel:name=clober", "no game 'clober'; close names: clobber"),
         ("openspiel:name=clobber,row=3", "no option 'row'"),
         ("openspiel:name=clobber,rows=x", "rows must be a whole number"),
+        ("openspiel:name=go,board_size=25", "cannot load go: .* up to 19"),
+        ("openspiel:name=crossword", "cannot load crossword"),
         ("openspiel:name=matrix_rps", "do not take turns"),
         ("pettingzoo:id=classic/nothing-v1", "PettingZoo cannot make classic/nothing-v1"),
     ],
