@@ -536,10 +536,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"Training in {run.folder}.", file=sys.stderr)
         result = training.train(run, remote)
         run.write_result(result)
-    print_report(run, result, training.design)
+    print_report(run, result, training.design, options.game)
 
 
-def print_report(run: Run, result: Mapping[str, Any], design: models.Design) -> None:
+def print_report(run: Run, result: Mapping[str, Any], design: models.Design, spec: str) -> None:
     took = f"{format_duration(result['seconds'])} ({format_duration(result['cpu_seconds'])} of CPU)"
     print(f"{result['generation']} generations and {result['games']:,} games in {took}.\n")
     rows = []
@@ -555,7 +555,7 @@ def print_report(run: Run, result: Mapping[str, Any], design: models.Design) -> 
         print_table(list(rows[0]), [list(row.values()) for row in rows])
     named = {"network": design.network} if design.is_users else {}
     agent = shlex.quote(format_spec("alphazero", {"path": run.folder, **named}))
-    game = shlex.quote(result["game"])
+    game = shlex.quote(spec)
     print(f"\nThe network is in {run.model_path}. Next:")
     print(f"  {run.tensorboard_command}")
     print(f"  {command()} play {game} --opponent {agent}")

@@ -22,10 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with contextlib.closing(Training(options)) as training, open_run(options) as run:
         result = training.train(run)
         run.write_result(result)
-    _report(result, run)
+    _report(result, run, options.game)
 
 
-def _report(result: Mapping[str, Any], run: Run) -> None:
+def _report(result: Mapping[str, Any], run: Run, game: str) -> None:
     took = f"{format_duration(result['seconds'])} ({format_duration(result['cpu_seconds'])} of CPU)"
     print(f"{result['steps']:,} steps of {result['game']} in {took}.")
     if matches := result["matches"]:
@@ -48,7 +48,7 @@ def _report(result: Mapping[str, Any], run: Run) -> None:
     agent = shlex.quote(format_spec("sb3", {"path": run.folder}))
     print(f"\nThe policy is in {run.model_path}, and SB3's own file is beside it. Next:")
     print(f"  {run.tensorboard_command}")
-    print(f"  {command()} match {shlex.quote(result['game'])} {agent} random")
+    print(f"  {command()} match {shlex.quote(game)} {agent} random")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def test_every_command_takes_it(run, tmp_path):
     played = run(f"play {KALAH} --opponent tactical --record one.jsonl", "5\nhint\nundo\nquit\n")
     assert "would play" in played
     assert "Back before move 1" in played
-    run(f"train sb3 --game {KALAH} --preset smoke --run-dir run")
+    assert f"match {KALAH} sb3:" in run(f"train sb3 --game {KALAH} --preset smoke --run-dir run")
     assert "scores" in run(f"match {KALAH} sb3:path=run random --games 10")
 
 
