@@ -148,7 +148,8 @@ class Game:
 
         Any game that is not won or lost must override this, so that it never beats legal play.
         """
-        return [-1.0 if player == offender else 1.0 for player in range(self.players)]
+        share = 1.0 / max(self.players - 1, 1) if self.zero_sum else 1.0
+        return [-1.0 if player == offender else share for player in range(self.players)]
 
     def start_instances(self, instances: Any) -> Words:
         """A start for each of the `instances` of a `reset`: shape (instances, state_size)."""

@@ -79,10 +79,12 @@ class CheckedCalls:
         has_chance, all_rewards, turns, seats = game.chance, [], [], []
         try:
             for row, action in zip(rows, actions):  # noqa: B905
-                answer = play(values[row], action, _seeded(streams[row]) if has_chance else rng)
+                before = values[row]
+                answer = play(before, action, _seeded(streams[row]) if has_chance else rng)
                 try:
                     value, paid = answer
-                    all_rewards.append(known_rewards[None if type(paid) is dict else tuple(paid)])
+                    each_paid = None if isinstance(paid, dict) else tuple(paid)
+                    all_rewards.append(known_rewards[each_paid])
                 except PlygroundError:
                     raise
                 except (TypeError, ValueError):
@@ -99,7 +101,19 @@ class CheckedCalls:
             blame_game(error, type(game).__name__)
             raise
         self._check_immutable("play", value)
+        # An object of a plain class has a hash, however it changes.
+        if value is before and hash(value) == object.__hash__(value):
+            raise game.fault("play", "must return a new state, and leave the one it gets as it is")
         return all_rewards, turns, seats
+
+    def forfeit_rewards(self, value: Any, offender: int) -> Sequence[float]:
+        game = self._game
+        with self._blaming():
+            paid = game.forfeit_rewards(value, offender)
+        if not (isinstance(paid, Sequence | np.ndarray) and self._pays_everyone(paid)):
+            wanted = f"a list of {game.players} finite reward(s)"
+            raise game.fault("forfeit_rewards", f"must return {wanted}, not {reprlib.repr(paid)}")
+        return paid
 
     def observe(self, values: Sequence[Any], seats: Sequence[int]) -> Array:
         game = self._game
@@ -142,10 +156,13 @@ class CheckedCalls:
         found = f"shape {given.shape[1:]}" if is_array else reprlib.repr(views[0])
         raise self._game.fault("observe", f"must return numbers of shape {wanted}, not {found}")
 
+    def _pays_everyone(self, paid: Any) -> bool:
+        are_numbers = all(isinstance(each, Real | np.bool_) for each in paid)
+        return are_numbers and len(paid) == self._game.players and all(map(math.isfinite, paid))
+
     def _check_rewards(self, paid: Any) -> Rewards:
         game = self._game
-        are_numbers = all(isinstance(each, Real | np.bool_) for each in paid)
-        if not (are_numbers and len(paid) == game.players and all(map(math.isfinite, paid))):
+        if not self._pays_everyone(paid):
             raise self._wrong_outcome((..., paid))
         rewards = tuple(map(float, paid))
         if game.zero_sum and abs(sum(rewards)) > _TOLERANCE * max(1, *map(abs, rewards)):

@@ -3,7 +3,8 @@
 import functools
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,7 +33,6 @@ class PythonGame(Game):
     endless_after = 10_000
     state_size = 1
     observation_dtype: type[np.generic] = np.float32
-    observation_low, observation_high = -math.inf, math.inf
 
     _arguments: dict[str, object]
 
@@ -61,6 +61,17 @@ class PythonGame(Game):
         """What `player` sees: numbers in the shape `observation_shape`."""
         raise self.fault("observe", "is not defined")
 
+    @functools.cached_property
+    def observation_low(self) -> float:  # type: ignore[override]
+        """Gymnasium has no unbounded space for a type without a sign."""
+        return 0 if np.dtype(self.observation_dtype).kind in "bu" else -math.inf
+
+    @functools.cached_property
+    def observation_high(self) -> float:  # type: ignore[override]
+        dtype = np.dtype(self.observation_dtype)
+        highest: dict[str, float] = {"b": 1, "u": 256**dtype.itemsize - 1}
+        return highest.get(dtype.kind, math.inf)
+
     @classmethod
     def option_parameters(cls) -> dict[str, inspect.Parameter]:
         _, *parameters = inspect.signature(cls.__init__).parameters.values()
@@ -74,7 +85,8 @@ class PythonGame(Game):
         given = dict(zip(parameters, arguments, strict=False)) | keywords
         order = [name for name in parameters if name in given] + sorted(given.keys() - parameters)
         defaults = {name: repr(each.default) for name, each in parameters.items()}
-        game._arguments = {
+        # Not by assignment, which a frozen dataclass refuses.
+        vars(game)["_arguments"] = {
             name: given[name] for name in order if repr(given[name]) != defaults.get(name)
         }
         return game
@@ -94,6 +106,11 @@ class PythonGame(Game):
             raise self.fault("observation_shape", f"must be a tuple such as (14,), not {shape!r}")
         for length in shape:
             check_integer(f"each length in {owner}.observation_shape", length, 1)
+        for bound in ("observation_low", "observation_high"):
+            if not isinstance(getattr(self, bound), Real):
+                raise self.fault(bound, "must be one number, for the whole observation")
+        if not isinstance(self, Hashable):
+            raise self.fault("__hash__", "is missing: a dataclass needs frozen=True or eq=False")
 
     def format_state(self, state: State) -> str:
         return str(state.value)

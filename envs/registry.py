@@ -55,8 +55,7 @@ def make_game(game: "str | Game | type[Game]", **options: object) -> "Game":
     if isinstance(game, Game):
         if options:
             raise PlygroundError(f"a game object takes no further options: {', '.join(options)}")
-        game.check_declarations()
-        return game
+        return _checked(game)
     if not isinstance(game, str):
         raise PlygroundError(f"a game is a name, a spec or a Game object, not {game!r}")
     if (identity := GameId.parse(game, DEFAULT_VERSIONS)).name != _USERS_CLASS:
@@ -111,17 +110,27 @@ def add_game(kind: object, label: str) -> "type[Game]":
 
     if not (isinstance(kind, type) and issubclass(kind, Game)):
         raise PlygroundError(f"{label} must be a subclass of Game, such as a plyground.PythonGame")
-    name = getattr(kind, "name", None)
-    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    if name in (*GAMES, *_WRAPPERS, _USERS_CLASS):
-        raise PlygroundError(f"the name {name!r} belongs to another game")
+    name = _check_name(getattr(kind, "name", None))
     REGISTERED[GameId(name, kind.version)] = Entry(kind, kind.simultaneous)
     DEFAULT_VERSIONS[name] = kind.version
     return kind
 
 
-def _construct(name: str, kind: "type[Game]", options: Mapping[str, object]) -> "Game":
-    game = build(name, kind, options, known=kind.option_parameters())
+def _check_name(name: object) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
+    if name in (*GAMES, *_WRAPPERS, _USERS_CLASS):
+        raise PlygroundError(f"the name {name!r} belongs to another game")
+    return name
+
+
+def _checked(game: "Game") -> "Game":
     game.check_declarations()
+    # Under a shipped game's name, it would get that game's profile, weights and records.
+    if not game.compiled and game.name not in _WRAPPERS:
+        _check_name(game.name)
     return game
+
+
+def _construct(name: str, kind: "type[Game]", options: Mapping[str, object]) -> "Game":
+    return _checked(build(name, kind, options, known=kind.option_parameters()))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import sys
+import traceback
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -15,7 +16,7 @@ from plyground.agents.fingerprint import fingerprint
 from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
 from plyground.envs.engine.opponents import Turns
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, is_games_fault
 from plyground.support.processes import RunsOnImportError, loading_work
 
 # Ends whatever the interpreter printed as it started. Pickled replies follow.
@@ -28,6 +29,18 @@ def _answer(agent: Agent, *fields: Any) -> tuple[list[int], list[list[int]]]:
     turns = Turns(*fields)
     costs = np.zeros((len(turns.masks), 2), np.int64)
     return ask(agent, turns, costs).tolist(), costs.tolist()
+
+
+def _as_reply(error: BaseException) -> BaseException:
+    """The game's own fault stays that. A traceback cannot be pickled, so it goes as text."""
+    if not is_games_fault(error):
+        return as_agent_error(error)
+    if type(error) is PlygroundError:
+        return error
+    report = "".join(traceback.format_exception(error)).rstrip()
+    reply = RuntimeError(f"the game failed in an agent's process:\n{report}")
+    reply.__notes__ = error.__notes__
+    return reply
 
 
 _REQUESTS: dict[str, Callable[..., Any]] = {
@@ -63,14 +76,14 @@ def serve_pickled() -> None:
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], make: Callable[[], Agent]) -> None:
-    """Every reply is a result or an `AgentError`. The first says how to treat the agent."""
+    """Every reply is a result or an exception. The first says how to treat the agent."""
     try:
         with loading_work():
             agent = make()
         agent.prepare()
     except AGENT_FAILURES as error:
-        is_plain = isinstance(error, PlygroundError)
-        send(replies, AgentError("error", str(error)) if is_plain else as_agent_error(error))
+        is_plain = isinstance(error, PlygroundError) and not is_games_fault(error)
+        send(replies, AgentError("error", str(error)) if is_plain else _as_reply(error))
         return
     listens = type(agent).observe is not Agent.observe
     send(replies, (takes_batches(agent), agent.needs_states, listens))
@@ -84,7 +97,7 @@ def serve(requests: IO[bytes], replies: IO[bytes], make: Callable[[], Agent]) ->
                 else:
                     getattr(agent, request)(*arguments)
             except AGENT_FAILURES as error:
-                reply = as_agent_error(error)
+                reply = _as_reply(error)
             # The process is ended without warning, which would lose what the agent printed.
             sys.stdout.flush()
             send(replies, reply)

@@ -215,7 +215,7 @@ class IsolatedAgent(ProcessAgent):
     def _ask(self, seconds: float, *request: object) -> Any:
         self.prepare()
         reply = self._exchange(request, seconds)
-        if isinstance(reply, AgentError):
+        if isinstance(reply, Exception):
             raise reply
         return reply
 

@@ -40,8 +40,8 @@ def check_searchable(game: Game, name: str) -> None:
 @functools.lru_cache(maxsize=64)
 def _seems_to_hide(game: Game) -> bool:
     """Whether random games give away a game that hides something, and does not say so."""
-    declares = any("perfect_information" in vars(each) for each in type(game).__mro__[:-2])
-    if declares or "perfect_information" in vars(game) or isinstance(game, GridGame):
+    owners = [each for each in (game, *type(game).__mro__) if each is not Game]
+    if any("perfect_information" in vars(each) for each in owners) or isinstance(game, GridGame):
         return False
     rng, stream = random.Random(0), np.zeros(1, np.int64)
     secrets: dict[Hashable, Hashable] = {}

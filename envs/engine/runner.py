@@ -210,8 +210,9 @@ class Runner:
 
     def forfeit_rewards(self, row: int, offender: int) -> Sequence[float]:
         game, games = self.game, self.games
-        own = games.states[row] if game.compiled else games.state(game, row).value
-        return game.forfeit_rewards(own, offender)
+        if isinstance(game, PythonGame):
+            return game.calls.forfeit_rewards(games.state(game, row).value, offender)
+        return game.forfeit_rewards(games.states[row], offender)
 
     def take_turns(self, rows: Words, actions: Words, earned: Floats) -> None:
         self.run(self.games.take_turns, len(rows), rows, actions, earned)

@@ -25,6 +25,7 @@ from plyground.support.errors import PlygroundError
 from plyground.support.wait_notice import repeating
 
 _SECONDS_BETWEEN_UPDATES = 0.25
+_DECIMALS = 9
 _DIAGRAM = re.compile(r"[-.xo*\s]{16,};?", re.IGNORECASE)
 
 
@@ -52,7 +53,8 @@ def main(arguments: Sequence[str]) -> None:
         raise PlygroundError(f"{game.spec} has no solver; valid choices: {choices}")
     state = game.parse_position(options.position.strip())
     if state.is_over:
-        raise PlygroundError(f"there is nothing to solve: the game is over ({_last_line(state)})")
+        ending = str(state).rpartition("\n")[2]
+        raise PlygroundError(f"there is nothing to solve: the game is over ({ending})")
     agent = cast(Searcher | GeneralSearcher, make_agent("perfect", game, seed=0))
     agent.prepare()
 
@@ -63,11 +65,13 @@ def main(arguments: Sequence[str]) -> None:
         {
             "move": game.format_action(analysis.action),
             "action": analysis.action,
-            "value": int(analysis.value) if analysis.value % 1 == 0 else analysis.value,
-            "result": "win" if analysis.value > 0 else "loss" if analysis.value else "draw",
+            "value": int(value) if value % 1 == 0 else value,
+            "result": "win" if value > 0 else "loss" if value else "draw",
             "line": game.format_moves(analysis.line),
         }
         for analysis in solved
+        # Rewards such as 0.1 do not add up exactly, and a draw must come out as 0.
+        for value in [round(analysis.value, _DECIMALS)]
     ]
     if options.json:
         summary = {"game": game.spec, "player": state.player, **moves[0], "moves": moves}
@@ -81,10 +85,6 @@ def main(arguments: Sequence[str]) -> None:
 
 def _has_solver(game: Game) -> bool:
     return takes_turns(game) and "perfect" in agents_for(game)
-
-
-def _last_line(state: State) -> str:
-    return str(state).splitlines()[-1]
 
 
 def _solve_moves(agent: Searcher | GeneralSearcher, state: State) -> list[Analysis]:

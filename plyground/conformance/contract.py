@@ -21,6 +21,7 @@ GAMES = 8
 
 _GUARD_ITEMS = 512
 _FILLERS = (77, 99)
+_SEE_METHOD = ": see forfeit_rewards"
 
 
 def require(condition: object, fault: str) -> None:
@@ -59,8 +60,12 @@ def check_rules(game: Game, seed: int) -> None:
             for seat in _movers(state):
                 forfeit = game.forfeit_rewards(state.words if game.compiled else state.value, seat)
                 require(len(forfeit) == game.players, "forfeit_rewards must pay every player")
-                require(forfeit[seat] <= to_come[seat], "a forfeit pays better than legal play")
-                require(not game.zero_sum or sum(forfeit) == 0, "a forfeit is not zero-sum")
+                require(
+                    forfeit[seat] <= to_come[seat],
+                    f"a forfeit pays better than legal play{_SEE_METHOD}",
+                )
+                is_balanced = not game.zero_sum or abs(sum(forfeit)) < 1e-9
+                require(is_balanced, f"a forfeit is not zero-sum{_SEE_METHOD}")
 
 
 def check_notation(game: Game, seed: int) -> None:
@@ -130,7 +135,8 @@ def _random_games(game: Game, seed: int) -> Iterator[list[State]]:
 def _python_game(game: Game, seed: int) -> list[State]:
     """Its states check each answer as it comes. What is left is that the answers repeat."""
     rng, states = np.random.default_rng(seed), [game.initial_state(seed)]
-    require(game.initial_state(seed) == states[0], "start is not repeatable: use only rng")
+    advice = "use only rng, and states that compare by value"
+    require(game.initial_state(seed) == states[0], f"start is not repeatable: {advice}")
     while True:
         state = states[-1]
         for seat in range(game.players):

@@ -105,7 +105,11 @@ def build(
     are the parameters that it takes as options, if they are not just its keyword-only ones.
     """
     known = option_parameters(factory) if known is None else known
-    parameters = inspect.signature(factory).parameters.values()
+    # A class's own signature may be that of an inherited `__new__`, which takes anything.
+    init = inspect.getattr_static(factory, "__init__") if isinstance(factory, type) else None
+    parameters = inspect.signature(
+        init if inspect.isfunction(init) else factory
+    ).parameters.values()
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
     positional = {each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD}
     converted = dict(options)

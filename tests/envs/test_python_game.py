@@ -1,5 +1,7 @@
 """Games in plain Python: the envs and matches on them, and one line for each mistake."""
 
+import collections
+import dataclasses
 import pickle
 import random
 import traceback
@@ -11,6 +13,7 @@ import plyground
 from examples.kalah import Kalah
 from plyground import PlygroundError, make_agent, make_batch, make_game
 from plyground.agents.evaluation.records import read_record, replay
+from plyground.cli.main import main
 from plyground.environments import make_gymnasium
 
 
@@ -117,6 +120,48 @@ def test_its_options_are_its_arguments():
     assert pickle.loads(pickle.dumps(Race(7).initial_state())) == Race(7).initial_state()
     with pytest.raises(PlygroundError, match="no option 'gaol'; valid choices: goal"):
         make_game(Race, gaol=7)
+    for inherits_init in (Pig, broken()):
+        with pytest.raises(PlygroundError, match="no option 'gaol'"):
+            make_game(inherits_init, gaol=7)
+
+
+def test_a_game_may_be_a_frozen_dataclass():
+    @dataclasses.dataclass(frozen=True)
+    class Frozen(Race):
+        goal: int = 11
+
+    assert Frozen(3).spec == "race:goal=3"
+    assert make_agent("mcts", Frozen(3)).act(Frozen(3).initial_state()) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("connect_four", "belongs to another game"), ("My Race", "lower-case")]
+)
+def test_a_name_that_a_record_would_misread_is_refused(name, line):
+    for game in (kind := broken(name=name), kind()):
+        with pytest.raises(PlygroundError, match=line):
+            make_game(game)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, bool])
+def test_observations_may_have_a_type_without_a_sign(dtype):
+    env = plyground.make(broken(observation_dtype=dtype))
+    env.reset()
+    assert env.observation_space("player_0").contains(env.last()[0])
+
+
+def test_a_forfeit_keeps_a_game_for_three_zero_sum():
+    batch = make_batch(broken(players=3)(2), 1)
+    batch.reset()
+    assert batch.step([2]).rewards.tolist() == [[-1, 0.5, 0.5]]
+
+
+@pytest.mark.parametrize("paid", [-1, [-1], [-1, None]])
+def test_what_a_forfeit_pays_is_checked(paid):
+    batch = make_batch(broken(forfeit_rewards=lambda *_: paid)(2), 2)
+    batch.reset()
+    with pytest.raises(PlygroundError, match=r"^Broken\.forfeit_rewards must return .* 2 finite"):
+        batch.step([2, 2])
 
 
 def test_a_match_is_recorded_and_is_the_same_on_any_workers(tmp_path):
@@ -166,6 +211,18 @@ def broken(**members):
     return type("Broken", (Race,), members)
 
 
+class Board:
+    total = 0
+
+    def __getitem__(self, index):
+        return (self.total, 0)[index]
+
+
+def change_board(game, board, action, rng):
+    board.total += 1
+    return board, (0, 0)
+
+
 @pytest.mark.parametrize(
     ("members", "line"),
     [
@@ -191,6 +248,13 @@ def broken(**members):
             "legal_actions is not empty after 300 steps",
         ),
         ({"observation_shape": 14}, "observation_shape must be a tuple"),
+        ({"observation_high": np.ones(14)}, "observation_high must be one number"),
+        ({"__hash__": None}, "__hash__ is missing"),
+        (
+            {"play": lambda _, state, *__: (state, collections.Counter({0: 1, 1: -1}))},
+            "play must return .* 2 finite",
+        ),
+        ({"start": lambda *_: Board(), "play": change_board}, "play must return a new state"),
     ],
 )
 @pytest.mark.parametrize("agent", ["random", "mcts:simulations=5"])
@@ -213,6 +277,42 @@ def test_an_exception_deep_in_a_search_is_the_games_and_keeps_its_traceback():
     with pytest.raises(ZeroDivisionError) as raised:
         plyground.match(game, agent, agent.clone(), games=2, workers=1)
     assert traceback.extract_tb(raised.tb)[-1].name == "play"
+
+
+def test_nor_is_it_a_forfeit_when_the_search_has_a_process_of_its_own():
+    class Elsewhere(Race):
+        def play(self, state, action, rng):
+            is_searching = any(
+                "act_on_states" in frame.f_code.co_name for frame, _ in traceback.walk_stack(None)
+            )
+            return super().play(state, action // (not is_searching), rng)
+
+    with pytest.raises(RuntimeError, match=r"(?s)line \d+, in play\n.*ZeroDivisionError"):
+        plyground.match(Elsewhere(), "perfect", "random", games=2, move_time=60, workers=1)
+
+
+class Tenths(Race):
+    """Seat 0 is paid 0.1 and 0.2, and then pays 0.3 back. The last state has no text."""
+
+    name = "tenths"
+
+    def legal_actions(self, state):
+        return [0] if state[0] < 3 else []
+
+    def play(self, state, action, rng):
+        paid = (0.1, 0.2, -0.3)[state[0]]
+        return (state[0] + 1, 0), (paid, -paid)
+
+    def format_state(self, state):
+        return "." * (3 - state.value[0])
+
+
+def test_solve_takes_fractions_and_a_blank_board(capsys):
+    main(["solve", f"python:class={__name__}.Tenths", "--json"])
+    assert '"value": 0, "result": "draw"' in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="2"):
+        main(["solve", f"python:class={__name__}.Tenths", "0 0 0"])
+    assert "nothing to solve" in capsys.readouterr().err
 
 
 def test_check_game_finds_chance_that_no_seed_repeats():
@@ -247,7 +347,13 @@ class Guess(plyground.PythonGame):
         return state[0], 0 if self.chance or player else state[1]
 
 
-@pytest.mark.parametrize("game", [Guess(True), Guess(False), broken(perfect_information=False)()])
+class Mixed(Guess, type("Mixin", (), {})):
+    pass
+
+
+@pytest.mark.parametrize(
+    "game", [Guess(True), Guess(False), Mixed(True), broken(perfect_information=False)()]
+)
 def test_a_game_that_hides_something_is_not_searched(game):
     with pytest.raises(PlygroundError, match=r"mcts cannot search .* hides? information"):
         make_agent("mcts", game)
