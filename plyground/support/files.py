@@ -45,7 +45,9 @@ def decode_text(content: bytes) -> str:
     """UTF-8, UTF-16 with a byte-order mark, or else Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # It would log a complaint about an empty file.
+    found = content and UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    return (found and found.unicode_markup) or ""
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

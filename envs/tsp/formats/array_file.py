@@ -25,6 +25,8 @@ def read_array(location: Path) -> Instance | InstanceSet:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", "") or "it is not a whole .npy file of numbers"
         raise PlygroundError(f"{path}: cannot be read: {cause}") from None
+    if numbers.offset + numbers.nbytes < path.stat().st_size:
+        raise PlygroundError(f"{path} goes on after its first array: stack them, and save once")
     try:
         return cities_from_array(numbers)
     except PlygroundError as error:

@@ -123,8 +123,9 @@ def check_quotes(file: TextFile, rows: list[Row], delimiter: str) -> None:
 
 def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
     """The marks that some number shows to be decimal. Failing that, what the delimiter implies."""
-    used, shown = set(), set()
+    used, shown, has_hundreds = set(), set(), False
     for cell in cells:
+        has_hundreds = has_hundreds or (len(cell) == 3 and cell.isdecimal())
         for mark, other in (",.", ".,"):
             if mark in cell and mark not in shown and (number := as_number(cell)):
                 used.add(mark)
@@ -134,7 +135,10 @@ def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
                     shown.add(other)
     if shown or len(used) != 1:
         return shown
-    return used if used == {"."} or delimiter == ";" else set()
+    if used == {"."}:
+        # Where commas mark decimals, a spreadsheet saves 790 and 2790 as 790;2.790.
+        return set() if has_hundreds and delimiter in ";\t" else used
+    return used if delimiter == ";" else set()
 
 
 def read_number(file: TextFile, line: int, cell: str, marks: set[str]) -> float:

@@ -19,7 +19,7 @@ _PLANE_TITLES = (
     re.compile(_AXIS.format("y") + "|northing"),
     re.compile(_AXIS.format("z")),
 )
-_GLOBE_TITLES = (re.compile("lon|lng|long|longitude"), re.compile("lat|latitude"))
+_GLOBE_TITLES = (re.compile("x?(lon|lng|long|longitude)[xe]?"), re.compile("y?lat(itude)?[yn]?"))
 # Two titles are a pair if they differ by one of these, as stop_lon and stop_lat do.
 _GLOBE_WORDS = (
     "long/lat lon/lat lng/lat länge/breite laenge/breite lengte/breedte lengde/bredde "
@@ -28,8 +28,9 @@ _GLOBE_WORDS = (
 _PLANE_WORDS = "x/y east/north est/nord ost/nord este/norte rechts/hoch col/row column/row"
 _PAIR_TITLE = re.compile("coord|koord|pos|loc|gps|geo|point|wkt|xy|lat.*(lon|lng)|(lon|lng).*lat")
 # Few other measures are written to three decimals, in brackets or in degrees.
-_LIKE_COORDINATES = re.compile(r"[.,]\d{3}|[(\[°º]|\d ?[NSEW]\b")
-_DECORATION = re.compile(r"\(.*\)|\[.*\]|[\W_]")
+_LIKE_COORDINATES = re.compile(r"\.\d{3}|,\d{4}|[(\[°º]|\d ?[NSEW]\b")
+# A unit in brackets says nothing, but the brackets of "X (longitude)" do.
+_DECORATION = re.compile(r"^[xy] ?[(\[](?=(lat|long?|lng)(itude)?\b)|\(.*\)|\[.*\]|[\W_]")
 _NAME_TITLES = ("name", "city", "label", "place", "id")
 _NAME_LIKE = re.compile(".*name|city|label|place|town|village|stop|station|site|customer|ort|ville")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -75,7 +76,9 @@ def layout_by_header(rows: list[Row], delimiter: str) -> Layout | None:
         axes = globe if in_degrees else (x or longitude) + (y or latitude) + z
         named = [titles.index(title) for title in _NAME_TITLES if title in titles]
         name = named[0] if named else _name_column(cities, axes, titles)
-        return Layout(index + 1, axes, name, len(titles), in_degrees)
+        repeated = [row.cells[is_marked + axis] for axis in axes if titles.count(titles[axis]) > 1]
+        doubt = f"only the first column like {repeated[0]!r} is read" if repeated else ""
+        return Layout(index + 1, axes, name, len(titles), in_degrees, doubt)
     return None
 
 
@@ -239,7 +242,11 @@ def _doubt(header: Row | None, cities: list[Row], axes: Sequence[int], has_names
     if cities[0].cells == ["0", "1"] and others and all("." in cell for cell in others):
         return "the first row, 0 and 1, is read as a city; if it is a header, change it to x and y"
     like_degrees = re.compile(r"-?(1[0-7]\d|\d?\d)[.,]\d\d+")
-    if has_names and all(map(like_degrees.fullmatch, others)) and any(c[0] != "0" for c in others):
+    if not all(map(like_degrees.fullmatch, others)) or all(cell[0] == "0" for cell in others):
+        return ""
+    # Unlike made-up points, the towns of a region are nearer to each other than to zero.
+    sizes = np.array([abs(float(cell.replace(",", "."))) for cell in others]).reshape(-1, 2)
+    if has_names or (np.ptp(sizes, axis=0) < sizes.min(axis=0)).any():
         return "the numbers are read as x and y on a plane; if degrees, title them lat and lon"
     return ""
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import string
 
 from plyground.envs.tsp.formats.csv_cells import SAMPLED_ROWS, Row, check_quotes, split_rows
 from plyground.envs.tsp.formats.csv_columns import find_layout, holds_point, layout_by_header
@@ -38,7 +39,10 @@ def read_csv(file: TextFile) -> Instance:
     check_quotes(file, rows, delimiter)
     grid = find_labelled(rows)
     layout = None if grid else layout_by_header(rows, delimiter)
-    if grid := grid or (None if layout else find_unlabelled(rows)):
+    # Cities that are lettered from A to Z include an X and a Y.
+    titles = rows[layout.first_row - 1].cells if layout else []
+    is_lettered = len(titles) > 3 and "".join(titles).lower() in string.ascii_lowercase
+    if grid := grid or (find_unlabelled(rows) if is_lettered or not layout else None):
         return read_matrix(file, grid, delimiter)
     return read_points(file, rows, layout or find_layout(file, rows), delimiter)
 

@@ -92,6 +92,10 @@ def read_matrix(file: TextFile, grid: Grid, delimiter: str) -> Instance:
             "every distance is longer one way than the other, and is read so; "
             "if the two triangles hold different measures, such as km and miles, clear one"
         )
+    # Two cities on one spot are equally far from every other.
+    free = np.argwhere((matrix == 0) & (matrix.T == 0) & lower)[:_SAMPLED_CITIES]
+    if (matrix[free[:, 0]] != matrix[free[:, 1]]).any():
+        file.warn("a 0 is read as a leg of no length; where there is no way, write a large number")
     if not grid.names and not grid.rows[0].cell(0) and _may_be_ids(matrix):
         file.warn("the first row is read as distances; if it holds ids, fill its empty corner")
     return Instance(matrix, MATRIX, file.stem, city_names=grid.names)
@@ -114,7 +118,7 @@ def _may_be_ids(matrix: Floats) -> bool:
 
 def _numbers(file: TextFile, line: int, cells: list[str], marks: set[str]) -> Floats:
     """NaN where a cell is blank."""
-    if marks <= {"."}:
+    if marks == {"."} or not (marks or "." in "".join(cells)):
         with contextlib.suppress(ValueError):
             return np.array([float(cell or "nan") for cell in cells])
     return np.array(

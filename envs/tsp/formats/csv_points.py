@@ -20,6 +20,7 @@ from plyground.envs.tsp.instance import MAX_CITIES, MAX_MAGNITUDE, Instance, ins
 
 # Longitudes may run from -180 to 180, or from 0 to 360.
 _MOST_DEGREES = np.array([360, 90])
+_RADIANS = re.compile(r"(?<![a-z])rad", re.I)
 
 
 def read_points(file: TextFile, rows: list[Row], layout: Layout, delimiter: str) -> Instance:
@@ -38,6 +39,8 @@ def read_points(file: TextFile, rows: list[Row], layout: Layout, delimiter: str)
         cells, layout = _split_pairs(file, rows, header, layout)
     else:
         cells = [[row.cell(axis) for axis in layout.axes] for row in rows]
+        if layout.in_degrees:
+            _add_hemispheres(cells, rows, layout)
     marks = decimal_marks((cell for point in cells for cell in point), delimiter)
     lines = [row.line for row in rows]
     table = np.array(
@@ -47,6 +50,8 @@ def read_points(file: TextFile, rows: list[Row], layout: Layout, delimiter: str)
         ]
     )
     names = None if layout.name is None else [row.cell(layout.name) for row in rows]
+    if layout.in_degrees and header and _RADIANS.search(header.cell(layout.axes[0])):
+        table = np.degrees(table)
     in_degrees = layout.in_degrees and _are_degrees(file, lines, table)
     if layout.doubt:
         file.warn(layout.doubt)
@@ -66,6 +71,14 @@ def _is_remark(row: Row, header: Row | None, layout: Layout) -> bool:
         return header is not None
     is_units = all(UNIT.fullmatch(row.cell(axis)) for axis in layout.axes)
     return is_units and row.line == header.line + 1
+
+
+def _add_hemispheres(cells: list[list[str]], rows: list[Row], layout: Layout) -> None:
+    """Older tables keep E or W, and N or S, in a column after each angle."""
+    marks = [[row.cell(axis + 1) for axis in layout.axes] for row in rows]
+    if all(east in ("E", "W") and north in ("N", "S") for east, north in marks):
+        for point, own in zip(cells, marks, strict=True):
+            point[:] = map(str.__add__, point, own)
 
 
 def _split_pairs(

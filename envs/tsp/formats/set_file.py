@@ -1,5 +1,6 @@
 """Files that hold a set of instances: text with one on each line, and `.npz`."""
 
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,12 +10,15 @@ import numpy as np
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.envs.tsp.instance_set import MAX_BYTES, InstanceSet
-from plyground.support.errors import PlygroundError, warn
+from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 
 _TOUR_MARK = "output"
 # With fewer numbers, a line is more likely one city's coordinates and other columns.
 _FEWEST_NUMBERS = 8
+# An empty row or a comment, but not a spreadsheet's error, such as #DIV/0! or #N/A.
+_REMARK = re.compile(r"[\s,;]*$|\s*#(?![A-Z]+[/!?]|#+[\s,;]+[\d.])")
+_SEPARATORS = str.maketrans(',;"', "   ")
 
 
 def read_archive(location: Path) -> InstanceSet:
@@ -40,8 +44,8 @@ def read_archive(location: Path) -> InstanceSet:
 def read_lines(file: TextFile) -> InstanceSet | None:
     """Lines of `x1 y1 x2 y2 ...`, perhaps with `output` and a tour. None for other text."""
     numbered = enumerate(file.lines, start=1)
-    lines = [(number, text) for number, text in numbered if text.strip()[:1] not in ("", "#")]
-    if not lines or not _is_a_set(file, lines[0][1], len(lines)):
+    lines = [(number, text) for number, text in numbered if not _REMARK.match(text)]
+    if not lines or not _is_a_set(file, [text for _, text in lines]):
         return None
     has_tours = _TOUR_MARK in lines[0][1].lower()
     points: list[Floats] = []
@@ -59,6 +63,8 @@ def read_lines(file: TextFile) -> InstanceSet | None:
         points.append(numbers)
         if has_tours:
             tours.append(_read_tour(file, number, stops, len(numbers) // 2))
+    if len(lines) == 2 and not has_tours:
+        file.warn("it is read as two instances; if it holds every x and then every y, transpose it")
     try:
         return InstanceSet(
             np.reshape(points, (len(lines), -1, 2)), np.array(tours) if tours else None
@@ -67,8 +73,8 @@ def read_lines(file: TextFile) -> InstanceSet | None:
         raise file.error(str(error)) from None
 
 
-def _is_a_set(file: TextFile, first: str, lines: int) -> bool:
-    coordinates, mark, _ = first.lower().partition(_TOUR_MARK)
+def _is_a_set(file: TextFile, lines: list[str]) -> bool:
+    coordinates, mark, _ = lines[0].lower().partition(_TOUR_MARK)
     numbers = _numbers(coordinates)
     if numbers is None or len(numbers) < (2 if mark else _FEWEST_NUMBERS):
         return False
@@ -77,17 +83,22 @@ def _is_a_set(file: TextFile, first: str, lines: int) -> bool:
     # Without tours the text could be a matrix, which starts with a 0 or is seldom so small.
     if len(numbers) % 2 or numbers[0] == 0 or (numbers < 0).any() or (numbers > 1).any():
         return False
-    if len(numbers) == lines:
-        warn(
-            f"{file.path} has as many lines as numbers on a line, so it is read as a matrix of "
-            "distances; if it is a set of instances, save it as a .npy array"
+    if len(lines) in (len(numbers), len(numbers) + 1):
+        second = _numbers(lines[1])
+        is_triangle = second is not None and len(second) == len(numbers) - 1
+        if is_triangle or re.match(r'\t|[ "]*[,;]', lines[0]):
+            return False
+    if len(lines) == len(numbers):
+        file.warn(
+            "it has as many lines as numbers on a line, so it is read as a matrix of distances; "
+            "if it is a set of instances, save it as a .npy array"
         )
-    return len(numbers) != lines
+    return len(lines) != len(numbers)
 
 
 def _numbers(text: str) -> Floats | None:
     try:
-        return np.array(text.replace(",", " ").split(), np.float64)
+        return np.array(text.translate(_SEPARATORS).split(), np.float64)
     except ValueError:
         return None
 

@@ -105,7 +105,8 @@ def test_a_tour_of_the_north_is_measured_in_kilometres(read):
         ("name,first,second", "{name},{lat:.4f},{lon:.4f}", "'first' and 'second' are read as"),
         ("The three stops of today", "{name} {lat} {lon}", "are read as x and y on a plane"),
         ("", "{name},{lat},{lon}", "if degrees, title them lat and lon"),
-        (",0,1", "{n},{lat},{lon}", None),
+        ("x (longitudinal),y (lateral)", "{lat},{lon}", None),
+        (",0,1", "{n},{lat},{lon}", "if degrees, title them lat and lon"),
     ],
 )
 def test_other_titles_for_a_plane(read, recwarn, header, row, warning):
@@ -149,3 +150,40 @@ def test_numbers_that_are_too_large_for_degrees_lie_on_a_plane(read):
 def test_a_table_of_something_else_is_refused(read, content, cause):
     with pytest.raises(PlygroundError, match=re.escape(cause)):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "X (longitude),Y (latitude)\n-45,45\n90,-22.5",
+        "Lat_Y,Long_X\n45,-45\n-22.5,90",
+        "lat,ns,lon,ew\n45,N,45,W\n22.5,S,90,E",
+        "lat (rad),lon (rad)\n0.78539816,-0.78539816\n-0.39269908,1.57079633",
+    ],
+)
+def test_the_titles_and_the_next_column_say_what_an_angle_is(read, content):
+    expected = read("lat,lon\n45,-45\n-22.5,90").tour_length([0, 1])
+    assert read(content).tour_length([0, 1]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [
+        ("Lat (deg),Lat (min),Lon (deg),Lon (min)\n41,5,80,39\n42,52,97,23", "only the first"),
+        ("59.91,10.75\n60.39,5.32\n63.83,20.26", "if degrees, title them"),
+    ],
+)
+def test_what_may_be_other_angles_is_remarked_on(read, content, doubt):
+    with pytest.warns(PlygroundWarning, match=doubt):
+        read(content)
+
+
+def test_thousands_are_not_the_decimals_of_coordinates(read):
+    with pytest.raises(PlygroundError, match="cannot tell which columns"):
+        read('city,people,area\nOslo,"709,037","1,454"\nBergen,"291,940","1,464.5"')
+
+
+def test_an_empty_file_gets_no_second_complaint(read, caplog):
+    with pytest.raises(PlygroundError, match="the file is empty"):
+        read("")
+    assert not caplog.records

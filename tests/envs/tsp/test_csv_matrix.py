@@ -137,3 +137,20 @@ def test_a_first_row_that_may_hold_ids_is_remarked_on(read):
     with pytest.warns(PlygroundWarning, match="if it holds ids"):
         read(",40,11,25\n40,,7,3\n11,7,,9\n25,3,9,")
     assert read("id,11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").city_names == ["11", "25", "40"]
+
+
+def test_cities_that_are_lettered_x_and_y_are_no_axes(read):
+    instance = read("W,X,Y,Z\n0,3,4,5\n3,0,6,7\n4,6,0,8\n5,7,8,0")
+    assert (list(instance.city_names), instance.tour_length(range(4))) == (list("WXYZ"), 22)
+
+
+def test_a_point_that_may_set_off_thousands_is_refused(read):
+    with pytest.raises(PlygroundError, match="may mark decimals or thousands"):
+        read(";A;B;C\nA;0;2.790;790\nB;2.790;0;2.015\nC;790;2.015;0")
+
+
+def test_zeros_that_may_stand_for_no_road_are_remarked_on(read, recwarn):
+    read(",A,B,C,D\nA,0,0,4,5\nB,0,0,4,5\nC,4,4,0,8\nD,5,5,8,0")
+    assert not recwarn
+    with pytest.warns(PlygroundWarning, match="a leg of no length"):
+        read(",A,B,C,D\nA,0,3,0,5\nB,3,0,6,0\nC,0,6,0,8\nD,5,0,8,0")

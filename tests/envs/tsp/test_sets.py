@@ -48,6 +48,46 @@ def test_every_kind_of_file_holds_the_same_set():
     assert load_cities("tours.txt.gz").tours.tolist() == [[*range(6)]] * 5
 
 
+def test_a_set_may_pass_through_a_spreadsheet():
+    rows = [";".join(f'"{cell}"' for cell in line.split()) for line in LINES]
+    Path("set.csv").write_text("\n;;;\n".join(rows))
+    assert np.array_equal(load_cities("set.csv").points, POINTS)
+
+
+@pytest.mark.parametrize(
+    ("keep", "blank", "delimiter"),
+    [
+        (np.not_equal, [""], ","),
+        (np.not_equal, [""], "\t"),
+        (np.less, [""], ","),
+        (np.less, [], " "),
+    ],
+)
+def test_a_matrix_of_small_distances_is_no_set(keep, blank, delimiter, recwarn):
+    points = POINTS.reshape(-1, 2)[:9] / 2
+    matrix = np.hypot(*(points[:, None] - points).T)
+    rows = [
+        itertools.chain(*([str(matrix[i, j])] if keep(i, j) else blank for j in range(9)))
+        for i in range(9)
+    ]
+    Path("matrix.csv").write_text("\n".join(map(delimiter.join, rows)))
+    assert np.array_equal(load_cities("matrix.csv").matrix(), matrix)
+    assert not recwarn
+
+
+def test_two_lines_may_be_the_axes_of_one_instance():
+    Path("two.txt").write_text("\n".join(LINES[:2]))
+    with pytest.warns(PlygroundWarning, match="every x and then every y"):
+        assert len(load_cities("two.txt")) == 2
+
+
+def test_arrays_that_were_saved_one_after_another_are_refused():
+    with Path("set.npy").open("ab") as file:
+        np.save(file, POINTS)
+    with refused("goes on after its first array"):
+        load_cities("set.npy")
+
+
 def test_the_stored_file_of_tours_still_reads():
     stored = load_cities(ROOT / "tests" / "formats" / "two-tours.txt")
     assert stored.points[1].tolist() == [[0, 0], [4, 3], [4, 0], [0, 3]]
@@ -58,6 +98,7 @@ def test_the_stored_file_of_tours_still_reads():
     ("lines", "cause"),
     [
         ([LINES[0], LINES[1] + " 0.5 0.5"], "line 2: it has 14 coordinates, and needs 12"),
+        ([*LINES[:2], "#N/A " + LINES[2]], "line 3: every coordinate must be a finite number"),
         ([LINES[0], "nan " * 12], "line 2: every coordinate must be a finite number"),
         ([LINES[0] + IN_ORDER, LINES[1]], "line 2: either every line or none"),
         ([LINES[0] + " output 0 1 2 3 4 5"], "line 1: the tour must hold each city from 1 to 6"),
