@@ -6,13 +6,12 @@ import io
 import os
 import re
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from plyground.support.errors import PlygroundError, PlygroundWarning, is_games_fault
-from plyground.support.interrupts import INTERRUPTED, SECONDS_TO_WIND_DOWN, prompt_interrupts
+from plyground.support.interrupts import INTERRUPTED, limit_wind_down, prompt_interrupts
 from plyground.support.wait_notice import announced_waits
 
 Options = TypeVar("Options")
@@ -41,9 +40,6 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
                 stack.enter_context(announced_waits())
             yield
         sys.stdout.flush()
-        if owns_process:
-            # Collecting what numba and torch leave behind would delay the exit by seconds.
-            gc.freeze()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(1) from None
@@ -62,11 +58,14 @@ def friendly_exits(*, owns_process: bool = False) -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         print(str(interrupt) or "interrupted", file=sys.stderr)
         if owns_process:
-            deadline = threading.Timer(SECONDS_TO_WIND_DOWN, os._exit, [INTERRUPTED])
-            deadline.daemon = True
-            with contextlib.suppress(RuntimeError):
-                deadline.start()
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            limit_wind_down()
         raise SystemExit(INTERRUPTED) from None
+    finally:
+        if owns_process:
+            # Collecting what numba and torch leave behind would delay the exit by seconds.
+            gc.freeze()
 
 
 def run_as_script(main: Callable[[], None]) -> None:

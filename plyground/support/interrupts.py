@@ -6,11 +6,15 @@ import signal
 import socket
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 
 INTERRUPTED = 130
-SECONDS_TO_WIND_DOWN = 2.0
+_SECONDS_TO_WIND_DOWN, _LEAST_SECONDS_TO_EXIT = 2.0, 0.3
 _SHOW_CURSOR = b"\x1b[?25h"
+# When the latest Ctrl-C came, which may be well before Python raised it.
+_ARRIVALS: deque[float] = deque(maxlen=1)
 
 
 @contextlib.contextmanager
@@ -32,8 +36,10 @@ def prompt_interrupts() -> Iterator[None]:
     def watch() -> None:
         with arrivals:
             while numbers := arrivals.recv(64):
-                if signal.SIGINT in numbers and not heard.wait(SECONDS_TO_WIND_DOWN):
-                    _leave()
+                if signal.SIGINT in numbers:
+                    _ARRIVALS.append(time.monotonic())
+                    if not heard.wait(_SECONDS_TO_WIND_DOWN):
+                        _leave()
 
     def notice_lost(lost: "sys.UnraisableHookArgs") -> None:
         # Raised inside one of LLVM's callbacks, the interrupt goes no further and breaks numba.
@@ -54,6 +60,16 @@ def prompt_interrupts() -> Iterator[None]:
         signal.set_wakeup_fd(earlier)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         wakeup.close()
+
+
+def limit_wind_down() -> None:
+    """End the process without its threads, if they are still at work soon after the Ctrl-C."""
+    spent = time.monotonic() - _ARRIVALS[0] if _ARRIVALS else 0.0
+    left = max(_SECONDS_TO_WIND_DOWN - spent, _LEAST_SECONDS_TO_EXIT)
+    deadline = threading.Timer(left, os._exit, [INTERRUPTED])
+    deadline.daemon = True
+    with contextlib.suppress(RuntimeError):
+        deadline.start()
 
 
 def _leave() -> None:

@@ -121,3 +121,36 @@ def test_ctrl_c_ends_a_command_where_python_cannot_raise_it(place):
     finally:
         program.kill()
     assert program.returncode == 130
+
+
+LATE = """
+import gc, os, signal, threading, time
+from plyground.support.command import run_as_script
+
+def slow_to_stop():
+    threading.Thread(target=time.sleep, args=[600]).start()
+    try:
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(600)
+    finally:
+        time.sleep(1)
+        print("the result so far")
+
+try:
+    run_as_script(slow_to_stop)
+finally:
+    [timer] = [each for each in threading.enumerate() if isinstance(each, threading.Timer)]
+    os.write(2, b"%f %d" % (timer.interval, gc.get_freeze_count()))
+"""
+
+
+def test_the_time_to_stop_counts_from_ctrl_c_and_goes_on_no_garbage():
+    program = start_python("-c", LATE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    try:
+        output, errors = program.communicate(timeout=60)
+    finally:
+        program.kill()
+    seconds_left, frozen = map(float, errors.split()[-2:])
+    assert (program.returncode, output.strip()) == (130, b"the result so far")
+    assert seconds_left < 1.9
+    assert frozen > 0
