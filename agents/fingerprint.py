@@ -23,9 +23,11 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.agent import Agent
+from plyground.agents.external.engine import split_command
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.user_code import nested_code
 from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
 from plyground.support.spec import parse_spec
 from plyground.support.tensor_files import model_file
@@ -130,8 +132,10 @@ class _Walk:
         is_ours = package == "plyground"
         members = dict(_attributes(value))
         if is_ours and isinstance(value, Agent):
-            # Some of our agents show a setting only as a property.
+            # Some of our agents show a setting only as a property, or keep it for a kernel.
             members |= {name: getattr(value, name, None) for name in arguments}
+            if isinstance(settings := members.get("_settings"), Compiled):
+                self.add((getattr(settings, name) for name in settings._annotations), is_own)
         for name, member in members.items():
             if name in _NOT_TRAITS or (is_ours and _is_scratch(value, name, member)):
                 continue
@@ -146,7 +150,9 @@ class _Walk:
         for key, text in parse_spec(spec).options.items():
             words = ["".join(groups) for groups in _WORD.findall(text)]
             if key == "command":
-                self.add([shutil.which(words[0]), *words[1:]], is_own=True)
+                self.add(words[1:], is_own=True)
+                with contextlib.suppress(PlygroundError):
+                    self.add([shutil.which(split_command(text)[0])], is_own=True)
             module, _, name = text.rpartition(".")
             if module in sys.modules:
                 self._packages.add(_package(module))

@@ -118,7 +118,8 @@ class RecordWriter:
             if None not in (then, now) and then != now:
                 raise PlygroundError(
                     f"cannot resume {self._path}: {owner} have changed since it was started; "
-                    "put them back, or name another record"
+                    "put them back, or name another record. If the change cannot affect play, "
+                    'delete "fingerprints" from its first line'
                 )
 
     def _parse(self, first_pair: int, games: list[tuple[int, dict[str, Any]]]) -> Played:

@@ -214,6 +214,16 @@ def test_a_changed_game_or_evaluator_is_refused(project):
         resume(project, "random", __import__("race").Race())
 
 
+def test_an_engine_in_a_folder_with_a_space_is_known_by_its_program(tmp_path):
+    program, found = tmp_path / "my bot" / "run", set()
+    program.parent.mkdir()
+    for version in "12":
+        program.write_text(f"#!/bin/sh\n# {version}")
+        program.chmod(0o755)
+        found.add(fingerprint(plyground.make_agent(f"gtp:command={program}", "tic_tac_toe")))
+    assert len(found) == 2
+
+
 def test_an_engines_program_and_files_count_but_not_its_log(tmp_path):
     program, book, log = (tmp_path / name for name in ("my engine", "book.bin", "engine.log"))
     shutil.copy(shutil.which("true"), program)
@@ -246,14 +256,15 @@ def test_an_object_may_change_by_playing_but_not_by_training(tmp_path):
             resume(tmp_path, other)
 
 
-def test_a_network_agent_is_known_by_its_weights_and_its_simulations():
+def test_a_network_agent_is_known_by_its_weights_and_its_settings():
     network = torch.nn.Linear(2, 2)
 
-    def known_as(simulations):
-        return fingerprint(plyground.NetworkAgent(network, "tic_tac_toe", simulations))
+    def known_as(simulations, **more):
+        return fingerprint(plyground.NetworkAgent(network, "tic_tac_toe", simulations, **more))
 
     before = known_as(8)
     assert before == known_as(8) != known_as(9)
+    assert before not in (known_as(8, root="puct"), known_as(8, exploration=3))
     network.bias.data += 1
     assert before != known_as(8)
 
