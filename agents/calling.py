@@ -82,8 +82,12 @@ def reporting_failures(agent: Agent) -> Iterator[None]:
     try:
         yield
     except AGENT_FAILURES as error:
-        frames = traceback.walk_tb(error.__traceback__)
-        is_its_own = any(frame.f_locals.get("self") is agent for frame, _ in frames)
+        is_its_own = any(
+            frame.f_locals.get(first) is agent
+            for frame, _ in traceback.walk_tb(error.__traceback__)
+            if "." in frame.f_code.co_qualname
+            for first in frame.f_code.co_varnames[:1]
+        )
         if isinstance(error, PlygroundError) or not is_its_own:
             raise
         cause = f"the agent {agent.name} failed: {as_agent_error(error)}"

@@ -109,8 +109,8 @@ class Failing(plyground.Agent):
         super().__init__()
         self.at = at
 
-    def prepare(self):
-        assert self.at != "prepare", "no weights"
+    def prepare(me):  # noqa: N805
+        assert me.at != "prepare", "no weights"
 
     def observe(self, player, action):
         if self.at == "observe":
