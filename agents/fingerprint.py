@@ -23,12 +23,12 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.external.engine import split_command
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.user_code import nested_code
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
+from plyground.support.processes import split_command
 from plyground.support.spec import parse_spec
 from plyground.support.tensor_files import model_file
 from plyground.support.tensors import library_of

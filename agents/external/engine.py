@@ -3,8 +3,6 @@
 import contextlib
 import os
 import re
-import shlex
-import shutil
 import subprocess
 import tempfile
 import time
@@ -14,46 +12,13 @@ from typing import IO
 from plyground.agents.process_agent import HANG_SECONDS, AgentError, ProcessAgent
 from plyground.envs.board_game import BoardGame
 from plyground.support.errors import PlygroundError, check_number
-from plyground.support.processes import Output, ProcessGroup, describe_exit
+from plyground.support.processes import Output, ProcessGroup, describe_exit, split_command
 
 # A seat and its action.
 Move = tuple[int, int]
 
 _LONGEST_REPLY = 1 << 16
 _SECONDS_TO_QUIT = 0.5
-
-
-def split_command(command: str) -> list[str]:
-    """The program and its arguments. A program's path may hold spaces, if that leaves no doubt."""
-    ends = [space.start() for space in re.finditer(r"\s+|$", command)]
-    try:
-        readings = [_words(command)]
-        readings += [
-            [command[:end], *_words(command[end:])]
-            for end in ends[1:]
-            if shutil.which(os.path.expanduser(command[:end]))  # noqa: PTH111
-        ]
-    except ValueError as error:
-        raise PlygroundError(f"cannot read the command {command!r}: {error}") from None
-    # `Path` would drop the ./ that tells a file here from a program on the PATH.
-    readings = [[os.path.expanduser(each[0]), *each[1:]] for each in readings if each]  # noqa: PTH111
-    readings = [each for each in readings if shutil.which(each[0])]
-    if not readings:
-        raise PlygroundError(f"no program to run for the command {command!r}")
-    if len(readings) > 1:
-        raise PlygroundError(
-            f"the command {command!r} is ambiguous, as {readings[0][0]} and {readings[1][0]} are "
-            "both programs: put single quotes round the one that you mean"
-        )
-    return readings[0]
-
-
-def _words(command: str) -> list[str]:
-    """Where a backslash separates folders, it escapes nothing."""
-    lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    lexer.escape = lexer.escape.replace(os.sep, "")
-    return list(lexer)
 
 
 def _read_some(pipe: IO[bytes]) -> bytes:

@@ -3,6 +3,9 @@
 import contextlib
 import os
 import queue
+import re
+import shlex
+import shutil
 import signal
 import subprocess
 import threading
@@ -152,6 +155,39 @@ class Output(Generic[Item]):
 
     def __del__(self) -> None:
         self.close()
+
+
+def split_command(command: str) -> list[str]:
+    """The program and its arguments. A program's path may hold spaces, if that leaves no doubt."""
+    ends = [space.start() for space in re.finditer(r"\s+|$", command)]
+    try:
+        readings = [_words(command)]
+        readings += [
+            [command[:end], *_words(command[end:])]
+            for end in ends[1:]
+            if shutil.which(os.path.expanduser(command[:end]))  # noqa: PTH111
+        ]
+    except ValueError as error:
+        raise PlygroundError(f"cannot read the command {command!r}: {error}") from None
+    # `Path` would drop the ./ that tells a file here from a program on the PATH.
+    readings = [[os.path.expanduser(each[0]), *each[1:]] for each in readings if each]  # noqa: PTH111
+    readings = [each for each in readings if shutil.which(each[0])]
+    if not readings:
+        raise PlygroundError(f"no program to run for the command {command!r}")
+    if len(readings) > 1:
+        raise PlygroundError(
+            f"the command {command!r} is ambiguous, as {readings[0][0]} and {readings[1][0]} are "
+            "both programs: put single quotes round the one that you mean"
+        )
+    return readings[0]
+
+
+def _words(command: str) -> list[str]:
+    """Where a backslash separates folders, it escapes nothing."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.escape = lexer.escape.replace(os.sep, "")
+    return list(lexer)
 
 
 def describe_exit(status: int) -> str:

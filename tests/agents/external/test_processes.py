@@ -10,8 +10,7 @@ import pytest
 
 import plyground
 from plyground.agents.evaluation.play import entrants
-from plyground.agents.external.engine import _words
-from plyground.support.processes import ProcessGroup
+from plyground.support.processes import ProcessGroup, _words
 from tests.players import Faulty, Lowest, assert_ended, start_python
 
 # The module ends its own third generation, so that a fault here cannot swamp the machine.
