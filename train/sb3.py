@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from plyground.agents.evaluation.report.text import format_estimate
+from plyground.envs.registry import make_game
 from plyground.support.command import run_as_script
 from plyground.support.console import format_duration, print_table
 from plyground.support.spec import format_spec
@@ -48,7 +49,10 @@ def _report(result: Mapping[str, Any], run: Run, game: str) -> None:
     agent = shlex.quote(format_spec("sb3", {"path": run.folder}))
     print(f"\nThe policy is in {run.model_path}, and SB3's own file is beside it. Next:")
     print(f"  {run.tensorboard_command}")
-    print(f"  {command()} match {shlex.quote(game)} {agent} random")
+    if make_game(game).players > 2:
+        print(f"  {command()} play {shlex.quote(game)} --opponent {agent}")
+    else:
+        print(f"  {command()} match {shlex.quote(game)} {agent} random")
 
 
 if __name__ == "__main__":

@@ -239,3 +239,13 @@ def test_the_other_algorithms_learn_dice(tmp_path, algorithm):
 def test_a_default_run_makes_a_tic_tac_toe_policy_that_perfect_play_does_not_beat(tmp_path):
     train(tmp_path, "--game=tic_tac_toe", "--match-games=0")
     assert plyground.match("tic_tac_toe", f"sb3:path={tmp_path}", "perfect").losses == 0
+
+
+def test_a_game_for_three_trains_without_matches(tmp_path, capsys):
+    game = "python:class=tests.envs.test_python_game.Pig"
+    flags = [f"--game={game}", "--steps=64", "--envs=8", "--rollout=8", "--batch-size=32"]
+    with pytest.raises(SystemExit, match="2"):
+        train(tmp_path / "run", *flags, "--match-games=2")
+    assert not (tmp_path / "run").exists()
+    assert train(tmp_path / "run", *flags)["matches"] == []
+    assert f"play {game} --opponent sb3:" in capsys.readouterr().out

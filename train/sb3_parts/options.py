@@ -82,7 +82,9 @@ class Options(RunOptions):
         check_integer("--envs times --rollout", size, 2, MAX_ROLLOUT)
         if self.algorithm.endswith("ppo") and size % tuned.batch_size == 1:
             raise PlygroundError(f"--batch-size leaves a batch of one of a rollout's {size} steps")
-        if make_game(self.game).players == 1 and (self.opponents or tuned.self_play < 1):
+        if (players := make_game(self.game).players) > 2 and tuned.match_games:
+            raise PlygroundError(f"--match-games must be 0: no match seats {players} players")
+        if players == 1 and (self.opponents or tuned.self_play < 1):
             raise PlygroundError(f"{self.game} has one player, so it takes no opponents")
         for opponent in map(parse_spec, tuned.opponents):
             if opponent.name.lower() == "human":
@@ -106,6 +108,8 @@ class Options(RunOptions):
             usual |= {"steps": _LONG_STEPS * usual["steps"], "stages": 100}
             usual["width"] = 256 if policy == "mlp" else 64
             usual["snapshot_every"] *= 4
+        if game.players > 2:
+            usual["match_games"] = 0
         opponents = usual["opponents"] if self.opponents is None else self.opponents
         usual["self_play"] = 0.5 if opponents else 1.0
         missing = {name: value for name, value in usual.items() if getattr(self, name) is None}
