@@ -91,7 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", default="connect_four", help="a name or a spec")
     parser.add_argument("--device", default="cpu", help="cpu or cuda")
-    parser.add_argument("--steps", type=int, default=10_000_000, help="the moves of both seats")
+    parser.add_argument("--steps", type=int, default=16_000_000, help="the moves of both seats")
     parser.add_argument("--opponent", default="tactical", help="for the match at the end")
     parser.add_argument("--games", type=int, default=1000, help="in that match")
     parser.add_argument("--seed", type=int, default=0)

@@ -1,6 +1,6 @@
 """Using a step's tensors again, once nothing else can see them.
 
-Making seven tensors takes a third as long as stepping 1,024 games does. To the caller a recycled
+Making seven tensors takes about half as long as stepping 1,024 games. To the caller a recycled
 step is as good as new, because any tensor, view or array of it that is still held keeps it out of
 use.
 """
@@ -33,7 +33,9 @@ class RecycledStep:
         self._floats = [each for each in self._tensors if each.is_floating_point()]
         self._storages = [each.untyped_storage() for each in self._tensors]
         self._storage_ids = [each._cdata for each in self._storages]
-        self._objects = [*self._tensors, *self._storages]
+        # A tensor that moves to other memory lets go of its array or its storage.
+        self._objects = [*self._tensors, *self._storages, *(a for a in arrays if a is not None)]
+        del arrays
         self._when_free = self._traces()
 
     def is_free(self) -> bool:
@@ -46,10 +48,9 @@ class RecycledStep:
             *map(sys.getrefcount, self._objects),
             *map(Tensor._use_count, tensors),  # type: ignore[attr-defined]
             *map(torch._C._storage_Use_Count, self._storage_ids),
-            # Whether one was changed in place, or moved to other memory.
+            # Whether one was changed in place.
             *map(_VERSION, tensors),
             *map(_REQUIRES_GRAD, self._floats),
-            *map(Tensor.data_ptr, tensors),
         ]
 
 

@@ -161,6 +161,10 @@ def moved_to_shared_memory(tensor):
     tensor.share_memory_()
 
 
+def given_other_data(tensor):
+    tensor.data = tensor.clone()
+
+
 def reshaped_in_place(tensor):
     tensor.unsqueeze_(0)
 
@@ -169,7 +173,9 @@ def made_a_leaf(tensor):
     tensor.requires_grad_(tensor.is_floating_point())
 
 
-@pytest.mark.parametrize("change", [moved_to_shared_memory, reshaped_in_place, made_a_leaf])
+@pytest.mark.parametrize(
+    "change", [moved_to_shared_memory, given_other_data, reshaped_in_place, made_a_leaf]
+)
 def test_what_is_done_to_one_step_never_shows_in_a_later_one(change):
     tensors = plyground.make_batch("connect_four", 4, device="cpu")
     arrays = plyground.make_batch("connect_four", 4)
