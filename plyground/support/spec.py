@@ -7,6 +7,7 @@ import importlib
 import inspect
 import re
 import sys
+import traceback
 import typing
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -186,4 +187,7 @@ def load_user_object(reference: str) -> object:
         return getattr(importlib.import_module(module_name), name)
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        raise PlygroundError(f"cannot load {reference}: {cause}") from error
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        is_users = place.filename != __file__ and not place.filename.startswith("<")
+        where = f" (line {place.lineno} of {place.filename})" if is_users else ""
+        raise PlygroundError(f"cannot load {reference}: {cause}{where}") from error

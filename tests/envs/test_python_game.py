@@ -176,6 +176,13 @@ def test_a_match_is_recorded_and_is_the_same_on_any_workers(tmp_path):
         assert list(replay(Race(), line)[-1].rewards) == line["returns"]
 
 
+def test_a_module_that_fails_to_import_is_named_with_its_line(tmp_path, monkeypatch):
+    (tmp_path / "half_written.py").write_text("ROWS = 3\nSQUARES = ROWS * COLUMNS\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(PlygroundError, match=r"NameError.*\(line 2 of .*half_written.py\)$"):
+        make_game("python:class=half_written.Game")
+
+
 def test_a_records_header_imports_nothing():
     with pytest.raises(PlygroundError, match="a file cannot have"):
         replay(f"python:class={__name__}.Race", {"seed": 0, "actions": []})

@@ -7,7 +7,7 @@ import pettingzoo
 import pytest
 
 import plyground
-from plyground.agents.evaluation.records import format_game, load_game
+from plyground.agents.evaluation.records import load_game, save_game
 from plyground.agents.profile import profile_of
 from plyground.agents.registry import agents_for
 from plyground.cli.main import main
@@ -85,7 +85,7 @@ def test_two_versions_stand_side_by_side(tmp_path):
     for version, kind in enumerate((old, new)):
         assert type(gymnasium.make(f"plyground/Twin-v{version}").unwrapped.game) is kind
         path = tmp_path / f"{version}.jsonl"
-        path.write_text(format_game(Playthrough(kind(), 0, [5]), ["a", "b"]))
+        save_game(path, Playthrough(kind(), 0, [5]), ["a", "b"])
         assert type(load_game(path).playthrough.game) is kind
 
 
