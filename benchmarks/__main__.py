@@ -12,13 +12,14 @@ from plyground.support.command import friendly_exits
 from plyground.support.errors import check_choice
 
 FOLDER = Path(__file__).parent
-SIDE_BY_SIDE = ("environments", "search", "own_games", "solvers", "tours")
+SIDE_BY_SIDE = ("alphazero", "environments", "search", "own_games", "solvers", "tours")
 # The other modules are the peers' halves, and helpers.
 NAMES = sorted(
     path.stem for path in FOLDER.glob("[a-z]*.py") if "\ndef main(" in path.read_text("utf-8")
 )
 # benchmark -> its flag for public data, and the folder of the reference data that it wants
 DATA = {
+    "alphazero": ("--pons", "connect4"),
     "solvers": ("--pons", "connect4"),
     "endgames": ("--ffo", "othello/ffo"),
     "tours": ("--tsplib", "tsplib"),

@@ -54,7 +54,7 @@ NETWORK, SELF_PLAY, SAMPLES, MATCHES, CLOSING_MATCHES = range(5)
 MOST_WINDOW_BYTES = 4 << 30
 CLOSING_SIMULATIONS = 200
 MEASUREMENTS = 10
-VALUE_LOSS_WEIGHT = 2.0
+VALUE_LOSS_WEIGHT = 3.0
 # Higher rungs of a ladder think for longer than the training takes.
 MOST_RUNG_NODES = 10_000
 
@@ -87,18 +87,18 @@ class Options(RunOptions):
     """Each batch's games open with from 0 to this many random plies."""
     score_weight: float | None = None
     """The share of a win's value that depends on its margin, such as discs."""
-    blend: float = 0.8
+    blend: float | None = None
     """TD(lambda): how far a value's target follows the rest of the game."""
-    window: int = 16
+    window: int = 32
     """The network is fitted to this many of the latest generations."""
-    reuse: float = 3.0
+    reuse: float = 2.5
     """How many times a position is fitted, on average."""
     batch_size: int | None = None
     """Positions in a step of the optimiser."""
-    learning_rate: float = 0.003
-    """AdamW's, at the start. It falls in a straight line to zero."""
-    weight_decay: float = 0.02
-    """AdamW's."""
+    learning_rate: float | None = None
+    """At the start. It falls in a straight line to zero."""
+    weight_decay: float = 0.03
+    """The share of each weight that a step takes away, times the learning rate."""
     match_games: int | None = None
     """Games in each match that measures progress. 0 turns off matches and grades."""
     device: str = "cpu"
@@ -115,16 +115,21 @@ class Options(RunOptions):
         """These options, with the game's own default for each None."""
         game = plyground.make_game(self.game)
         network = self.network or ("mlp" if find_windows(game) is None else "table")
-        usual: dict[str, Any] = {"network": network, "width": 128, "depth": 2, "envs": 256}
-        usual |= {"generations": 100, "positions": 32_768, "batch_size": 1024, "simulations": 32}
-        usual |= {"opening_plies": random_length(game) // 3, "score_weight": 0.0}
-        usual |= {"match_games": 100, **profile_of(game).training.get(self.trainer, {})}
+        usual: dict[str, Any] = {"network": network, "width": 128, "depth": 2, "match_games": 100}
+        usual |= {"generations": 80, "positions": 32_768, "envs": 128, "simulations": 16}
+        usual |= {"batch_size": 1024, "learning_rate": 0.008, "score_weight": 0.0, "blend": 0.9}
+        usual["opening_plies"] = random_length(game) // 2
+        usual |= profile_of(game).training.get(self.trainer, {})
         if network == "resnet":
             usual |= {"width": 64, "depth": 5}
+        if network != "table":
+            usual["learning_rate"] = 0.003
+        # Rules in Python, or a large network on a CPU, play far fewer games in the same time.
         if not game.compiled or (network not in ("table", "mlp") and self.device == "cpu"):
             usual |= {"generations": 40, "positions": 2048, "envs": 32, "batch_size": 128}
+            usual["match_games"] = 20
         elif network != "table" and self.device != "cpu":
-            usual |= {"envs": 2048}
+            usual["envs"] = 2048
         if self.preset == "smoke":
             usual |= {"generations": 3, "positions": 512, "envs": 16, "batch_size": 128}
             usual |= {"simulations": 8, "match_games": 4}
@@ -150,9 +155,9 @@ class Options(RunOptions):
         for name in ("positions", "envs", "simulations", "window"):
             check_integer(f"--{name}", getattr(tuned, name), 1)
         check_number("--score-weight", tuned.score_weight, 0, 1)
-        check_number("--blend", self.blend, 0, 1)
+        check_number("--blend", tuned.blend, 0, 1)
         check_number("--reuse", self.reuse, 0, 100, above=True)
-        check_number("--learning-rate", self.learning_rate, 0, above=True)
+        check_number("--learning-rate", tuned.learning_rate, 0, above=True)
         check_number("--weight-decay", self.weight_decay, 0)
         if self.minutes is not None:
             check_number("--minutes", self.minutes, 0, above=True)
@@ -227,9 +232,8 @@ def self_play(
             reward = (after.rewards[rows, mover] - after.rewards[rows, 1 - mover]) / 2
             later = np.where(after.player == mover, 1, -1) * examples[-1].values
             surprise = reward / agent.reward_scale + later - found.action_values[played]
-            share = options.blend * found.policy[played] / found.policy.max(axis=1)
             is_settled = found.proven | after.terminated | after.truncated
-            target = target + np.where(is_settled, 0, share * surprise)
+            target = target + np.where(is_settled, 0, options.blend * surprise)
         target = target.clip(-1, 1).astype(np.float32)
         examples.append(Examples(before.observation, before.action_mask, found.policy, target))
 
@@ -295,7 +299,7 @@ def measure(agents: Mapping[str, plyground.Agent], games: int, seed: int) -> dic
     for name, agent in agents.items():
         game = agent.game
         play = functools.partial(plyground.match, game, agent, games=games, seed=seed, workers=1)
-        results[name] = result = {}
+        result = results[name] = dict[str, Any]()
         if has_ladder(game):
             ladder = load_ladder(game)
             top = sum(each.nodes <= MOST_RUNG_NODES for each in ladder.rungs) - 1
@@ -344,6 +348,7 @@ class Training:
         import torch
 
         from plyground.agents.alphazero.networks import build_network
+        from plyground.agents.alphazero.optimiser import Optimiser
         from plyground.envs.device.batch import read_device
 
         self.options, self.game = options, plyground.make_game(options.game)
@@ -352,12 +357,7 @@ class Training:
         torch.set_num_threads(1)
         torch.manual_seed(derive_seed(options.seed, NETWORK))
         self.network = build_network(self.game, self.design).to(read_device(options.device))
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(),
-            weight_decay=options.weight_decay,
-            fused=True,
-            betas=(0.9, 0.99),
-        )
+        self.optimiser = Optimiser(self.network.parameters(), options.weight_decay)
         self.tally = Tally()
         self.window: list[Examples] = []
         if options.init and not (options.resume and (options.run_dir / CHECKPOINT_FILE).exists()):
@@ -377,7 +377,11 @@ class Training:
             frozen = compile_table(weights_of(self.network), game.action_count, options.depth)
         else:
             frozen = copy.deepcopy(self.network).to("cpu" if options.ray else options.device)
-        return plyground.NetworkAgent(frozen, game, simulations, score_weight=options.score_weight)
+        settings = {
+            "candidates": min(max(simulations // 2, 4), 16),
+            "score_weight": options.score_weight,
+        }
+        return plyground.NetworkAgent(frozen, game, simulations, **settings)
 
     def measure(self, simulations: int, games: int, purpose: int) -> Callable[[], dict[str, Any]]:
         agents = {"network_alone": self.agent(0), "with_search": self.agent(simulations)}
@@ -409,7 +413,7 @@ class Training:
         self.publish(run)
         games = 2 * options.match_games
         closing = self.measure(CLOSING_SIMULATIONS, games, CLOSING_MATCHES)() if games else {}
-        return {"game": self.game.spec, **dataclasses.asdict(self.tally), "agents": closing}
+        return {"game": options.game, **dataclasses.asdict(self.tally), "agents": closing}
 
     def done(self) -> float:
         options, tally = self.options, self.tally
@@ -438,7 +442,7 @@ class Training:
 
         examples = join([each for each, _ in played])
         self.window = [*self.window, examples][-options.window :]
-        games, simulations, playing, in_network = sum(counts for _, counts in played)
+        games, simulations, playing, in_network = np.sum([each for _, each in played], axis=0)
         seconds = time.perf_counter() - started
         tally.generation += 1
         tally.games += int(games)

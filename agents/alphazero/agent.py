@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from plyground.agents.agent import Agent
+from plyground.agents.alphazero.forests import forest_class
 from plyground.agents.alphazero.targets import Found, blank_found, conclude
 from plyground.agents.alphazero.tree import (
     ALL_SOUND,
     LARGEST_VALUE,
     NODE,
     TREE,
-    ChanceForest,
     Forest,
     Settings,
 )
@@ -100,13 +100,15 @@ class NetworkAgent(Agent):
         payoffs = payoffs_of(game)
         self.reward_scale = payoffs.largest
         decisive = payoffs.at_end and not game.chance
+        # Values that follow the margin lie closer together, so their differences count more.
+        closeness = 1 + check_number("score_weight", score_weight, 0, 1)
         self._settings = Settings(
             simulations=simulations,
             gumbel=root == "gumbel" if root else simulations <= _MOST_FOR_GUMBEL,
             candidates=check_integer("candidates", candidates, 2, 1 << 20),
             value_weight=check_number("value_weight", value_weight, 0, 1e6),
-            exploration=check_number("exploration", exploration, 0, 1e6),
-            score_weight=check_number("score_weight", score_weight, 0, 1),
+            exploration=check_number("exploration", exploration, 0, 1e6) / closeness,
+            score_weight=score_weight,
             score_scale=math.prod(game.observation_shape[:2]) / _MARGINS_A_BOARD,
             reward_scale=payoffs.largest,
             pays_at_end=payoffs.at_end,
@@ -216,11 +218,9 @@ class NetworkAgent(Agent):
         forest.allowed[:games], forest.streams[:games, 0] = masks, seeds
         self._plant(forest, roots)
         with _calling(self.network) as call:
-            count = games
-            while count:
+            while count := forest.waiting:
                 check_stop()
                 self._evaluate(forest, call, count)
-                count = forest.gather(games)
         conclude(forest, found)
         return found
 
@@ -243,17 +243,16 @@ class NetworkAgent(Agent):
             raise PlygroundError(f"{self.name} cannot move{where}: {cause}")
 
     def _evaluate(self, forest: Forest, call: Network, count: int) -> None:
-        # Copies, since a network may keep or change what it gets.
         observations = forest.observations[:count].reshape(count, *self.game.observation_shape)
-        inputs = observations.copy(), forest.masks[:count].copy()
         started = time.perf_counter()
-        logits, values = _read_answer(call(*inputs), count, self.game.action_count)
+        answer = call(observations, forest.masks[:count])
+        logits, values = _read_answer(answer, count, self.game.action_count)
         self.network_seconds += time.perf_counter() - started
-        row = forest.expand(logits, values)
+        row = forest.advance(forest.leaves[:count].copy(), logits, values)
         if row == ALL_SOUND:
             return
         if abs(values[row]) <= LARGEST_VALUE:
-            worst = logits[row, forest.masks[row] != 0].max()
+            worst = logits[row].max()
             raise PlygroundError(f"the network gave a legal action a logit of {_spell(worst)}")
         raise PlygroundError(
             f"the network gave a value of {_spell(values[row])}; values must be in [-1, 1]"
@@ -286,7 +285,7 @@ class NetworkAgent(Agent):
         # The old one goes first, so that the two are never in memory together.
         self._forest = forest = None
         nodes, rows, actions = games * self._capacity, games * leaves, game.action_count
-        self._forest = (ChanceForest if game.chance else Forest)(
+        self._forest = forest_class(game)(
             simulator=make_simulator(game, nodes + 1),
             settings=self._settings,
             capacity=self._capacity,
@@ -322,25 +321,30 @@ def _load_boards(simulator: GridSimulator, capacity: int, boards: Array, spare: 
 
 @contextlib.contextmanager
 def _calling(network: Network) -> Iterator[Network]:
-    """The network as a function of arrays. A module is in evaluation mode for so long."""
+    """The network as a function of arrays, of which it gets copies that it may keep or change."""
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(network, torch.nn.Module):
-        yield network
+        yield lambda observations, masks: network(observations.copy(), masks.copy())
         return
     module: Any = network
     tensors = (each for kind in (module.parameters, module.buffers) for each in kind())
     like = next((each for each in tensors if each.is_floating_point()), torch.zeros(()))
+    is_plain = like.is_cpu and like.dtype == torch.float32
 
     def call(observations: Array, masks: Array) -> Any:
-        boards = torch.from_numpy(observations).to(like.device).to(like.dtype)
-        with torch.no_grad():
-            return module(boards, torch.from_numpy(masks.view(np.bool_)).to(like.device))
+        allowed = torch.from_numpy(masks.astype(np.bool_))
+        # The usual case takes as few of torch's operations as it can: each costs microseconds.
+        if is_plain:
+            return module(torch.from_numpy(observations.astype(np.float32)), allowed)
+        boards = torch.tensor(observations, device=like.device).to(like.dtype)
+        return module(boards, allowed.to(like.device))
 
     # Batch norm in training mode would mix the games, and learn from the search.
     training = [each for each in module.modules() if each.training]
     module.eval()
     try:
-        yield call
+        with torch.no_grad():
+            yield call
     finally:
         for each in training:
             each.training = True
@@ -350,10 +354,7 @@ def _read_answer(answer: Any, count: int, actions: int) -> tuple[Array, Array]:
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         given = f"{len(answer)} things" if isinstance(answer, tuple) else type(answer).__name__
         raise PlygroundError(f"the network must return (logits, values), not {given}")
-    logits, values = (
-        to_array(f"the network's {name}", each if library_of(each) is np else each.float())
-        for name, each in zip(("logits", "values"), answer, strict=True)
-    )
+    logits, values = _read_output("logits", answer[0]), _read_output("values", answer[1])
     if logits.shape != (count, actions):
         raise PlygroundError(
             f"the network's logits must have shape {(count, actions)}, not {logits.shape}"
@@ -362,6 +363,14 @@ def _read_answer(answer: Any, count: int, actions: int) -> tuple[Array, Array]:
     if values.size != count or values.shape not in ((count,), (count, 1), ()):
         raise PlygroundError(f"the network's values must have shape {(count,)}, not {values.shape}")
     return np.array(logits, np.float32, order="C"), np.array(values, np.float32).reshape(count)
+
+
+def _read_output(name: str, output: Any) -> Array:
+    torch = library_of(output)
+    if torch is np:
+        return to_array(f"the network's {name}", output)
+    array: Array = (output if output.dtype is torch.float32 else output.float()).numpy(force=True)
+    return array
 
 
 def _spell(number: float) -> str:

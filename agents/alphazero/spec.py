@@ -31,14 +31,13 @@ def make_alphazero(
         )
     played: Network
     if network is None and design.network == "table":
+        # A compiled network gains nothing from several leaves at once.
         played, leaves = compile_table(weights, game.action_count, design.depth), 1
     else:
         from plyground.agents.alphazero.networks import build_network, set_weights
 
-        played, leaves = (
-            build_network(game, design._replace(network=network or design.network)),
-            None,
-        )
+        design = design._replace(network=network or design.network)
+        played, leaves = build_network(game, design), None
         set_weights(played, weights, file)
     return NetworkAgent(
         played, game, simulations, temperature=temperature, leaves=leaves, score_weight=score_weight

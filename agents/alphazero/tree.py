@@ -1,6 +1,6 @@
 """Many search trees at once, whose leaves a network evaluates together.
 
-A round is `gather`, one call of the network, and `expand`. A node is numbered like the simulator's
+A round is one call of the network, and then `advance`. A node is numbered like the simulator's
 slot that holds its state, and each tree owns `capacity` numbers in a row, its root's first.
 """
 
@@ -8,11 +8,13 @@ import math
 
 import numpy as np
 
+from plyground.agents.alphazero.noise import add_dirichlet_noise
 from plyground.agents.search.simulator import OVER, Simulator
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled.bits import prefetch
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.compiled.streams import random_fraction, random_gumbel
+from plyground.envs.compiled.streams import random_gumbel
 
 # One cache line.
 NODE = np.dtype(
@@ -50,19 +52,22 @@ LARGEST_VALUE = 1.01
 _LOWEST_LOGIT = np.float32(-1e30)
 # So that log(prior) is finite, and a long search tries every move in the end.
 _LOWEST_LOG_PRIOR = np.float32(-30)
-_NOISE_SHARE, _NOISE_CONCENTRATION = 0.25, 10.0
+_MOST_PREFETCHED = 33
 # Gumbel MuZero's c_visit: by this many visits, values count twice as much against priors.
 _DOUBLING_VISITS = 50.0
+# Values that lie close together, as a new network's do, count more, down to this spread.
+_SMALLEST_SPREAD = 0.2
 _BEFORE_ALL_OTHERS = 1e20
-_SQUARINGS = 4
+# An untried move is taken to be this much worse than its position.
+_FIRST_PLAY_REDUCTION = 0.1
+# A move that is better by 1 counts about e ** _GREED times more in its position's value.
+_GREED, _SQUARINGS = 4.0, 4
 
 
 class Settings(Compiled):
     """`NetworkAgent` explains most of these.
 
     Attributes:
-        reduction: An untried move is taken to be this much worse than its position.
-        greed: A move that is better by 1 counts about e ** greed times more in a position's value.
         score_scale: The margin beyond which a win is worth little more.
         decisive: Only the last move pays and there is no chance, so one proven win settles a node.
         looks_ahead: A new leaf tries each move for a win at once, which spares the network.
@@ -73,9 +78,6 @@ class Settings(Compiled):
     candidates: int
     value_weight: float
     exploration: float
-    reduction: float = 0.1
-    greed: float = 2.0
-    softening: float = 1.0
     score_weight: float
     score_scale: float
     reward_scale: float
@@ -103,6 +105,7 @@ class Forest(Compiled):
     noise: Array  # (trees, actions): the root's Gumbel noise, times the temperature
 
     # One row for each leaf that waits for the network.
+    waiting: int = 0
     leaves: Words
     observations: Array
     masks: Bytes
@@ -110,6 +113,7 @@ class Forest(Compiled):
     @kernel
     def plant(self, trees: int) -> int:
         """Queue the roots, whose states are loaded. Returns the first with no move to make."""
+        self.waiting = 0
         for tree in range(trees):
             slot = tree * self.capacity
             root, moves = self.nodes[slot], self.moves[slot]
@@ -121,41 +125,62 @@ class Forest(Compiled):
             if root.untried == 0:
                 return tree
             self.trees[tree].size = 1
-            self._queue(slot, tree)
+            self._queue(slot)
         return ALL_SOUND
 
     @kernel
-    def gather(self, trees: int) -> int:
-        """Simulate until each tree has its leaves for the network. Returns how many in all."""
-        settings, count = self.settings, 0
-        for tree in range(trees):
-            root, wanted = self.nodes[tree * self.capacity], count + settings.leaves
-            while count < wanted and root.visits + root.pending <= settings.simulations:
-                leaf = _BLOCKED if root.solved else self._descend(tree)
-                if leaf == _BLOCKED:
-                    break
-                if self.nodes[leaf].solved:
-                    self._back_up(leaf)
-                else:
-                    self._queue(leaf, count)
-                    count += 1
-        return count
+    def advance(self, leaves: Words, logits: Array, values: Array) -> int:
+        """Take in the network's answers for `leaves`, and simulate until each tree has new ones.
 
-    @kernel
-    def expand(self, logits: Array, values: Array) -> int:
-        """Take in the network's answers. Returns the first row that is unsound."""
-        for row in range(len(values)):
-            slot = self.leaves[row]
-            node = self.nodes[slot]
+        Returns the first row that is unsound. It finishes one tree before the next, and meanwhile
+        fetches that one, because the network has pushed the trees out of the cache.
+        """
+        self.waiting, tree, end = 0, 0, 0
+        for row, slot in enumerate(leaves):
+            if slot >= end:
+                tree = slot // self.capacity
+                end = (tree + 1) * self.capacity
+                self._prefetch(min(tree + 1, len(self.trees) - 1))
             if not (abs(values[row]) <= LARGEST_VALUE and self._set_priors(slot, logits[row])):
                 return row
-            if node.parent == slot:
-                self._prepare_root(slot // self.capacity)
-            self._find_next(slot)
-            node.guess = min(max(values[row], -1.0), 1.0)
-            node.value = node.reward + node.sign * node.guess
-            self._back_up(slot)
+            self._expand(tree, slot, values[row])
+            if row + 1 == len(leaves) or leaves[row + 1] >= end:
+                self._gather(tree)
         return ALL_SOUND
+
+    @kernel(inline=True)
+    def _prefetch(self, tree: int) -> None:
+        root, actions = tree * self.capacity, self.moves.shape[1]
+        size = self.trees[tree].size
+        for slot in range(root, root + min(size + 1, _MOST_PREFETCHED)):
+            prefetch(self.nodes, slot)
+        # The leaf that waits, and the next one.
+        for slot in (root + size - 1, root + size):
+            prefetch(self.moves, slot * actions)
+            prefetch(self.priors, slot * actions)
+            self.simulator.prefetch(slot)
+
+    @kernel(inline=True)
+    def _expand(self, tree: int, slot: int, value: float) -> None:
+        node = self.nodes[slot]
+        if node.parent == slot:
+            self._prepare_root(tree)
+        self._find_next(slot)
+        node.guess = min(max(value, -1.0), 1.0)
+        node.value = node.reward + node.sign * node.guess
+        self._back_up(slot)
+
+    @kernel(inline=True)
+    def _gather(self, tree: int) -> None:
+        settings, root = self.settings, self.nodes[tree * self.capacity]
+        while root.pending < settings.leaves and root.visits + root.pending <= settings.simulations:
+            leaf = _BLOCKED if root.solved else self._descend(tree)
+            if leaf == _BLOCKED:
+                return
+            if self.nodes[leaf].solved:
+                self._back_up(leaf)
+            else:
+                self._queue(leaf)
 
     @kernel(inline=True)
     def _reset(self, slot: int, parent: int) -> None:
@@ -166,7 +191,8 @@ class Forest(Compiled):
         node.parent, node.sign, node.untried_prior = parent, 1, 1.0
 
     @kernel(inline=True)
-    def _queue(self, slot: int, row: int) -> None:
+    def _queue(self, slot: int) -> None:
+        row, self.waiting = self.waiting, self.waiting + 1
         self.leaves[row] = slot
         self.simulator.observe(slot, self.observations[row])
         mask = self.masks[row]
@@ -187,12 +213,7 @@ class Forest(Compiled):
             highest = max(highest, priors[index])
         total = np.float32(0)
         for index in range(count):
-            priors[index] = math.exp(
-                max(
-                    (priors[index] - highest) * np.float32(self.settings.softening),
-                    _LOWEST_LOG_PRIOR,
-                )
-            )
+            priors[index] = math.exp(max(priors[index] - highest, _LOWEST_LOG_PRIOR))
             total += priors[index]
         share = np.float32(1) / total
         for index in range(count):
@@ -229,7 +250,7 @@ class Forest(Compiled):
             if settings.gumbel:
                 priors[index] = log_priors[action] + noise[action]
         if settings.explore and not settings.gumbel:
-            _add_dirichlet_noise(priors[:count], stream)
+            add_dirichlet_noise(priors[:count], stream)
         if settings.decisive and settings.simulations:
             winner = self._find_win(tree, slot)[0]
             if winner >= 0:
@@ -243,11 +264,17 @@ class Forest(Compiled):
         """The index of a move that wins at once, or -1, and its value."""
         node, simulator, spare = self.nodes[slot], self.simulator, len(self.nodes)
         for index in range(node.untried):
+            if not self._may_end(slot, self.moves[slot, index]):
+                continue
             lead = simulator.play(slot, spare, self.moves[slot, index], self.streams[tree])
             reward = lead * (1 - 2 * node.mover)
             if reward > 0 and simulator.mover(spare) == OVER:
                 return index, self._final_value(spare, reward / self.settings.reward_scale)
         return -1, 0.0
+
+    @kernel(inline=True)
+    def _may_end(self, slot: int, action: int) -> bool:
+        return True
 
     @kernel
     def _final_value(self, slot: int, reward: float) -> float:
@@ -287,7 +314,7 @@ class Forest(Compiled):
         curiosity = settings.exploration * math.sqrt(node.visits + node.pending)
         chosen, best = _BLOCKED, -np.inf
         if node.untried:
-            first_play = (node.value - node.reward) * node.sign - settings.reduction
+            first_play = (node.value - node.reward) * node.sign - _FIRST_PLAY_REDUCTION
             chosen, best = _OPEN, first_play + curiosity * node.next_prior
         number = node.child
         while number:
@@ -298,7 +325,7 @@ class Forest(Compiled):
             number = child.sibling
         return chosen
 
-    @kernel
+    @kernel(inline=True)
     def _select_by_halving(self, tree: int) -> int:
         """Sequential halving: each phase shares its simulations among half as many moves."""
         root, halving = self.nodes[tree * self.capacity], self.trees[tree]
@@ -311,8 +338,8 @@ class Forest(Compiled):
                 child = self.nodes[number]
                 due = child.quota - child.visits - child.pending
                 unsolved += not child.solved
-                if due > most and child.visits and not child.solved:
-                    chosen, most = number, due
+                due *= (child.visits > 0) & (not child.solved)
+                chosen, most = (number if due > most else chosen), max(most, due)
                 number = child.sibling
             if chosen != _BLOCKED or root.pending:
                 return chosen
@@ -343,10 +370,13 @@ class Forest(Compiled):
     @kernel
     def weight_of_values(self, tree: int) -> float:
         """How much a move's value counts at a Gumbel root, beside the log of its prior."""
-        most, number = 0, self.nodes[tree * self.capacity].child
+        most, low, high, number = 0, np.inf, -np.inf, self.nodes[tree * self.capacity].child
         while number:
-            most, number = max(most, self.nodes[number].visits), self.nodes[number].sibling
-        return self.settings.value_weight * (1 + most / _DOUBLING_VISITS)
+            child = self.nodes[number]
+            low, high = min(low, child.value), max(high, child.value)
+            most, number = max(most, child.visits), child.sibling
+        spread = min(max(high - low, _SMALLEST_SPREAD), 1.0)
+        return self.settings.value_weight * (1 + most / _DOUBLING_VISITS) / spread
 
     @kernel(inline=True)
     def _add_child(self, tree: int, above: int) -> int:
@@ -393,18 +423,21 @@ class Forest(Compiled):
             winner, value = self._find_win(tree, slot)
             node.value, node.solved = node.reward + node.sign * value, winner >= 0
 
-    @kernel
+    @kernel(inline=True)
     def _back_up(self, slot: int) -> None:
+        brings_proof = False
         while True:
             node = self.nodes[slot]
             node.visits += 1
             node.pending -= 1
-            if node.child and not node.solved:
+            # Halving never reads the root's own value, so only a proof can matter there.
+            is_idle = self.settings.gumbel and node.parent == slot and not brings_proof
+            if node.child and not (node.solved or is_idle):
                 self._revalue(slot)
             node.lost = node.solved & (node.value < 0) & self.settings.decisive
             if node.parent == slot:
                 return
-            slot = node.parent
+            slot, brings_proof = node.parent, node.solved
 
     @kernel(inline=True)
     def _revalue(self, slot: int) -> None:
@@ -417,7 +450,7 @@ class Forest(Compiled):
         The network's guess counts as one visit, and also stands in for the untried moves.
         """
         node, settings = self.nodes[slot], self.settings
-        weight = node.untried_prior * _appeal(node.guess, settings.greed) + 1e-30
+        weight = node.untried_prior * _appeal(node.guess) + 1e-30
         total, visits, proven, is_open = weight * node.guess, 0, -np.inf, node.untried > 0
         number = node.child
         while number:
@@ -425,7 +458,7 @@ class Forest(Compiled):
             is_open |= not child.solved
             proven = max(proven, child.value if child.solved else -np.inf)
             counted = child.visits * (not child.lost)
-            share = counted * _appeal(child.value, settings.greed)
+            share = counted * _appeal(child.value)
             total, weight, visits = total + share * child.value, weight + share, visits + counted
             number = child.sibling
         node.solved = not is_open or (settings.decisive and proven > 0)
@@ -436,63 +469,9 @@ class Forest(Compiled):
 
 
 @kernel(inline=True)
-def _appeal(value: float, greed: float) -> float:
-    """About `exp(greed * value)`, and much quicker."""
-    power = max(1 + value * greed / (1 << _SQUARINGS), 0.25)
+def _appeal(value: float) -> float:
+    """About `exp(_GREED * value)`, and much quicker."""
+    power = max(1 + value * _GREED / (1 << _SQUARINGS), 0.25)
     for _ in range(_SQUARINGS):
         power *= power
     return power
-
-
-class ChanceForest(Forest):
-    """A move's node holds no state. Its children are the outcomes that have been drawn so far."""
-
-    @kernel
-    def _follow(self, tree: int, slot: int) -> int:
-        move, free = self.nodes[slot], tree * self.capacity + self.trees[tree].size
-        move.mover = OVER
-        lead = self.simulator.play(move.parent, free, move.action, self.streams[tree])
-        key = np.int32(self.simulator.key(free) ^ hash(lead))
-        number = move.child
-        while number and self.nodes[number].key != key:
-            number = self.nodes[number].sibling
-        if number == 0:
-            number = self._add_child(tree, slot)
-            self.nodes[number].key = key
-            self._arrive(tree, number, self.nodes[move.parent].mover, lead)
-        return int(number)
-
-    @kernel
-    def _revalue(self, slot: int) -> None:
-        node = self.nodes[slot]
-        if node.mover != OVER:
-            self._weigh_moves(slot)
-            return
-        total, number = 0.0, node.child
-        while number:
-            total += self.nodes[number].visits * self.nodes[number].value
-            number = self.nodes[number].sibling
-        node.value = total / node.visits
-
-
-@kernel
-def _add_dirichlet_noise(priors: Array, stream: Words) -> None:
-    shape, start = min(_NOISE_CONCENTRATION / len(priors), 1.0), stream[0]
-    total = 0.0
-    for _ in range(len(priors)):
-        total += _random_gamma(stream, shape)
-    # The same draws again, now that their sum is known.
-    stream[0] = start
-    for index in range(len(priors)):
-        priors[index] += _NOISE_SHARE * (_random_gamma(stream, shape) / total - priors[index])
-
-
-@kernel
-def _random_gamma(stream: Words, shape: float) -> float:
-    """Ahrens and Dieter's rejection method, for a shape of at most 1."""
-    bound = 1 + shape / math.e
-    while True:
-        point, test = bound * random_fraction(stream), random_fraction(stream)
-        draw: float = point ** (1 / shape) if point <= 1 else -math.log((bound - point) / shape)
-        if test <= (math.exp(-draw) if point <= 1 else draw ** (shape - 1)):
-            return draw

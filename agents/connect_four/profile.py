@@ -27,6 +27,13 @@ _USUAL = Profile(
     puzzle_plies=range(16, 34),
     features=f"{__package__}.features:make_encoder",
     training={
+        "alphazero": {
+            "generations": 220,
+            "batch_size": 2048,
+            "blend": 0.8,
+            "envs": 256,
+            "opening_plies": 20,
+        },
         "sb3": {
             "steps": 5_000_000,
             "width": 64,

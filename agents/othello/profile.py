@@ -27,7 +27,10 @@ _USUAL = Profile(
     puzzle_plies=range(47, 55),
     master_games=f"{__package__}.master_games:read_transcripts",
     features=f"{__package__}.features:make_encoder",
-    training={"sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32}},
+    training={
+        "alphazero": {"generations": 60, "score_weight": 0.8},
+        "sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32},
+    },
     page=Page(
         "Othello",
         "Trap a line of the other's discs between two of yours to turn it over. Most discs wins.",

@@ -12,7 +12,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.board_rules import GridRules
-from plyground.envs.compiled.bits import lowest_index, without_lowest
+from plyground.envs.compiled.bits import lowest_index, prefetch, without_lowest
 from plyground.envs.compiled.callback import call_python
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import mask_bits
@@ -46,6 +46,10 @@ class Simulator(Compiled):
 
     def forget(self) -> None:
         """Keys from before this call may stand for other states after it."""
+
+    @kernel(inline=True)
+    def prefetch(self, slot: int) -> None:
+        """Start fetching a state into the processor's cache."""
 
     @kernel(inline=True)
     def margin(self, slot: int) -> int:
@@ -101,6 +105,10 @@ class RulesSimulator(Simulator):
 
     def state(self, slot: int) -> State:
         return State.from_words(vars(self)["recipe"][0], self.states[slot])
+
+    @kernel(inline=True)
+    def prefetch(self, slot: int) -> None:
+        prefetch(self.states, slot * self.states.shape[1])
 
     @kernel(inline=True)
     def mover(self, slot: int) -> int:

@@ -9,7 +9,10 @@ _USUAL = Profile(
     solver_reach=(60, 2.0),
     grader=f"{__package__}.grade:grade_tic_tac_toe",
     features=f"{__package__}.features:make_encoder",
-    training={"sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1}},
+    training={
+        "alphazero": {"generations": 40, "positions": 4096, "batch_size": 256, "opening_plies": 5},
+        "sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1},
+    },
     page=Page(
         "Tic-tac-toe",
         "Three in a line wins.",

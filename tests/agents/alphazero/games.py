@@ -8,9 +8,9 @@ import plyground
 
 
 class Takeaway(plyground.PythonGame):
-    """Take 1, 2 or 3 stones, and the last one wins. After taking 2, a player moves again.
+    """Take 1, 2 or 3 stones, and the last one wins. Taking 2 may earn another turn.
 
-    The three moves are far apart among 70 actions.
+    It does if it leaves a multiple of 3. The three moves are far apart among 70 actions.
     """
 
     name, players, zero_sum = "takeaway", 2, True
@@ -29,7 +29,8 @@ class Takeaway(plyground.PythonGame):
     def play(self, state, action, rng):
         (left, seat), taken = state, dict(self.TAKEN)[action]
         result = (left == taken) * (1 - 2 * seat)
-        return (left - taken, seat if taken == 2 else 1 - seat), (result, -result)
+        again = taken == 2 and (left - taken) % 3 == 0
+        return (left - taken, seat if again else 1 - seat), (result, -result)
 
     def observe(self, state, player):
         view = np.zeros(self.observation_shape, np.int8)

@@ -1,0 +1,42 @@
+"""AdamW, with Muon's steps for the square layers of a network, which learn faster so."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Keller Jordan's quintic, which moves every singular value toward 1.
+_LINEAR, _CUBIC, _QUINTIC, _ITERATIONS = 3.4445, -4.775, 2.0315, 4
+_MOMENTUM = 0.9
+# The usual size of an entry of Adam's step, so that one learning rate serves both.
+_STEP_SIZE = 0.2
+
+
+class Optimiser(torch.optim.AdamW):
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+        super().__init__(parameters, betas=(_MOMENTUM, 0.99), weight_decay=weight_decay, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for each in group["params"]:
+            if each.grad is not None and each.ndim == 2 and len(each) == each.shape[1]:
+                if not self.state[each]:
+                    self.state[each] = {"step": torch.zeros(()), "mean": torch.zeros_like(each)}
+                mean = self.state[each]["mean"].lerp_(each.grad, 1 - _MOMENTUM)
+                direction = _orthogonalise(each.grad.lerp(mean, _MOMENTUM))
+                each.mul_(1 - group["lr"] * group["weight_decay"])
+                each.sub_(direction, alpha=group["lr"] * _STEP_SIZE * len(each) ** 0.5)
+                # AdamW passes over a parameter that has no gradient.
+                each.grad = None
+        return super().step(closure)
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        odd_powers = torch.addmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        matrix = torch.addmm(matrix, odd_powers, matrix, beta=_LINEAR)
+    return matrix

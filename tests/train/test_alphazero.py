@@ -1,0 +1,195 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import plyground
+from plyground.train import alphazero
+from tests.agents.alphazero.games import Takeaway, Tolls, action_values, oracle, unfinished_states
+from tests.conftest import ROOT
+from tests.train.test_othello_nn import model_bytes, scalars
+
+TINY = shlex.split("--game tic_tac_toe --preset smoke --generations 6 --window 2 --width 64")
+UNMEASURED = [*TINY, "--match-games", "0"]
+
+
+class Linear(torch.nn.Linear):
+    def __init__(self, game):
+        super().__init__(np.prod(game.observation_shape), game.action_count + 1)
+
+    def forward(self, observations, action_masks):
+        outputs = super().forward(observations.flatten(1))
+        return outputs[:, 1:], outputs[:, 0].tanh()
+
+
+class Unbounded(Linear):
+    def forward(self, observations, action_masks):
+        logits, values = super().forward(observations, action_masks)
+        return logits, values + 5
+
+
+def train(folder, *flags):
+    alphazero.main(["--run-dir", str(folder), *flags])
+    return json.loads((folder / "result.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def tiny_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    train(folder, *UNMEASURED, "--workers", "1")
+    return folder
+
+
+def test_a_run_learns_logs_and_reports(tmp_path, capsys):
+    train(tmp_path, *TINY, "--generations", "2")
+    tags = {"loss/policy", "loss/value", "speed/games_per_second", "speed/network_share"}
+    tags |= {"speed/simulations_per_second", "elo/with_search", "exploitability/network_alone"}
+    assert tags <= scalars(tmp_path).keys()
+    advice = next(line for line in capsys.readouterr().out.splitlines() if " play " in line)
+    agent = f"{shlex.split(advice)[-1]},simulations=0"
+    assert plyground.match("tic_tac_toe", agent, "random", games=400, seed=0).interval[0] > 0.55
+    assert not list((tmp_path / "positions").iterdir())
+
+
+@pytest.mark.slow
+def test_the_default_run_makes_tic_tac_toe_unexploitable(tmp_path):
+    agents = train(tmp_path, "--game", "tic_tac_toe")["agents"]
+    assert [each["grade"]["value"] for each in agents.values()] == [0, 0]
+
+
+def test_workers_do_not_change_the_result_and_the_seed_does(tmp_path, tiny_run):
+    train(tmp_path, *UNMEASURED, "--workers", "3")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+    train(tmp_path, *UNMEASURED, "--seed", "1", "--overwrite")
+    assert model_bytes(tmp_path) != model_bytes(tiny_run)
+
+
+@pytest.mark.slow
+def test_self_play_on_ray_gives_the_same_result(tmp_path, tiny_run, ray_address):
+    train(tmp_path, *UNMEASURED, "--ray", ray_address)
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+
+
+@pytest.mark.slow
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, tiny_run):
+    command = [sys.executable, "-m", "train.alphazero", *UNMEASURED, "--run-dir", str(tmp_path)]
+    with subprocess.Popen(command, cwd=ROOT) as process:
+        while process.poll() is None and not list(tmp_path.glob("positions/*3.safetensors")):
+            time.sleep(0.002)
+        process.kill()
+    assert not (tmp_path / "result.json").exists()
+    train(tmp_path, "--resume")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+    assert [event.step for event in scalars(tmp_path)["loss/value"]] == list(range(2, 7))
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(tmp_path, tiny_run, monkeypatch):
+    draw, calls = alphazero.draw_samples, []
+
+    def spoil_the_third(*arguments):
+        calls.append(samples := draw(*arguments))
+        samples.values[0] = np.nan if len(calls) == 3 else samples.values[0]
+        return samples
+
+    monkeypatch.setattr(alphazero, "draw_samples", spoil_the_third)
+    with pytest.raises(plyground.PlygroundError, match="not finite in generation 4"):
+        train(tmp_path, *UNMEASURED)
+    train(tmp_path, "--resume")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+
+
+def test_files_of_version_1_play_and_resume(tmp_path):
+    """The run was stopped after two generations of three. Never regenerate these files."""
+    folder = shutil.copytree(ROOT / "tests" / "formats" / "alphazero-run-v1", tmp_path / "run")
+    table = ROOT / "tests" / "formats" / "alphazero-table-v1.safetensors"
+    for path, stored in ((folder, (0.0867, 0.1436)), (table, (0.0126, 0.1285))):
+        agent = plyground.make_agent(f"alphazero:path={path},simulations=0", "tic_tac_toe")
+        found = agent.search([agent.game.initial_state().play(4)])
+        assert (found.values[0], found.policy[0, 0]) == pytest.approx(stored, abs=1e-3)
+    assert train(folder, "--resume")["generation"] == 3
+
+
+@pytest.mark.parametrize("network", ["mlp", "resnet"])
+def test_other_networks_train_and_play(tmp_path, network):
+    sizes = "--width", "8", "--depth", "1", "--generations", "2"
+    train(tmp_path, *UNMEASURED, "--network", network, *sizes)
+    agent = plyground.make_agent(f"alphazero:path={tmp_path},simulations=0", "tic_tac_toe")
+    assert np.ptp(agent.search([agent.game.initial_state()]).policy) > 0
+
+
+def test_a_users_class_is_imported_only_when_named(tmp_path):
+    name = "tests.train.test_alphazero.Linear"
+    train(tmp_path, *UNMEASURED, "--network", name, "--generations", "2")
+    with pytest.raises(plyground.PlygroundError, match="name the class with network="):
+        plyground.make_agent(f"alphazero:path={tmp_path}", "tic_tac_toe")
+    agent = plyground.make_agent(f"alphazero:path={tmp_path},network={name}", "tic_tac_toe")
+    assert type(agent.network).__name__ == "Linear"
+
+
+def test_init_starts_from_a_run(tmp_path, tiny_run):
+    train(tmp_path, *UNMEASURED, "--init", str(tiny_run), "--generations", "2")
+    first_losses = [scalars(each)["loss/policy"][0].value for each in (tmp_path, tiny_run)]
+    assert first_losses[0] < first_losses[1]
+
+
+@pytest.mark.slow
+def test_a_game_in_python_is_learnt(tmp_path):
+    spec = "python:class=tests.agents.alphazero.games.Takeaway"
+    sizes = "--generations 8 --positions 256 --batch-size 64 --match-games 0"
+    train(tmp_path, "--game", spec, "--preset", "smoke", *sizes.split())
+    agent = plyground.make_agent(f"alphazero:path={tmp_path},simulations=0", spec)
+    assert plyground.match(spec, agent, "random", games=100, seed=0).interval[0] > 0.6
+
+
+@pytest.mark.parametrize("game", [Takeaway(), Tolls(), plyground.make_game("tic_tac_toe")], ids=str)
+def test_with_an_oracle_the_targets_are_exact_whoever_moves_and_draws_are_zero(game):
+    states = unfinished_states(game.initial_state())
+    exact = oracle(states)
+    agent = plyground.NetworkAgent(exact, game, 9 if game.compiled else 3, value_weight=1000)
+    scale = agent.reward_scale
+    agent.network = lambda *views: (views[1] * 0, np.array(exact(*views)[1]) / scale)
+    examples, _ = alphazero.self_play(agent, alphazero.Options(envs=16, blend=0.9), (0, 2))
+    wanted = np.array(exact(examples.observations, examples.masks)[1])
+    assert examples.values * scale == pytest.approx(wanted, abs=0.05)
+    assert len(set(wanted)) > 1
+
+
+def test_board_mask_and_policy_are_turned_together():
+    game = plyground.make_game("tic_tac_toe")
+    state = game.initial_state().play(0).play(3).play(1).play(7)
+    assert action_values(state)[2] == 1
+    parts = state.observation(), state.action_mask(), np.eye(9)[2], np.ones(())
+    samples = alphazero.draw_samples([alphazero.Examples(*(p[None] for p in parts))], game, 200, 0)
+    assert len({each.tobytes() for each in samples.observations}) == 8
+    for observation, mask, policy, _ in zip(*samples, strict=True):
+        turned = game.state_from_observation(observation)
+        assert np.array_equal(mask, turned.action_mask())
+        assert turned.play(policy.argmax()).is_over
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--game dice", "not a game of two players"),
+        ("--network cnn", "unknown --network 'cnn'"),
+        ("--network no.Such", "cannot load no.Such"),
+        ("--network tests.train.test_alphazero.Unbounded", "values must be in"),
+        ("--width 100", "a multiple of 64"),
+        ("--simulations 0", "--simulations must be"),
+        ("--simulations 10000000", "GB of memory"),
+        ("--positions 1000000000", "GB of memory"),
+        ("--opening-plies 9", "too many"),
+        ("--device abacus", "abacus"),
+        ("--init shipped", "no alphazero network ships for tic_tac_toe"),
+    ],
+)
+def test_bad_options_are_refused_before_a_folder_is_made(tmp_path, flags, cause):
+    with pytest.raises(plyground.PlygroundError, match=cause):
+        train(tmp_path / "run", *UNMEASURED, *flags.split())
+    assert not (tmp_path / "run").exists()
