@@ -16,7 +16,7 @@ from plyground.envs.forward_model import ForwardModel, make_forward_model
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.rules import Rules
 from plyground.envs.state import State
-from plyground.envs.symmetry import follow_squares, permute, read_symmetry
+from plyground.envs.symmetry import follow_squares, permute, read_images, read_symmetry
 from plyground.support.errors import PlygroundError, blame_game, check_text
 from plyground.support.spec import format_spec, option_parameters
 
@@ -166,7 +166,8 @@ class Game:
     @functools.cached_property
     def action_symmetries(self) -> Words:
         """Shape (symmetries, actions), likewise. The default suits squares, a pass and columns."""
-        images = follow_squares(self.symmetries, self.observation_shape, self.action_count)
+        squares = read_images("symmetries", self.symmetries)
+        images = follow_squares(squares, self.observation_shape, self.action_count)
         if images is None:
             raise PlygroundError(
                 f"the actions of {self.spec} are neither squares nor columns, so its class must "
@@ -182,14 +183,16 @@ class Game:
             policies: Shape (..., actions): probabilities, logits or masks. Or None.
             symmetry: An index into `symmetries`, or one for each row. 0 changes nothing.
         """
-        squares = self.symmetries
+        squares = read_images("symmetries", self.symmetries)
         chosen = read_symmetry(symmetry, len(squares))
         if observations is not None:
             shape = self.observation_shape
             observations = permute("observations", observations, shape, squares, chosen)
         if policies is not None:
-            shape = (self.action_count,)
-            policies = permute("policies", policies, shape, self.action_symmetries, chosen)
+            images = read_images("action_symmetries", self.action_symmetries)
+            if images.shape != (wanted := (len(squares), self.action_count)):
+                raise self.fault("action_symmetries", f"must have shape {wanted}")
+            policies = permute("policies", policies, (self.action_count,), images, chosen)
         return observations, policies
 
     def format_action(self, action: int) -> str:

@@ -29,6 +29,7 @@ from plyground.agents.evaluation.grading.grade import has_grade
 from plyground.agents.evaluation.rate import performance
 from plyground.agents.evaluation.report.text import format_score
 from plyground.agents.ladder.ladders import has_ladder, load_ladder
+from plyground.agents.learning.symmetries import check_symmetries
 from plyground.agents.profile import profile_of
 from plyground.agents.search.searchable import check_searchable
 from plyground.envs.arrays import Array
@@ -142,6 +143,7 @@ class Options(RunOptions):
         super().check()
         game = plyground.make_game(self.game)
         check_searchable(game, "alphazero")
+        check_symmetries(game)
         tuned = self.tuned()
         if tuned.network not in models.NETWORKS and "." not in tuned.network:
             raise unknown("--network", tuned.network, (*models.NETWORKS, "module.Class"))

@@ -3,7 +3,11 @@ import pytest
 import torch
 
 import plyground
+from examples.hex import Hex
+from examples.kalah import Kalah
 from plyground import PlygroundError, make_game
+from plyground.agents.learning.symmetries import check_symmetries
+from plyground.envs.board_game import GridGame
 from plyground.envs.connect_four.game import ConnectFour
 from tests.positions import random_state
 
@@ -71,14 +75,57 @@ def test_a_game_without_symmetry_has_the_identity(name):
 
 
 def test_other_kinds_of_action_need_their_own_symmetries():
-    class PopOut(ConnectFour):
-        action_count = 14
-
+    game = ConnectFour()
+    game.action_count = 14
     with pytest.raises(PlygroundError, match="must set action_symmetries"):
-        PopOut().transform(None, np.arange(14), 1)
-    game = PopOut()
+        game.transform(None, np.arange(14), 1)
     game.action_symmetries = np.array([range(14), [*range(6, -1, -1), *range(13, 6, -1)]])
     assert game.transform(None, np.arange(14), 1)[1][[0, 7]].tolist() == [6, 13]
+
+
+def own_game(shape, actions, **attributes):
+    """Its board has 3 x 4 squares and a mirror, which is written as plain lists."""
+    squares = np.arange(12).reshape(3, 4)
+    mirrored = {"symmetries": [squares.ravel().tolist(), squares[:, ::-1].ravel().tolist()]}
+    game = Kalah()
+    vars(game).update(mirrored | attributes, observation_shape=shape, action_count=actions)
+    return game
+
+
+@pytest.mark.parametrize("library", [np.array, torch.tensor])
+@pytest.mark.parametrize(("shape", "axis"), [((2, 3, 4), 3), ((3, 4, 2), 2), ((3, 4), 2)])
+def test_planes_may_come_first_or_last(shape, axis, library):
+    boards = np.random.default_rng(0).random((5, *shape))
+    turned, columns = own_game(shape, 4).transform(library(boards), library([0, 1, 2, 3]), 1)
+    assert np.array_equal(turned, np.flip(boards, axis))
+    assert columns.tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes", "message"),
+    [
+        ((24,), {}, r"rows of 12, which do not fit observations of shape \(24,\)"),
+        ((3, 4), {"symmetries": [[0] * 12]}, "symmetries must be rows that each hold"),
+        ((3, 4), {"symmetries": range(12)}, "symmetries must be rows that each hold"),
+        ((3, 4), {"action_symmetries": [[0, 1], [1, 0]]}, r"must have shape \(2, 4\)"),
+    ],
+)
+def test_symmetries_that_do_not_fit_the_game_are_named(shape, attributes, message):
+    with pytest.raises(PlygroundError, match=message):
+        own_game(shape, 4, **attributes).transform(np.zeros(shape), np.zeros(4), 0)
+
+
+@pytest.mark.parametrize("game", [*BOARDS, Hex(size=5), Kalah()], ids=str)
+def test_true_symmetries_pass_the_check(game):
+    check_symmetries(make_game(game))
+
+
+def test_the_default_symmetries_are_refused_for_hex():
+    class Careless(Hex):
+        symmetries = GridGame.symmetries
+
+    with pytest.raises(PlygroundError, match="symmetries row 1 changes what a move does"):
+        check_symmetries(Careless(size=5))
 
 
 @pytest.mark.parametrize(
