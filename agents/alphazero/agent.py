@@ -188,6 +188,7 @@ class NetworkAgent(Agent):
             if game.compiled and hasattr(given, "state_words"):
                 return given.state_words()
             return [given.game_state(row) for row in range(given.num_envs)]
+        given = [given] if isinstance(given, State) else given
         if isinstance(given, Sequence) and any(isinstance(each, State) for each in given):
             return [check_state(game, each) for each in given]
         if self.needs_states:

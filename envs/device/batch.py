@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plyground.envs.arrays import Array
+from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.device.cuda import load_kernel
 from plyground.envs.device.one_game import NeedsHostError, make_one_game
@@ -41,6 +41,10 @@ class TensorBatch:
     def game_state(self, index: int = 0) -> State:
         """One of the games, as a state of the forward model."""
         return self._host.game_state(index)
+
+    def state_words(self) -> Words:
+        """A copy of every compiled game's `State.words`, for a search of them all."""
+        return self._host.state_words()
 
     def _read(self, actions: Tensor) -> Tensor:
         """As contiguous `int64`. This looks at no action, so it never waits for the device."""
@@ -145,6 +149,10 @@ class CudaBatch(TensorBatch):
         row = check_integer("index", index, 0, self.num_envs - 1)
         words = self._copies[id(self._one.games.states)][row]
         return State.from_words(self.game, words.cpu().numpy())
+
+    def state_words(self) -> Words:
+        self._runner.require_ready()
+        return self._copies[id(self._one.games.states)].to("cpu", copy=True).numpy()
 
     def _copy_to_device(self, value: Compiled | Array) -> int:
         """Returns the copy's address. An object's copy points to the copies of its fields."""

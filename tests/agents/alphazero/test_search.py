@@ -200,6 +200,8 @@ def test_a_batch_its_states_and_its_observations_give_one_result():
     policy = agent.search(batch).policy
     assert np.array_equal(policy, agent.search(step.observation, step.action_mask).policy)
     assert np.array_equal(policy, agent.search([batch.game_state(k) for k in range(9)]).policy)
+    state = batch.game_state()
+    assert np.array_equal(agent.search(state).policy, agent.search([state]).policy)
 
 
 def test_the_mask_narrows_the_choice():

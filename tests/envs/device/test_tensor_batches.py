@@ -74,6 +74,8 @@ def play_side_by_side(tensors, arrays, steps, **reset):
         assert_same(tensors.step(torch.tensor(actions, device=tensors.device)), step)
         ended += (step.terminated | step.truncated).sum()
     assert tensors.game_state(1) == arrays.game_state(1)
+    if arrays.game.compiled:
+        assert tensors.state_words()[1].tolist() == arrays.game_state(1).words.tolist()
     return ended
 
 
