@@ -112,11 +112,12 @@ class MethodRating:
             )
             for name, each in zip(self.agents, self.ratings, strict=True)
         ]
+        spread = f"the seeds' spread: a standard deviation of {self.spread:.0f}"
         lines = [
             f"The method is rated {format_estimate(self.elo, self.interval, 'z.0f')} over "
             f"{len(rows)} seed{'s' * (len(rows) > 1)} on version {self.ladder_version} of the "
             f"ladder of {self.game}; intervals are 95%",
-            f"Its interval includes the seeds' spread: a standard deviation of {self.spread:.0f}",
+            *([f"Its interval includes {spread}"] if len(rows) > 1 else []),
             "",
             format_table(("agent", "its rating", "rungs"), rows),
             *(f"warning: {warning}" for warning in self.warnings),

@@ -24,7 +24,7 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import MAX_SEED
-from plyground.envs.registry import GAMES, make_game
+from plyground.envs.registry import GAMES, is_known, make_game
 from plyground.envs.rules import RUNNING, Rules
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.files import user_path
@@ -130,8 +130,14 @@ def _read_master_games(
 def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
     lines = read_record(path)
     header = next(lines)
+    recorded = GameId.from_header(header)
+    if named is None and not is_known(recorded.name):
+        raise PlygroundError(
+            f"{path} is a record of {recorded}, and a record imports nothing: "
+            "give load_moves the game as its second argument"
+        )
     game = game_of(header) if named is None else named
-    if named is not None and (recorded := GameId.from_header(header)) != named.identity:
+    if named is not None and recorded != named.identity:
         raise PlygroundError(f"{path} is a record of {recorded}, not of {named.identity}")
     plies = check_integer(f"opening_plies in {path}", header.get("opening_plies", 0), 0, 2**31)
     move_shape = (game.players,) if game.simultaneous else ()

@@ -88,6 +88,7 @@ def test_one_seed_or_an_unrated_one_leaves_the_interval_open():
     alone = plyground.rate("tic_tac_toe", {"only": "random"}, games=20, workers=1)
     assert (alone.agents, alone.interval) == (("only",), (-math.inf, math.inf))
     assert "one seed says nothing" in str(alone)
+    assert "nan" not in str(alone)
     broken = plyground.rate("tic_tac_toe", ["random", Broken()], games=20, workers=1)
     assert broken.elo == broken.interval[0] == -math.inf < broken.interval[1] < math.inf
     assert "no finite estimate" in json.dumps(broken.to_dict(), allow_nan=False)

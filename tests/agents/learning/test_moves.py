@@ -95,6 +95,8 @@ def test_other_bad_input_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("plyground.agents.learning.moves.MAX_BYTES", 100)
     with pytest.raises(PlygroundError, match="split the file"):
         load_moves(path)
+    with pytest.raises(PlygroundError, match="give load_moves the game"):
+        load_moves(rewrite(path, 0, game="somebody_elses"))
 
 
 @pytest.mark.slow
