@@ -69,7 +69,7 @@ def test_reset_forgets_the_last_game(name):
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("othello:size=6", "no option 'size'"),
+        ("othello:rows=6", "no option 'rows'"),
         ("isolation:width=9,height=9", "from 6 to 64 squares, not 9 x 9"),
         ("isolation:width=2,height=2", "from 6 to 64 squares"),
         ("isolation:width=0", "width must be a whole number from 2 to 32"),
@@ -139,12 +139,12 @@ def test_bad_positions_name_their_cause(spec, text, cause):
         make_game(spec).parse_position(text)
 
 
-def test_a_game_without_a_notation_for_positions_says_so():
-    class Nim(Game):
-        name = "nim"
+def test_a_game_of_chance_without_a_notation_for_positions_says_so():
+    class Pig(Game):
+        name, chance = "pig", True
 
-    with pytest.raises(PlygroundError, match="nim cannot start from a given position"):
-        Nim().parse_position("3 4 5")
+    with pytest.raises(PlygroundError, match="pig cannot start from a given position"):
+        Pig().parse_position("3 4 5")
 
 
 @pytest.mark.parametrize(
