@@ -188,6 +188,8 @@ def load_user_object(reference: str) -> object:
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         place = traceback.extract_tb(error.__traceback__)[-1]
-        is_users = place.filename != __file__ and not place.filename.startswith("<")
+        is_users = not (
+            place.filename.startswith((__file__, "<")) or isinstance(error, PlygroundError)
+        )
         where = f" (line {place.lineno} of {place.filename})" if is_users else ""
         raise PlygroundError(f"cannot load {reference}: {cause}{where}") from error

@@ -205,6 +205,7 @@ def test_each_env_of_a_batch_starts_from_its_own_position(device):
     assert step.observation.argmax(1).tolist() == [2, 5]
 
 
+@pytest.mark.slow
 def test_a_search_is_an_opponent_and_plays_in_a_process_of_its_own():
     env = plyground.make_sb3(Race(10), 4, opponent="perfect", seat=1, seed=0)
     env.reset()

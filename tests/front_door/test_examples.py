@@ -26,13 +26,14 @@ def test_examples_train(name, least, capsys):
     assert least <= mean_return(capsys.readouterr().out) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [
         "subproc_vec_env",
         "async_vector_env",
-        pytest.param("torchrl_reinforce", marks=pytest.mark.slow),
-        pytest.param("tianshou_dqn", marks=pytest.mark.slow),
+        "torchrl_reinforce",
+        "tianshou_dqn",
     ],
 )
 def test_examples_train_in_a_process_of_their_own(name):

@@ -23,7 +23,9 @@ def boards_of(game):
     return np.concatenate([step.observation for step in steps])
 
 
-@pytest.mark.parametrize("name", ["tic_tac_toe", "othello", "isolation"])
+@pytest.mark.parametrize(
+    "name", ["tic_tac_toe", "othello", pytest.param("isolation", marks=pytest.mark.slow)]
+)
 def test_the_compiled_table_agrees_with_torch(name):
     game = plyground.make_game(name)
     network, boards = random_network(game), boards_of(game)

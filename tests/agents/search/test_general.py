@@ -156,6 +156,7 @@ def silent(state, player):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["alphabeta:depth=2", "minimax:depth=1", "mcts:simulations=300"])
 @pytest.mark.parametrize("position", ["", "a1"])
 def test_an_evaluator_in_plain_python_guides_either_seat(search, position):

@@ -233,6 +233,7 @@ def test_games_at_once_go_as_they_do_alone(client):
     assert len(set(alone)) == 12
 
 
+@pytest.mark.slow
 def test_runs_are_found_and_play_with_their_own_weights(client, runs):
     stored = ROOT / "tests" / "formats" / "othello_nn-run-v1" / "model.safetensors.xz"
     make_run(runs / "old" / 'a, "b"', "othello_nn", lzma.decompress(stored.read_bytes()))
@@ -279,6 +280,7 @@ def test_tic_tac_toes_values_are_exact(client):
         assert ask(client, "values", game.name, actions)["value"] == for_first
 
 
+@pytest.mark.slow
 def test_othellos_last_values_are_final_scores(client):
     game = plyground.make_game("othello")
     state, actions = game.initial_state(), []

@@ -63,6 +63,7 @@ def test_mcts_tries_the_likeliest_move_first():
     assert [agent.act(*view(s)) for s in STATES] == [chances(s).argmax() for s in STATES]
 
 
+@pytest.mark.slow
 def test_a_cold_prefer_search_expands_the_likeliest_move_first():
     agent = make_agent(f"{GUIDED[1]},nodes=60,temperature=0.001", GAME)
     for state in STATES[:10]:

@@ -102,6 +102,7 @@ def test_an_engine_that_cannot_start_is_named(game, spec, message):
         plyground.match(game, spec, "random", games=2)
 
 
+@pytest.mark.slow
 def test_our_client_plays_our_server_through_whole_games_with_passes(tmp_path):
     path = tmp_path / "games.jsonl"
     command = shlex.join([sys.executable, "-m", "plyground", "nboard", "alphabeta", "--seed", "1"])
