@@ -8,13 +8,29 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Their examples train, or compile searches that no quick test needs.
+SLOW_PAGES = {
+    f"docs/{name}.md"
+    for name in ("alphazero", "benchmarks/othello", "othello-imitation", "sb3", "search")
+}
 
 
 def name_of(page):
     return page.relative_to(ROOT).as_posix()
+
+
+def with_examples(language):
+    """The pages that have such blocks, as a test's parameters."""
+    return [
+        pytest.param(page, id=name, marks=[pytest.mark.slow] * (name in SLOW_PAGES))
+        for page, name in zip(PAGES, map(name_of, PAGES), strict=True)
+        if blocks(page, language)
+    ]
 
 
 def fenced_blocks(page):

@@ -12,15 +12,17 @@ from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_
 from plyground.agents.registry import make_agent
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.state import State
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.spec import parse_spec
 
 
 @contextlib.contextmanager
-def serving(spec: str, game: str) -> Iterator[tuple[Agent, TextIO]]:
+def serving(spec: str, game: str, seed: int | None) -> Iterator[tuple[Agent, TextIO]]:
     """The agent, ready to move, and standard output, which only replies reach meanwhile."""
     if parse_spec(spec).name == "human":
         raise PlygroundError("human cannot be served: standard input carries the protocol")
+    # Now, because the agent may take a minute to compile.
+    check_integer("seed", seed or 0, 0)
     replies = sys.stdout
     with (
         contextlib.redirect_stdout(sys.stderr),

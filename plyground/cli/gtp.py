@@ -24,7 +24,7 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground gtp")
-    with serving(options.agent, "othello") as (agent, replies):
+    with serving(options.agent, "othello", options.seed) as (agent, replies):
         server = GtpServer(agent, options.seed)
         for line in sys.stdin.buffer:
             replies.write(server.answer(line.decode(errors="replace")))

@@ -24,6 +24,6 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground nboard")
-    with serving(options.agent, "othello") as (agent, replies):
+    with serving(options.agent, "othello", options.seed) as (agent, replies):
         lines = (line.decode(errors="replace") for line in sys.stdin.buffer)
         NBoardServer(agent, options.seed, replies).serve(lines)

@@ -93,9 +93,9 @@ def test_small_othello_agrees_with_a_naive_one(size):
 @pytest.mark.parametrize(
     "game",
     [
-        "connect_four:rows=3,columns=12,connect=3",
+        pytest.param("connect_four:rows=3,columns=12,connect=3", marks=pytest.mark.slow),
         "tic_tac_toe:rows=9,columns=8,connect=4",
-        "othello:size=6",
+        pytest.param("othello:size=6", marks=pytest.mark.slow),
     ],
 )
 def test_other_sizes_conform(game):

@@ -16,7 +16,7 @@ from benchmarks.__main__ import NAMES as BENCHMARKS
 from plyground.cli.main import main
 from plyground.support.spec import parse_spec
 from tests.conftest import ROOT
-from tests.manual import PAGES, blocks, commands, name_of, run_python, write_modules
+from tests.manual import PAGES, blocks, commands, run_python, with_examples, write_modules
 
 # The commands that are run, and the flags that cut each short. The others train, serve, or
 # need the reader's files, and have tests of their own.
@@ -139,7 +139,7 @@ def _readers_folder(tmp_path, monkeypatch):
         sys.modules.pop(path.stem, None)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=name_of)
+@pytest.mark.parametrize("page", with_examples("sh"))
 def test_the_commands_on_a_page(page):
     for words in commands(page):
         print("$", shlex.join(words))

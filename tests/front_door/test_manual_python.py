@@ -3,7 +3,15 @@
 import pytest
 
 from tests.conftest import ROOT
-from tests.manual import PAGES, blocks, fenced_blocks, name_of, run_python, write_modules
+from tests.manual import (
+    PAGES,
+    blocks,
+    fenced_blocks,
+    name_of,
+    run_python,
+    with_examples,
+    write_modules,
+)
 
 # What must hold after a page's last block.
 CHECKS = {
@@ -18,7 +26,7 @@ assert repr(pettingzoo.make("aec", "plyground/bust-v0", limit=5).game) == "<game
 }
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name_of)
+@pytest.mark.parametrize("page", with_examples("python"))
 def test_the_python_on_a_page_runs(page, tmp_path):
     write_modules(page, tmp_path)
     script = "\n".join([*blocks(page, "python"), CHECKS.get(name_of(page), ""), "print('done')"])

@@ -27,6 +27,7 @@ def games(tmp_path):
     return write(tmp_path / "games", database((2000, 2001, 2002)))
 
 
+@pytest.mark.slow
 def test_without_games_it_learns_from_the_engine_and_says_so(tmp_path, capsys):
     options = ("--preset", "smoke", "--engine-games", 200, "--most-steps", 25)
     result = train(tmp_path, "--engine", ENGINE, *options)

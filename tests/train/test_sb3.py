@@ -35,7 +35,10 @@ def model_bytes(folder):
 @pytest.mark.parametrize(
     ("game", "algorithm"),
     [
-        *((name, "maskable_ppo") for name in GAMES),
+        *(
+            pytest.param(name, "maskable_ppo", marks=[pytest.mark.slow] * (name != "connect_four"))
+            for name in GAMES
+        ),
         ("othello", "ppo"),
         ("tsp", "a2c"),
         ("dice", "dqn"),

@@ -164,6 +164,7 @@ def test_an_evaluator_in_plain_python_guides_either_seat(search, position):
     assert agent.game.format_action(agent.act(agent.game.parse_position(position))) == "e5"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "error"), [("broken", IndexError), ("silent", PlygroundError)])
 def test_an_evaluators_fault_comes_out_of_the_search(name, error):
     agent = make_agent(f"alphabeta:eval={__name__}.{name}", GOMOKU)

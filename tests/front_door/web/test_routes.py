@@ -309,6 +309,7 @@ def test_the_value_of_a_city_is_the_shortest_tour_through_it(runs, tmp_path):
     assert_refused(client.post("/api/values", json=body), 400, "at most 60 cities")
 
 
+@pytest.mark.slow
 def test_the_arenas_values_count_the_coins(runs):
     # With one tick left, a move is worth the coins on the cell that it reaches.
     spec = "coin_arena:width=3,height=3,walls=0,ticks=4,lifetimes=40"
