@@ -122,13 +122,15 @@ class Tally:
         evidence = self._pentanomial * (distinct / pairs)
         low, high = score_interval(evidence)
         losses, draws, wins = self._outcomes.sum(axis=0).tolist()
-        means, unpaired = self._returns.means.tolist(), float(self._returns.variances[:2].sum())
-        intervals = [self._returns.interval(agent, distinct) for agent in range(2)]
-        intervals.append(self._returns.interval(2, distinct, unpaired))
+        means = self._returns.means.tolist()
         if isinstance(schedule.game, GridGame):
             # Student's interval would have no width after a whitewash.
             least, most = return_interval((low, high))
             intervals = [(least, most), return_interval((1 - high, 1 - low)), (2 * least, 2 * most)]
+        else:
+            unpaired = float(self._returns.variances[:2].sum())
+            intervals = [self._returns.interval(agent, distinct) for agent in range(2)]
+            intervals.append(self._returns.interval(2, distinct, unpaired))
         per_move = (self._costs / np.maximum(self._costs[:, [MOVES]], 1)).T.tolist()
         forfeits = tuple(self._forfeits[key] for key in sorted(self._forfeits))
         warnings = describe_forfeits(forfeits)

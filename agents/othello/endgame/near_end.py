@@ -71,16 +71,6 @@ class NearEnd(Compiled):
             return _test_sorted(self, own, other, legal, bar, stable)
         return solve_few(own, other, legal, bar)
 
-    @kernel
-    def bound(self, position: Discs, legal: int, alpha: int, beta: int) -> int:
-        """The score if it is inside the window, and else a bound on it."""
-        low, high, guess = -64, 64, (alpha + beta) // 2
-        while low < high and low < beta and high > alpha and not self.budget.exhausted:
-            bar = min(max(guess, low, alpha), high - 1, beta - 1) | 1
-            guess = self.test(position.own, position.other, legal, bar, 0)
-            low, high = (guess, high) if guess > bar else (low, guess)
-        return low if low > alpha else high
-
 
 def make_near_end(budget: Budget) -> NearEnd:
     cache = aligned_array((1 << _CACHE_BITS, 4), np.int64)

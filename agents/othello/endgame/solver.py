@@ -86,17 +86,29 @@ class Endgame(Solver):
         return self.action
 
     @kernel
+    def bound(self, position: Discs, legal: int, alpha: int, beta: int) -> int:
+        """The score if it is inside the window, and else a bound on it. It finds no move."""
+        if empty_squares(position) > _SHALLOW_EMPTIES:
+            return self._narrow(position, legal, (alpha + beta) // 2, alpha, beta)
+        odd = odd_quadrants(~(position.own | position.other))
+        return solve_shallow(self.budget, position.own, position.other, alpha, beta, odd)
+
+    @kernel(inline=True)
     def close_in(self, position: Discs, allowed: int) -> int:
-        low, high, guess, action = BELOW_ANY_SCORE, 64, 0, PASS
-        while low < high and not self.budget.exhausted:
-            threshold = min(max(guess, low + 1), high)
+        return self._narrow(position, allowed, 0, BELOW_ANY_SCORE, -BELOW_ANY_SCORE)
+
+    @kernel
+    def _narrow(self, position: Discs, allowed: int, guess: int, alpha: int, beta: int) -> int:
+        low, high, action = BELOW_ANY_SCORE, 64, PASS
+        while max(low, alpha) < min(high, beta) and not self.budget.exhausted:
+            threshold = min(max(guess, low + 1, alpha + 1), high, beta)
             guess = _test(self, position, allowed, threshold - 1, True)
             if guess >= threshold:
                 low, action = guess, self.action
             else:
                 high = guess
         self.action = action
-        return low
+        return low if low > alpha else high
 
 
 @kernel(inline=True)

@@ -9,10 +9,7 @@ import math
 
 import numpy as np
 
-from plyground.agents.othello.endgame.near_end import NearEnd
-from plyground.agents.othello.endgame.prover import EXACT, Prover, make_prover
-from plyground.agents.othello.endgame.shallow import BELOW_ANY_SCORE
-from plyground.agents.othello.endgame.solver import empty_squares
+from plyground.agents.othello.endgame.solver import Endgame, empty_squares, make_unguided_endgame
 from plyground.agents.othello.nn.evaluator import PatternNetwork
 from plyground.agents.search.budget import MAX_DEPTH, Budget
 from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
@@ -89,7 +86,7 @@ class SelectiveSearch(DepthFirstSearch):
     """
 
     evaluator: PatternNetwork
-    prover: Prover
+    endgame: Endgame
     table: TranspositionTable
     margins: Words
     statics: Words
@@ -100,12 +97,12 @@ class SelectiveSearch(DepthFirstSearch):
     @kernel
     def search(self, position: Discs, allowed: int) -> None:
         self.table.forget()
-        self.prover.forget()
+        self.endgame.table.forget()
         self.history[:] = 0
         self.allowed, self.tie_break = allowed, random_below(self.stream, 64)
         empties = empty_squares(position)
         exact_depth = max(empties - SOLVED_BEYOND_DEPTH + EXACT_SURPLUS, 2)
-        last = min(self.budget.max_depth, exact_depth - 1)
+        last = min(self.budget.max_depth, exact_depth)
         # Only a search that may be stopped needs a move from every depth.
         stride = 1 if self.budget.can_run_out() else 2
         value = static = self.static_value(position)
@@ -114,36 +111,7 @@ class SelectiveSearch(DepthFirstSearch):
             if self.budget.exhausted:
                 return
             self.report(value / PARTS_PER_DISC)
-            self.result.depth = depth
-        if self.budget.max_depth >= exact_depth:
-            self._solve_root(position, allowed)
-
-    @kernel(inline=True)
-    def _solve_root(self, position: Discs, allowed: int) -> None:
-        """Who wins is settled before the score, and far sooner."""
-        prover, result = self.prover, self.result
-        # Its guesses are worse than this search's, but they put its moves in order.
-        prover.guess(position, allowed, result.value)
-        if self.budget.can_run_out():
-            self._solve_outcome(position, allowed)
-        score = prover.score(position, allowed, EXACT, result.value)
-        if score > BELOW_ANY_SCORE:
-            result.choose(prover.action, float(score))
-        if not self.budget.exhausted:
-            result.depth = empty_squares(position)
-
-    @kernel(inline=True)
-    def _solve_outcome(self, position: Discs, allowed: int) -> None:
-        """Prove the expected win, or else look for a move that at least draws."""
-        result = self.result
-        for bar in range(1 if result.value > 1 else -1, -2, -2):
-            bound = self.prover.test(position, allowed, EXACT, bar)
-            if self.budget.exhausted:
-                return
-            if bound > bar:
-                result.choose(self.prover.action, max(result.value, bound))
-                return
-            result.value = min(result.value, bound)
+            self.result.depth = empties if depth == exact_depth else min(depth, empties)
 
     @kernel(inline=True)
     def _search_around(self, position: Discs, static: int, depth: int, guess: int) -> int:
@@ -194,7 +162,7 @@ def _search(
         search.extend_line(ply, PASS)
         return value
     if ply and empties <= min(depth + SOLVED_BEYOND_DEPTH, _MOST_SOLVED_EMPTIES):
-        return _solve(search.prover.near, position, legal, alpha, beta)
+        return _solve(search.endgame, position, legal, alpha, beta)
     if depth == 1:
         return _search_last_ply(search, position, legal, ply, beta)
 
@@ -292,9 +260,9 @@ def _search_last_ply(
 
 
 @kernel(inline=True)
-def _solve(near: NearEnd, position: Discs, legal: int, alpha: int, beta: int) -> int:
+def _solve(endgame: Endgame, position: Discs, legal: int, alpha: int, beta: int) -> int:
     low, high = alpha // PARTS_PER_DISC, -(-beta // PARTS_PER_DISC)
-    return PARTS_PER_DISC * near.bound(position, legal, low, high)
+    return PARTS_PER_DISC * endgame.bound(position, legal, low, high)
 
 
 def make_selective_search(
@@ -304,7 +272,7 @@ def make_selective_search(
     fields = search_fields(game, budget, exact) | depth_first_fields(network)
     return SelectiveSearch(
         **fields,
-        prover=make_prover(budget, network, max(table_bits(budget) - 3, 8)),
+        endgame=make_unguided_endgame(budget, _MOST_SOLVED_EMPTIES),
         table=make_table(max(table_bits(budget) - 3, 8)),
         margins=make_margins(deviations),
         statics=np.zeros_like(fields["moves"]),

@@ -58,20 +58,6 @@ def test_with_nodes_to_spare_it_ends_on_the_exact_score(empties):
         assert found.value == perfect.analyse(state.observation(), alone).value
 
 
-def test_a_win_is_proved_before_its_score():
-    searcher, perfect = agent("nodes=100000000"), plyground.make_agent("perfect", GAME)
-    states = [random_state(GAME, 44, seed) for seed in range(12)]
-    wins = [
-        (state, found) for state in states if (found := searcher.analyse(*view(state))).value > 0
-    ]
-    assert len(wins) > 2
-    for state, whole in wins:
-        cut_short = agent(f"nodes={whole.nodes - 1}").analyse(*view(state))
-        alone = np.arange(GAME.action_count) == cut_short.action
-        assert cut_short.depth < whole.depth
-        assert min(cut_short.value, perfect.analyse(state.observation(), alone).value) > 0
-
-
 @pytest.mark.parametrize("nodes", [1, 5, 40, 700, 9000])
 def test_any_budget_gives_a_legal_line_that_earlier_searches_do_not_change(nodes):
     searcher = agent(f"nodes={nodes}")
