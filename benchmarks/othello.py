@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
+from plyground.agents.othello.training.self_play import NO_STARTS, play_games
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
 from plyground.train.othello.options import Options as TrainerOptions
@@ -59,10 +59,7 @@ def search_row(label, states, spec):
 
 
 def self_play_row():
-    default, network = TrainerOptions(), make_network(GAME)
-    settings = SelfPlaySettings(
-        default.depth, default.probcut, default.exact, default.exploration, default.blend
-    )
+    settings, network = TrainerOptions().self_play_settings(1), make_network(GAME)
     play_games(network, settings, 0, NO_STARTS, range(1))
     played, seconds = timed(lambda: play_games(network, settings, 0, NO_STARTS, range(1000)))
     return "self-play, as in the default run", f"{len(played) / seconds:,.0f} positions/s"

@@ -6,7 +6,7 @@ import plyground
 from plyground.agents.othello.nn.batch_values import batch_values
 from plyground.agents.othello.nn.evaluator import make_network
 from plyground.agents.othello.probcut.search import PROBE, STATIC, deviation, probe_depth
-from plyground.agents.othello.training.model import count_empties
+from plyground.agents.othello.training.positions import count_empties
 from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
 from plyground.support.console import print_table
 

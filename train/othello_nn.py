@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.agents.othello.nn.evaluator import SHIPPED_WEIGHTS, Weights, load_weights
-from plyground.agents.othello.training.self_play import (
+from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
+from plyground.agents.othello.training.positions import (
     Positions,
     blank_positions,
     join,
@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # torch loads late, so that help and mistakes come at once, and so does the run's folder.
     options = read_options(Options, arguments)
     if options.device != "cpu":
-        from plyground.agents.othello.training.learner import find_device
+        from plyground.agents.othello.training.torch_learner import find_device
 
         find_device(options.device)
     initial = _initial_weights(options)
@@ -66,11 +66,13 @@ def _initial_weights(options: Options) -> Weights | None:
 
 def _with_width(options: Options, width: int) -> Options:
     by_preset = options.presets.get(options.preset, {}).get("width", Options.width)
-    if options.width not in (width, by_preset):
+    if options.width == by_preset:
+        return dataclasses.replace(options, width=width)
+    if options.width < width:
         raise PlygroundError(
             f"--init {options.init} has width {width}, and cannot start a --width {options.width}"
         )
-    return dataclasses.replace(options, width=width)
+    return options
 
 
 def _masters(options: Options) -> Masters:

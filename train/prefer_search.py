@@ -73,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = read_options(Options, arguments)
     evaluator = {"eval": "classic"}
     if options.weights is not None:
-        from plyground.agents.othello.nn.evaluator import load_weights
+        from plyground.agents.othello.nn.weights import load_weights
 
         load_weights(options.weights)
         evaluator = {"eval": "nn", "weights": options.weights}

@@ -127,26 +127,59 @@ def _keep_where(comparison: str) -> Callable[..., Any]:
 where_zero, where_nonzero = _keep_where("=="), _keep_where("!=")
 
 
+def _call(builder: Any, name: str, args: Any) -> Any:
+    vector = args[0].type
+    shape = ir.FunctionType(vector, [vector] * len(args))
+    name = f"llvm.{name}.v{vector.count}{vector.element}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+
+
 @_intrinsic
 def count_each(typing_context: Any, lanes: Any) -> Any:
     """The number of set bits in each integer lane."""
+    return lanes(lanes), lambda _, builder, __, args: _call(builder, "ctpop", args)
+
+
+@_intrinsic
+def saturating_add(typing_context: Any, left: Any, right: Any) -> Any:
+    """Sums of signed integer lanes, which stop at the ends of their range."""
+    return left(left, right), lambda _, builder, __, args: _call(builder, "sadd.sat", args)
+
+
+@_intrinsic
+def high_product(typing_context: Any, left: Any, right: Any) -> Any:
+    """The high halves of the products of 16-bit lanes, which are read as unsigned."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = args[0].type
-        name = f"llvm.ctpop.v{vector.count}{vector.element}"
-        shape = ir.FunctionType(vector, [vector])
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), args)
+        wide = ir.VectorType(_INDEX, left.count)
+        product = builder.mul(*(builder.zext(each, wide) for each in args))
+        return builder.trunc(builder.lshr(product, wide([16] * left.count)), args[0].type)
 
-    return lanes(lanes), emit
+    return left(left, right), emit
+
+
+@_intrinsic
+def pair_products(typing_context: Any, left: Any, right: Any) -> Any:
+    """The 32-bit products of signed 16-bit lanes, with neighbours added: half as many lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(_INDEX, left.count)
+        product = builder.mul(*(builder.sext(each, wide) for each in args))
+        halves = (list(range(first, left.count, 2)) for first in (0, 1))
+        return builder.add(*(_pick(builder, product, product, half) for half in halves))
+
+    return LanesType(types.int32, left.count // 2)(left, right), emit
 
 
 @_intrinsic
 def positive_part(typing_context: Any, lanes: Any) -> Any:
-    """Signed integer lanes, with zero in place of each negative one."""
+    """Signed integer or float lanes, with zero in place of each negative one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         zeros = args[0].type(None)
-        return builder.select(builder.icmp_signed(">", args[0], zeros), args[0], zeros)
+        is_float = isinstance(lanes.dtype, types.Float)
+        compare = builder.fcmp_ordered if is_float else builder.icmp_signed
+        return builder.select(compare(">", args[0], zeros), args[0], zeros)
 
     return lanes(lanes), emit
 
@@ -160,6 +193,8 @@ def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
 
 # Signed integer lanes as floats, and narrower unsigned lanes widened.
 to_float32, to_uint32 = _conversion("sitofp", types.float32), _conversion("zext", types.uint32)
+# Signed bytes, widened.
+to_int16 = _conversion("sext", types.int16)
 
 
 @_intrinsic
@@ -240,4 +275,4 @@ def _reduction(instruction: str) -> Callable[..., Any]:
 
 
 union = _reduction("or_")
-float_sum = _reduction("fadd")
+float_sum, integer_sum = _reduction("fadd"), _reduction("add")

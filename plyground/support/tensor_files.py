@@ -151,6 +151,12 @@ def cache_loads(load: Callable[..., Loaded]) -> Callable[..., Loaded]:
     return recall
 
 
+def to_bytes_and_units(table: Array) -> tuple[Array, Array]:
+    """A table as 8-bit integers, and for each row the unit to multiply them by."""
+    units = np.abs(table).max(axis=1) / np.iinfo(np.int8).max
+    return np.rint(table / np.maximum(units, 1e-30)[:, None]).astype(np.int8), units
+
+
 def model_file(location: str | Path) -> Path:
     """The file that a user named, or the model in the run's folder that they named."""
     path = user_path(location)

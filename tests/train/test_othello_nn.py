@@ -12,10 +12,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import plyground
 from plyground.agents.othello.archive import read_games
-from plyground.agents.othello.nn.evaluator import SHIPPED_WEIGHTS, compile_network, load_weights
+from plyground.agents.othello.nn.evaluator import compile_network
+from plyground.agents.othello.nn.weights import FORMAT, SHIPPED_WEIGHTS, load_weights
 from plyground.agents.othello.training.learner import Learner
-from plyground.agents.othello.training.self_play import load_positions
+from plyground.agents.othello.training.positions import count_empties, load_positions
 from plyground.cli.main import main
+from plyground.train.othello.options import Options
 from plyground.train.othello.replay import make_masters
 from tests.agents.othello.archive.samples import database, samples, write
 from tests.conftest import ROOT
@@ -99,20 +101,63 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, tiny_run, how):
     assert [event.step for event in scalars(tmp_path)["loss/training"]] == list(range(2, 9))
 
 
+def test_a_run_stopped_between_checkpoints_resumes_to_the_same_weights(
+    tmp_path, tiny_run, monkeypatch
+):
+    calls, fit = [], Learner.fit
+
+    def interrupted_fit(learner, draw, rates):
+        calls.append(None)
+        if len(calls) == 7:
+            raise KeyboardInterrupt
+        return fit(learner, draw, rates)
+
+    monkeypatch.setattr(Learner, "fit", interrupted_fit)
+    with pytest.raises(SystemExit):
+        train(tmp_path, *TINY, "--checkpoint-every", "5")
+    assert FORMAT.load(tmp_path / "model.safetensors")[1]["generation"] == 5
+    train(tmp_path, "--resume", "--checkpoint-every", "2")
+    assert model_bytes(tmp_path) == model_bytes(tiny_run)
+    assert [event.step for event in scalars(tmp_path)["loss/training"]] == list(range(2, 9))
+
+
+def test_labels_deepen_towards_the_end_and_lean_less_on_the_result():
+    options = Options(generations=100, depth=3, exact=10, deepen=2, blend=0.6)
+    settings = [options.self_play_settings(generation) for generation in (1, 50, 70, 100)]
+    assert [(each.depth, each.exact) for each in settings] == [(3, 10), (3, 10), (4, 11), (5, 12)]
+    assert settings[0].blend > 0.95
+    assert settings[-1].blend == pytest.approx(0.6, abs=0.01)
+    assert Options(init="shipped", blend=0.6).self_play_settings(1).blend == 0.6
+
+
 def test_saved_positions_train_another_run(tmp_path, tiny_run):
     assert len(load_positions(tiny_run)) > 7 * 128 * 45
     result = train(tmp_path, *TINY, "--self-play-games", "0", "--positions", str(tiny_run))
     errors = scalars(tmp_path)["error/empties_01-10"]
     assert result["positions"] == 0
-    assert errors[-1].value < errors[0].value
+    saved = load_positions(tiny_run)
+    late = saved.values[saved.held_out & (count_empties(saved.boards) <= 10)]
+    assert errors[-1].value < 0.75 * np.abs(late).mean()
 
 
 def test_a_run_starts_from_earlier_weights_and_takes_their_width(tmp_path, tiny_run):
     train(tmp_path, *TINY, "--init", "shipped", "--generations", "2", "--learning-rate", "1e-9")
     shipped, trained = load_weights(SHIPPED_WEIGHTS), load_weights(tmp_path)
-    np.testing.assert_allclose(trained.table, shipped.table, atol=1e-5)
+    np.testing.assert_allclose(trained.table, shipped.table, atol=1e-4)
     np.testing.assert_allclose(trained.heads, shipped.heads, atol=1e-4)
     train(tmp_path, "--resume")
+    train(
+        tmp_path,
+        *TINY,
+        "--init",
+        str(tiny_run),
+        "--width",
+        "48",
+        "--generations",
+        "2",
+        "--overwrite",
+    )
+    assert load_weights(tmp_path).table.shape[1] == 48
 
 
 @pytest.mark.reference_data
@@ -131,13 +176,13 @@ def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, refe
 
 
 @pytest.mark.reference_data
-def test_the_shipped_network_is_within_four_discs_on_its_test_years(reference_data):
+def test_the_shipped_network_is_near_the_theoretical_scores_on_its_test_years(reference_data):
     games = read_games(reference_data / "othello" / "wthor", years="2019-2021")
     error = make_masters(games[:0], games).test_error(
         compile_network(load_weights(SHIPPED_WEIGHTS)), 4
     )
     assert error["positions"] > 3000
-    assert error["interval"][1] < 4
+    assert error["error"] < 3.3
 
 
 def test_games_without_theoretical_scores_only_start_self_play(tmp_path, capsys):
@@ -170,9 +215,9 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
 ):
     calls, fit = [], Learner.fit
 
-    def poisoned_fit(learner, batches):
+    def poisoned_fit(learner, draw, rates):
         calls.append(None)
-        return fit(learner, [(b, 1e38 if len(calls) == 3 else rate) for b, rate in batches])
+        return fit(learner, draw, [1e38] * len(rates) if len(calls) == 3 else rates)
 
     with monkeypatch.context() as patch:
         patch.setattr(Learner, "fit", poisoned_fit)
@@ -204,13 +249,15 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
     ("flags", "cause"),
     [
         ("--depth 0", "--depth must be"),
+        ("--deepen 10", "--deepen must be"),
+        ("--checkpoint-every 0", "--checkpoint-every must be"),
         ("--width 20", "multiple of 16"),
         ("--learning-rate nan", "--learning-rate must be"),
         ("--self-play-games 100000000", "held in memory"),
         ("--games nowhere.wtb", "nowhere.wtb"),
         ("--test-years 2020", "need --games"),
         ("--init nowhere", "does not exist"),
-        ("--init shipped --width 240", "cannot start a --width 240"),
+        ("--init shipped --width 48", "cannot start a --width 48"),
         ("--seed -1", "--seed must be"),
         ("--device abacus", "abacus"),
         ("--preset huge", "huge"),

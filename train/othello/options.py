@@ -5,49 +5,58 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from plyground.agents.othello.archive import ArchiveOptions
+from plyground.agents.othello.training.self_play import SelfPlaySettings
 from plyground.agents.search.alphabeta import MOST_PROBCUT
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import RunOptions
 
 _MOST_GAMES_IN_MEMORY = 5_000_000
+_BLEND_HALF_LIFE = 10
 
 
 @dataclass(frozen=True)
 class Options(ArchiveOptions, RunOptions):
     """Train Othello's pattern network from nothing, by self-play."""
 
-    generations: int = 64
-    """Rounds of self-play and fitting. Each ends with a checkpoint."""
+    generations: int = 80
+    """Rounds of self-play and fitting."""
+    checkpoint_every: int = 8
+    """Generations between checkpoints. A run that is stopped loses no more than these."""
     self_play_games: int = 3840
     """Self-play games in a generation. One in 32 is kept apart for validation."""
     depth: int = 3
     """Plies searched for each move and label."""
-    probcut: float = 1.0
+    deepen: int = 0
+    """Add this many plies to --depth, and squares to --exact, one by one towards the end."""
+    probcut: float = 0.6
     """That search's margins, in standard deviations. Narrower is faster, and errs more often."""
-    exact: int = 11
+    exact: int = 10
     """Positions with at most this many empty squares get their exact score."""
-    exploration: float = 0.03
+    exploration: float = 0.05
     """The share of self-play moves that are random."""
-    blend: float = 0.8
-    """TD(lambda): the share of a label that comes from the rest of the game."""
-    window: int = 10
-    """The model is fitted to this many of the latest generations."""
-    steps: int = 72
+    blend: float = 0.6
+    """TD(lambda): the share of a label that comes from the rest of the game.
+
+    Without --init, it starts near 1 and falls to this.
+    """
+    window: int = 16
+    """The model is fitted to at most this many of the latest generations."""
+    steps: int = 160
     """Optimiser steps in a generation."""
-    batch_size: int = 16384
+    batch_size: int = 4096
     """Positions in a step."""
-    learning_rate: float = 0.002
+    learning_rate: float = 0.003
     """At the start. It falls in a straight line to zero."""
-    weight_decay: float = 0.02
-    """AdamW's decay of each pattern row's own parameters."""
+    weight_decay: float = 0.005
+    """How strongly each step pulls the own parameters of the rows that it uses towards zero."""
     width: int = 32
     """Numbers in each pattern's row: a multiple of 16."""
-    match_every: int = 5
+    match_every: int = 8
     """Generations between matches against the baselines."""
     match_games: int = 100
     """Games in each of those matches. The closing matches have four times as many."""
     init: str | None = None
-    """Start from these weights, and take their width: a file, a run, or the word shipped."""
+    """Start from these weights, at their width or wider: a file, a run, or the word shipped."""
     master_starts: float = 0.25
     """With --games, the share of self-play games that go on from a master's position."""
     positions: str | None = None
@@ -55,17 +64,25 @@ class Options(ArchiveOptions, RunOptions):
     save_positions: bool = False
     """Keep every generation's positions in the run's folder, for --positions."""
     device: str = "cpu"
-    """Where torch fits the model, such as cuda. Self-play is always on the CPU."""
+    """Where the model is fitted, such as cuda. Self-play is always on the CPU."""
     workers: int | None = None
     """Threads; one for each core by default. The result does not depend on them."""
     ray: str | None = None
     """The address of a Ray cluster, whose cores then do the self-play. The result is the same."""
 
     trainer: ClassVar[str] = "othello_nn"
-    free_on_resume: ClassVar[tuple[str, ...]] = ("device", "workers", "ray", "positions", "games")
+    free_on_resume: ClassVar[tuple[str, ...]] = (
+        "device",
+        "workers",
+        "ray",
+        "positions",
+        "games",
+        "checkpoint_every",
+    )
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "generations": 5,
+            "checkpoint_every": 1,
             "self_play_games": 512,
             "depth": 1,
             "width": 16,
@@ -77,16 +94,30 @@ class Options(ArchiveOptions, RunOptions):
             "match_games": 10,
         },
         "long": {
-            "generations": 220,
-            "self_play_games": 10240,
-            "probcut": 1.2,
-            "window": 20,
-            "steps": 100,
-            "batch_size": 32768,
-            "match_every": 10,
+            "generations": 200,
+            "checkpoint_every": 5,
+            "self_play_games": 14336,
+            "deepen": 2,
+            "window": 24,
+            "steps": 300,
+            "batch_size": 8192,
+            "learning_rate": 0.002,
+            "weight_decay": 0.001,
+            "width": 64,
+            "master_starts": 0.5,
+            "match_every": 20,
             "match_games": 200,
         },
     }
+
+    def self_play_settings(self, generation: int) -> SelfPlaySettings:
+        deeper = (self.deepen + 1) * (generation - 1) ** 2 // self.generations**2
+        # Until the network knows the opening, only the rest of the game says anything about it.
+        ignorance = 0.0 if self.init else 0.5 ** (generation / _BLEND_HALF_LIFE)
+        blend = self.blend + (1 - self.blend) * ignorance
+        return SelfPlaySettings(
+            self.depth + deeper, self.probcut, self.exact + deeper, self.exploration, blend
+        )
 
     def check(self) -> None:
         super().check()
@@ -97,6 +128,8 @@ class Options(ArchiveOptions, RunOptions):
         check_integer("--self-play-games", self.self_play_games, 0 if self.positions else 2)
         check_integer("--depth", self.depth, 1, 12)
         check_integer("--exact", self.exact, 0, 24)
+        check_integer("--deepen", self.deepen, 0, min(12 - self.depth, 24 - self.exact))
+        check_integer("--checkpoint-every", self.checkpoint_every, 1)
         check_number("--exploration", self.exploration, 0, 1)
         check_number("--blend", self.blend, 0, 1)
         check_integer("--window", self.window, 1)

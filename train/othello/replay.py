@@ -1,6 +1,6 @@
 """The positions that the model is fitted to: the latest generations', and masters' games."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,19 @@ import numpy as np
 from plyground.agents.othello.archive import Games
 from plyground.agents.othello.nn.batch_values import batch_values
 from plyground.agents.othello.nn.evaluator import PatternNetwork
-from plyground.agents.othello.training.self_play import (
-    NO_STARTS,
+from plyground.agents.othello.training.positions import (
     Positions,
     blank_positions,
+    count_empties,
     join,
     load_positions,
 )
+from plyground.agents.othello.training.self_play import NO_STARTS
 from plyground.envs.arrays import Words
 
 _MOST_VALIDATION_POSITIONS = 50_000
+# Searches solve later positions, and earlier ones repeat, so only a few of those are kept.
+_FEWEST_USEFUL_EMPTIES, _MOST_USEFUL_EMPTIES, _ONE_IN = 9, 53, 4
 
 
 class Replay:
@@ -49,22 +52,27 @@ class Replay:
     def __len__(self) -> int:
         return sum(map(len, self._training.values()))
 
-    def batches(self, count: int, size: int, rng: np.random.Generator) -> Iterator[Positions]:
-        """Uniform samples of the training positions."""
+    def sampler(self, size: int, seed: int) -> Callable[[int], Positions]:
+        """Gives a uniform sample of the training positions for each step's number."""
         pool = join(list(self._training.values()))
-        for _ in range(count):
-            yield pool.take(rng.integers(len(pool), size=size))
+        return lambda step: pool.take(
+            np.random.default_rng([seed, step]).integers(len(pool), size=size)
+        )
 
     def validation(self) -> Positions:
         """The latest positions from games that are never trained on."""
         return join(list(self._held_out.values()))[-_MOST_VALIDATION_POSITIONS:]
 
     def _hold(self, generation: int, positions: Positions) -> None:
-        self._training[generation] = positions[~positions.held_out]
+        empties = count_empties(positions.boards)
+        is_useful = (empties >= _FEWEST_USEFUL_EMPTIES) & (empties <= _MOST_USEFUL_EMPTIES)
+        is_useful[::_ONE_IN] = True
+        self._training[generation] = positions.take(np.flatnonzero(is_useful & ~positions.held_out))
         self._held_out[generation] = positions[positions.held_out]
-        if generation > self._window:
-            self._training.pop(generation - self._window, None)
-            self._held_out.pop(generation - self._window, None)
+        # Labels improve fastest at first, so the window grows with the run.
+        for stale in range(1, generation - min(self._window, 1 + generation // 3) + 1):
+            self._training.pop(stale, None)
+            self._held_out.pop(stale, None)
 
     def _path(self, generation: int) -> Path:
         return self._folder / f"generation-{generation:05}.safetensors"

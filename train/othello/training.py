@@ -1,31 +1,22 @@
-"""The generations of `othello_nn`: self-play and fitting side by side, then a checkpoint."""
+"""The generations of `othello_nn`: fitting and self-play, and their checkpoints."""
 
 import functools
 import math
 import sys
 import time
 import zlib
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 
-from plyground.agents.othello.nn.evaluator import (
-    PatternNetwork,
-    Weights,
-    compile_network,
-    save_weights,
-)
+from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
+from plyground.agents.othello.nn.weights import Weights, save_weights
 from plyground.agents.othello.training.learner import DivergedError, Learner
-from plyground.agents.othello.training.self_play import (
-    Positions,
-    SelfPlaySettings,
-    join,
-    play_games,
-)
+from plyground.agents.othello.training.model import make_model, version_1_shapes, version_1_weights
+from plyground.agents.othello.training.positions import Positions, join
+from plyground.agents.othello.training.self_play import play_games
 from plyground.envs.compiled.streams import derive_seed
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
@@ -37,12 +28,13 @@ from plyground.train.othello.options import Options
 from plyground.train.othello.replay import Masters, Replay
 from plyground.train.run import Run
 
-CHECKPOINT = TensorFormat("othello_nn checkpoint", 1)
+CHECKPOINT = TensorFormat("othello_nn checkpoint", 2)
 
 # What each seed is derived for.
 _MODEL, _SELF_PLAY, _BATCHES, _MATCHES, _CLOSING_MATCHES, _STARTS = range(6)
 _GAMES_PER_TASK = 64
 _TEST_DEPTHS = (0, 4)
+_WARM_UP_STEPS = 30
 
 
 @dataclass
@@ -58,7 +50,7 @@ class Tally:
 class Training:
     """Generation n plays with the weights from generation n - 1, while those are fitted further.
 
-    So torch needs only one thread, self-play fills the other cores, and the result is the same
+    So the cores that fitting cannot use, or a cluster, need not wait for it. The result is the same
     for any number of workers.
     """
 
@@ -72,10 +64,8 @@ class Training:
         workers: int,
         cluster: Workers | None = None,
     ) -> None:
-        torch.set_num_threads(1)
         self.options, self.run = options, run
-        model_seed, device = derive_seed(options.seed, _MODEL), torch.device(options.device)
-        self.learner = Learner(options.width, model_seed, options.weight_decay, device)
+        self.learner = _make_learner(options, workers)
         if initial is not None:
             self.learner.model.start_from(initial)
         self.masters = masters
@@ -118,22 +108,25 @@ class Training:
             while self.tally.generation < total:
                 self._run_generation(self.tally.generation + 1)
                 self.run.log(self.tally.generation, self.tally.scalars)
-                self._checkpoint()
+                done = self.tally.generation
+                if done == total or done % self.options.checkpoint_every == 0:
+                    self._checkpoint()
                 progress.update(self.tally.generation, self._summary())
 
     def _run_generation(self, generation: int) -> None:
         options, started = self.options, time.perf_counter()
         network = compile_network(self.learner.model.weights())
-        fitting = self._pool.submit(self._fit, generation)
+        fitting = self._pool.submit(self._stopping.run, self._fit, generation)
+        # Fitting's threads wait for each other at every step, so their cores are kept free.
+        for _ in range(self.learner.threads - 1):
+            self._pool.submit(wait, [fitting])
         matches = []
         if generation % options.match_every == 0:
             seed = derive_seed(options.seed, _MATCHES)
             matches = self._start_matches(network, options.match_games, seed)
         # Nothing would learn from the last generation's games.
         games = range(options.self_play_games if generation < options.generations else 0)
-        settings = SelfPlaySettings(
-            options.depth, options.probcut, options.exact, options.exploration, options.blend
-        )
+        settings = options.self_play_settings(generation)
         seed = derive_seed(options.seed, _SELF_PLAY, generation)
         rng = np.random.default_rng(derive_seed(options.seed, _STARTS, generation))
         starts = self.masters.draw_starts(round(options.master_starts * len(games)), rng)
@@ -161,29 +154,31 @@ class Training:
     def _fit(self, generation: int) -> dict[str, float]:
         if not len(self.replay):
             return {}
-        started = time.perf_counter()
-        loss = self.learner.fit(self._batches(generation))
-        speed = self.options.steps * self.options.batch_size / (time.perf_counter() - started)
+        options, started = self.options, time.perf_counter()
+        seed = derive_seed(options.seed, _BATCHES, generation)
+        draw = self.replay.sampler(options.batch_size, seed)
+        loss = self.learner.fit(draw, self._learning_rates(generation))
+        speed = options.steps * options.batch_size / (time.perf_counter() - started)
         validation = self.learner.validate(self.replay.validation())
         if not all(map(math.isfinite, validation.values())):
             raise DivergedError("the validation loss is not finite")
         return {"loss/training": loss, "speed/fitted_per_second": speed} | validation
 
-    def _batches(self, generation: int) -> Iterator[tuple[Positions, float]]:
+    def _learning_rates(self, generation: int) -> list[float]:
         options = self.options
-        rng = np.random.default_rng(derive_seed(options.seed, _BATCHES, generation))
-        for step, batch in enumerate(self.replay.batches(options.steps, options.batch_size, rng)):
-            if self._stopping.is_set():
-                raise CancelledError
-            done = (generation - 1 + step / options.steps) / options.generations
-            yield batch, options.learning_rate * (1 - done)
+        steps = np.arange(options.steps)
+        done = (generation - 1 + steps / options.steps) / options.generations
+        rates = options.learning_rate * (1 - done)
+        if not self.learner.model.own_squares.any():
+            rates *= np.minimum((steps + 1) / _WARM_UP_STEPS, 1)
+        return [float(rate) for rate in rates]
 
     def _start_matches(self, network: PatternNetwork, games: int, seed: int) -> list[Future[Any]]:
         play = functools.partial(self._stopping.run, play_baseline, network)
         return [self._pool.submit(play, each, games, seed) for each in BASELINES]
 
     def _checkpoint(self) -> None:
-        path, tensors = self.run.checkpoint_path, self.learner.tensors()
+        path, tensors = self.run.checkpoint_path, vars(self.learner.model)
         CHECKPOINT.save(path, tensors, tally=asdict(self.tally), data=self._data)
         self._publish()
 
@@ -200,9 +195,14 @@ class Training:
     def _restore(self) -> None:
         path = self.run.checkpoint_path
         tensors, header = CHECKPOINT.load(path)
-        for name, like in self.learner.tensors().items():
-            CHECKPOINT.check_tensor(path, tensors, name, np.float32, like.shape)
-        self.learner.restore(tensors)
+        model = self.learner.model
+        if header["version"] == 1:
+            for name, shape in version_1_shapes(self.options.width).items():
+                CHECKPOINT.check_tensor(path, tensors, name, np.float32, shape)
+            model.start_from(version_1_weights(tensors))
+        else:
+            for name, array in vars(model).items():
+                array[:] = CHECKPOINT.check_tensor(path, tensors, name, np.float32, array.shape)
         self.tally = Tally(**header["tally"])
         # No refusal: the database grows, and so do another run's positions.
         if header.get("data", self._data) != self._data:
@@ -221,3 +221,12 @@ class Training:
         if "error/all" in tally.scalars:
             parts.append(f"error {tally.scalars['error/all']:.2f} discs")
         return ", ".join(parts)
+
+
+def _make_learner(options: Options, workers: int) -> Learner:
+    model = make_model(options.width, derive_seed(options.seed, _MODEL))
+    if options.device == "cpu":
+        return Learner(model, options.batch_size, options.weight_decay, workers)
+    from plyground.agents.othello.training.torch_learner import TorchLearner
+
+    return TorchLearner(model, options.batch_size, options.weight_decay, workers, options.device)

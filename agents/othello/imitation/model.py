@@ -5,9 +5,10 @@ from torch import nn
 
 from plyground.agents.othello.imitation.examples import STYLES, Candidates
 from plyground.agents.othello.imitation.move_inputs import CODES, MoveReader, make_move_reader
+from plyground.agents.othello.imitation.row_sums import gather, scatter
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, PHASES, make_value
 from plyground.agents.othello.imitation.weights import FIRST_WIDTH, ImitationWeights, shapes
-from plyground.agents.othello.training.model import fragment_rows, gather, scatter
+from plyground.agents.othello.training.fragments import fragment_rows
 from plyground.envs.arrays import Array
 
 # Values are learnt in this many discs, which keeps the parameters near 1.

@@ -10,14 +10,13 @@ from plyground.agents.othello.imitation.move_inputs import move_row_count
 from plyground.agents.othello.imitation.value import PATTERN_WIDTH, PHASES
 from plyground.agents.othello.nn.patterns import layout
 from plyground.envs.arrays import Array
-from plyground.support.tensor_files import TensorFormat, cache_loads, model_file
+from plyground.support.tensor_files import TensorFormat, cache_loads, model_file, to_bytes_and_units
 
 FORMAT = TensorFormat("othello_imitation weights", 1)
 SHIPPED_MODEL = Path(__file__).with_name("masters.safetensors")
 
 FIRST_WIDTH, SECOND_WIDTH = 64, 32
 _TABLES = ("patterns", "moves")
-_LARGEST_BYTE = 127
 
 
 class ImitationWeights(NamedTuple):
@@ -52,9 +51,7 @@ def save_model(path: Path, weights: ImitationWeights, **notes: Any) -> None:
     """A table is stored in bytes, with a unit for each row."""
     tensors = weights._asdict()
     for name in _TABLES:
-        units = np.abs(tensors[name]).max(axis=1, keepdims=True) / _LARGEST_BYTE
-        tensors[name] = np.rint(tensors[name] / np.maximum(units, 1e-30)).astype(np.int8)
-        tensors[f"{name}_units"] = units[:, 0]
+        tensors[name], tensors[f"{name}_units"] = to_bytes_and_units(tensors[name])
     FORMAT.save(path, tensors, **notes)
 
 

@@ -1,18 +1,29 @@
-"""`eval=nn`: the compiled twin of the torch model, with its table in 16-bit integers."""
+"""`eval=nn`: the pattern network as searches run it, with its table in small integers."""
 
 import copy
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
 from plyground.agents.othello.evaluators import OthelloEvaluator
+from plyground.agents.othello.nn.access import all_rows, make_access_reader, sum_by_corner
 from plyground.agents.othello.nn.patterns import (
     INPUTS,
     ROW_LENGTH,
     PatternReader,
     layout,
     make_reader,
+)
+from plyground.agents.othello.nn.weights import (
+    CORNERS,
+    EMPTIES_PER_PHASE,
+    LINEAR,
+    PHASES,
+    SHIPPED_WEIGHTS,
+    WHOLE,
+    Weights,
+    load_weights,
 )
 from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.compiled import lanes
@@ -21,56 +32,22 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.envs.othello.bitboards import final_score
 from plyground.envs.othello.rules import Discs
-from plyground.support.errors import PlygroundError
-from plyground.support.tensor_files import TensorFormat, cache_loads, model_file
-
-FORMAT = TensorFormat("othello_nn weights", 1)
-# Othello's ladder pins this file, so better weights must go beside it under a new name.
-SHIPPED_WEIGHTS = Path(__file__).parents[1] / "nn-v1.safetensors"
-
-# The width is a multiple of this: the lanes of one vector.
-BLOCK = 16
-PHASES = 15
-EMPTIES_PER_PHASE = 4
-
-
-class Weights(NamedTuple):
-    """With `s` the sum of its rows, a position is worth `head[0] @ s + head[1] @ relu(s)² + bias`.
-
-    Attributes:
-        table: (rows, width)
-        heads: (PHASES, 2, width), by `min(empties // EMPTIES_PER_PHASE, PHASES - 1)`.
-        biases: (PHASES,)
-    """
-
-    table: Array
-    heads: Array
-    biases: Array
-
-
-def save_weights(path: Path, weights: Weights, **notes: Any) -> None:
-    FORMAT.save(path, weights._asdict() | {"table": weights.table.astype(np.float16)}, **notes)
-
-
-def load_weights(location: str | Path) -> Weights:
-    """Read a weights file, or the one in a run's folder."""
-    path = model_file(location)
-    tensors, _ = FORMAT.load(path)
-    table = FORMAT.check_tensor(path, tensors, "table", np.float16, (layout().row_count, -1))
-    width = table.shape[1]
-    if width == 0 or width % BLOCK:
-        raise PlygroundError(f"{path} is damaged: its width, {width}, is no multiple of {BLOCK}")
-    heads = FORMAT.check_tensor(path, tensors, "heads", np.float32, (PHASES, 2, width))
-    biases = FORMAT.check_tensor(path, tensors, "biases", np.float32, (PHASES,))
-    return Weights(table.astype(np.float32), heads, biases)
-
+from plyground.support.tensor_files import cache_loads
 
 # Rounding adds up to half a unit for each input.
 _LARGEST_SUM = np.iinfo(np.int16).max - INPUTS
+# A row of this many bytes fills a cache line, as one of `ROW_LENGTH` 16-bit numbers does.
+_WIDE_ROW = 2 * ROW_LENGTH
+# This leaves room in a byte for the other rows of a region.
+_LARGEST_ENTRY = 76
+_BEND_SHIFT = 5
+_BEND_DIVISOR = 2 ** (16 - 2 * _BEND_SHIFT)
+# With this, 32 bits hold any value under 1,024 discs.
+_LEAST_UNIT = 2.0**-21
 
 
 class PatternNetwork(OthelloEvaluator):
-    """Predicts the final difference in discs.
+    """Predicts the final difference in discs. This class runs weights of version 1.
 
     Attributes:
         table: (block, code, ROW_LENGTH), with a row for every code so that mirrors need no look-up.
@@ -105,7 +82,7 @@ class PatternNetwork(OthelloEvaluator):
 
     @kernel(inline=True)
     def _judge(self, own: int, other: int) -> float:
-        if self.reader.mover_moves == 0:
+        if self.reader.own_moves == 0:
             return self._after_pass(own, other)
         return self._predict(64 - count_bits(own | other))
 
@@ -113,7 +90,7 @@ class PatternNetwork(OthelloEvaluator):
     def _after_pass(self, own: int, other: int) -> float:
         """The model learns only from positions with a move to make."""
         self.reader.read(other, own)
-        if self.reader.mover_moves == 0:
+        if self.reader.own_moves == 0:
             return float(final_score(own, other))
         return -self._predict(64 - count_bits(own | other))
 
@@ -141,8 +118,106 @@ class PatternNetwork(OthelloEvaluator):
         return np.float64(lanes.float_sum(linear + bent))
 
 
+class CornerNetwork(PatternNetwork):
+    """Runs weights of version 2, in integers throughout.
+
+    Attributes:
+        table: (block, code, 64) bytes.
+        heads: (block, phase, 3, 64) 16-bit numbers.
+        unit: The discs that one unit of a head's product is worth.
+    """
+
+    unit: float
+
+    @kernel(inline=True)
+    def row(self, block: int, index: int) -> lanes.Lanes:
+        return lanes.load(self.table[block], 2 * self.reader.start(index), _WIDE_ROW)
+
+    @kernel(inline=True)
+    def add(self, left: lanes.Lanes, right: lanes.Lanes) -> lanes.Lanes:
+        """Adding bytes is far faster than widening each row, and a region's seldom overflow."""
+        return lanes.saturating_add(left, right)
+
+    @kernel(inline=True)
+    def widen(self, total: lanes.Lanes) -> lanes.Lanes:
+        return lanes.to_int16(total)
+
+    @kernel(inline=True)
+    def _block_value(self, block: int, phase: int) -> np.float64:
+        whole, a1, h1, h8, a8 = sum_by_corner(self, block)
+        heads = self.heads[block, phase]
+        # Negated, since LLVM multiplies lanes more slowly if it knows that they are positive.
+        corners = lanes.repeat(0, whole) - _bend(a1) - _bend(h1) - _bend(h8) - _bend(a8)
+        value = lanes.pair_products(whole, self._head(heads[LINEAR]))
+        value += lanes.pair_products(_bend(whole), self._head(heads[WHOLE]))
+        value -= lanes.pair_products(corners, self._head(heads[CORNERS]))
+        return np.float64(self.unit * lanes.integer_sum(value))
+
+    @kernel(inline=True)
+    def _head(self, head: Array) -> lanes.Lanes:
+        return lanes.load(head, 0, _WIDE_ROW)
+
+
+class NarrowCornerNetwork(CornerNetwork):
+    """The same with rows of 32, so that two share a cache line."""
+
+    @kernel(inline=True)
+    def row(self, block: int, index: int) -> lanes.Lanes:
+        return lanes.load(self.table[block], self.reader.start(index), ROW_LENGTH)
+
+    @kernel(inline=True)
+    def _head(self, head: Array) -> lanes.Lanes:
+        return lanes.load(head, 0, ROW_LENGTH)
+
+
+@kernel(inline=True)
+def _bend(total: lanes.Lanes) -> lanes.Lanes:
+    """`relu(total)² // _BEND_DIVISOR`. That of eleven regions' bytes still fits in 15 bits."""
+    positive = lanes.positive_part(total) << lanes.repeat(_BEND_SHIFT, total)
+    return lanes.high_product(positive, positive)
+
+
 def compile_network(weights: Weights) -> PatternNetwork:
-    """Scale each column of the table so that no sum of rows can overflow, and round it."""
+    """Scale each column of the table to the range of a byte, and round it."""
+    if weights.is_version_1:
+        return _compile_version_1(weights)
+    is_narrow = weights.table.shape[1] <= ROW_LENGTH
+    length = ROW_LENGTH if is_narrow else _WIDE_ROW
+    padding = (0, -weights.table.shape[1] % length)
+    extremes = np.maximum(weights.table.max(axis=0), -weights.table.min(axis=0))
+    units = np.maximum(extremes, 1e-12) / _LARGEST_ENTRY
+    scaled = weights.table / units
+    rounded = np.pad(np.rint(scaled, out=scaled).astype(np.int8), ((0, 0), padding))
+    heads = weights.heads * np.stack([units, *[_BEND_DIVISOR * units * units] * 2])
+    unit = max(float(np.abs(heads).max()) / np.iinfo(np.int16).max, _LEAST_UNIT)
+    heads = np.pad(np.rint(heads / unit), ((0, 0), (0, 0), padding))
+    return (NarrowCornerNetwork if is_narrow else CornerNetwork)(
+        reader=make_access_reader(),
+        table=_row_for_each_code(rounded, all_rows(), length),
+        heads=_by_block(heads.astype(np.int16), length),
+        biases=weights.biases.astype(np.float32),
+        unit=unit,
+    )
+
+
+def _row_for_each_code(rounded: Array, rows: Array, length: int) -> Array:
+    blocks = rounded.shape[1] // length
+    table = aligned_array((blocks, len(rows), length), rounded.dtype.type)
+    for block, columns in zip(table, np.split(rounded, blocks, axis=1), strict=True):
+        np.take(columns, rows, axis=0, out=block, mode="clip")
+    table.flags.writeable = False
+    return table
+
+
+def _by_block(heads: Array, length: int) -> Array:
+    blocked = heads.reshape(*heads.shape[:2], -1, length).transpose(2, 0, 1, 3)
+    aligned = aligned_array(blocked.shape, heads.dtype.type)
+    aligned[:] = blocked
+    return aligned
+
+
+def _compile_version_1(weights: Weights) -> PatternNetwork:
+    """Its table has 16 bits, with each column scaled so that no sum of rows can overflow."""
     _, offsets, rows = layout()
     padding = (0, -weights.table.shape[1] % ROW_LENGTH)
     exact = np.pad(weights.table, ((0, 0), padding))
@@ -150,18 +225,11 @@ def compile_network(weights: Weights) -> PatternNetwork:
     extremes = np.maximum.reduceat(np.abs(exact), starts)
     # `sum` adds them in order, so that every machine rounds alike.
     unit = np.maximum(sum(extremes[input_group]), 1e-12) / _LARGEST_SUM
-    rounded = np.rint(exact / unit).astype(np.int16)
-    blocks = len(unit) // ROW_LENGTH
-    table = aligned_array((blocks, len(rows), ROW_LENGTH), np.int16)
-    for block, columns in zip(table, np.split(rounded, blocks, axis=1), strict=True):
-        np.take(columns, rows, axis=0, out=block, mode="clip")
-    table.flags.writeable = False
     heads = np.pad(weights.heads, ((0, 0), (0, 0), padding)) * np.stack([unit, unit * unit])
-    heads = heads.reshape(PHASES, 2, blocks, ROW_LENGTH).transpose(2, 0, 1, 3)
     return PatternNetwork(
         reader=make_reader(),
-        table=table,
-        heads=np.ascontiguousarray(heads, np.float32),
+        table=_row_for_each_code(np.rint(exact / unit).astype(np.int16), rows, ROW_LENGTH),
+        heads=_by_block(heads.astype(np.float32), ROW_LENGTH),
         biases=weights.biases.astype(np.float32),
     )
 

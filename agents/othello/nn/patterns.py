@@ -1,15 +1,16 @@
-"""The network's inputs: 46 patterns of squares, the two players' mobility, and the empties.
+"""The network's first inputs: 46 patterns of discs, the two players' mobility, and the empties.
 
 Each input picks one row of a table. Patterns that are images of each other share their rows,
 and so do the mirror images of one pattern, so the network values all eight symmetries alike.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Array, Words, aligned_array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
@@ -58,37 +59,51 @@ class Layout(NamedTuple):
         return int(self.rows[-1]) + 1
 
 
-@functools.cache
-def layout() -> Layout:
-    game = Othello()
-    place_values = np.zeros((64, INPUTS), np.int64)
+def read_squares(shape: str) -> list[int]:
+    return [Othello().parse_action(name) for name in shape.split()]
+
+
+def images(shape: str) -> list[list[int]]:
+    """The squares of each of a shape's patterns, from the lowest digit up."""
+    turned = Othello().symmetries[:, read_squares(shape)].tolist()
+    return list({frozenset(image): image for image in reversed(turned)}.values())
+
+
+def lay_out(shapes: Sequence[str], base: int, counters: Sequence[int], lane_count: int) -> Layout:
+    """For patterns with `base` states a square, and then inputs with `counters` values each."""
+    place_values = np.zeros((64, lane_count), np.int64)
     offsets: list[int] = []
     representatives: list[Array] = []
-    for shape in SHAPES:
-        squares = [game.parse_action(name) for name in shape.split()]
-        images = game.symmetries[:, squares].tolist()
+    for shape in shapes:
         start = sum(map(len, representatives))
-        for image in {frozenset(image): image for image in reversed(images)}.values():
-            place_values[image, len(offsets)] = 3 ** np.arange(len(image))
+        for image in images(shape):
+            place_values[image, len(offsets)] = base ** np.arange(len(image))
             offsets.append(start)
-        representatives.append(start + _least_mirror_codes(squares, images))
-    for size in (MOBILITY_LEVELS**2, 65):
+        representatives.append(start + _least_mirror_codes(read_squares(shape), base))
+    for size in counters:
         offsets.append(sum(map(len, representatives)))
         representatives.append(offsets[-1] + np.arange(size))
     least = np.concatenate(representatives)
     rows = (np.cumsum(least == np.arange(len(least))) - 1)[least].astype(np.int32)
     discs_of_byte = np.arange(256)[:, None] >> np.arange(8) & 1
-    contributions = (discs_of_byte @ place_values.reshape(8, 8, INPUTS)).astype(np.uint16)
+    contributions = aligned_array((8, 256, lane_count), np.uint16)
+    contributions[:] = discs_of_byte @ place_values.reshape(8, 8, lane_count)
     arrays = Layout(contributions, np.array(offsets), rows)
     for array in arrays:
         array.flags.writeable = False
     return arrays
 
 
-def _least_mirror_codes(squares: list[int], images: list[list[int]]) -> Array:
+@functools.cache
+def layout() -> Layout:
+    return lay_out(SHAPES, 3, (MOBILITY_LEVELS**2, 65), INPUTS)
+
+
+def _least_mirror_codes(squares: list[int], base: int) -> Array:
     """For each code of a pattern, the least among its images on the same squares."""
-    codes = np.arange(3 ** len(squares)).reshape((3,) * len(squares)).T
-    orders = [[squares.index(s) for s in image] for image in images if set(image) == set(squares)]
+    codes = np.arange(base ** len(squares)).reshape((base,) * len(squares)).T
+    turned = Othello().symmetries[:, squares].tolist()
+    orders = [[squares.index(s) for s in image] for image in turned if set(image) == set(squares)]
     least: Array = np.min([codes.transpose(order).T.ravel() for order in orders], axis=0)
     return least
 
@@ -106,7 +121,8 @@ class PatternReader(Compiled):
     offsets: Array
     starts: Array
     parent_codes: Array
-    mover_moves: int = 0
+    own_moves: int = 0
+    other_moves: int = 0
 
     @kernel(inline=True)
     def read(self, own: int, other: int) -> None:
@@ -119,10 +135,14 @@ class PatternReader(Compiled):
 
     @kernel(inline=True)
     def read_child(self, own: int, other: int, flipped: int, square: int) -> None:
-        """`read` in half the sums: a flip raises a digit from 1 to 2, and the move from 0 to 2."""
+        """`read` in half the sums."""
+        self._place(self._child_patterns(flipped, square), own, other)
+
+    @kernel(inline=True)
+    def _child_patterns(self, flipped: int, square: int) -> lanes.Lanes:
+        """A flip raises a digit from 1 to 2, and the move from 0 to 2."""
         placed = self._rank(1 << square, square >> 3)
-        codes = lanes.load(self.parent_codes, 0, INPUTS) + self._digits(flipped) + placed + placed
-        self._place(codes, own, other)
+        return lanes.load(self.parent_codes, 0, INPUTS) + self._digits(flipped) + placed + placed
 
     @kernel(inline=True)
     def start(self, index: int) -> int:
@@ -137,9 +157,10 @@ class PatternReader(Compiled):
     def _place(self, codes: lanes.Lanes, own: int, other: int) -> None:
         places = lanes.to_uint32(codes) + lanes.load(self.offsets, 0, INPUTS)
         lanes.store(self.starts, 0, places * lanes.repeat(ROW_LENGTH, places))
-        self.mover_moves = own_moves = min(count_bits(moves(own, other)), MOBILITY_LEVELS - 1)
-        other_moves = min(count_bits(moves(other, own)), MOBILITY_LEVELS - 1)
-        self._set(_MOBILITY_INPUT, MOBILITY_LEVELS * own_moves + other_moves)
+        self.own_moves, self.other_moves = moves(own, other), moves(other, own)
+        own_level = min(count_bits(self.own_moves), MOBILITY_LEVELS - 1)
+        other_level = min(count_bits(self.other_moves), MOBILITY_LEVELS - 1)
+        self._set(_MOBILITY_INPUT, MOBILITY_LEVELS * own_level + other_level)
         self._set(_EMPTIES_INPUT, 64 - count_bits(own | other))
 
     @kernel(inline=True)

@@ -74,6 +74,8 @@ _ASPIRATION = 2 * PARTS_PER_DISC
 _MOST_SOLVED_EMPTIES = 11
 _DEPTH_TO_PROBE = 3
 _HISTORY_WEIGHT = 16
+_VALUE_BITS = 16
+_MOST_EVALUATION_BITS = 16
 
 
 class SelectiveSearch(DepthFirstSearch):
@@ -82,6 +84,8 @@ class SelectiveSearch(DepthFirstSearch):
         allowed: The root's moves.
         statics: (ply, action) each listed child's evaluation, for the player who moves there.
         history: (side, action) how often each move has cut off a last ply.
+        evaluations: Recent ones, in the low bits of their positions' keys. Each iteration repeats
+            most of the last one's. They hold in any search, so they are never cleared.
         tie_break: Scrambles the order of moves that are valued alike.
     """
 
@@ -91,6 +95,8 @@ class SelectiveSearch(DepthFirstSearch):
     margins: Words
     statics: Words
     history: Words
+    evaluations: Words
+    is_entered: bool = False
     allowed: int = 0
     tie_break: int = 0
 
@@ -131,8 +137,19 @@ class SelectiveSearch(DepthFirstSearch):
 
     @kernel(inline=True)
     def child_value(self, parent: Discs, action: int) -> int:
+        """Set `is_entered` to false before asking about another parent."""
         child = self.rules.play(parent, action)
-        return int(PARTS_PER_DISC * self.evaluator.child_advantage(parent, child, action))
+        key = self.rules.key(child)
+        index = np.uint32(key & (len(self.evaluations) - 1))
+        known = self.evaluations[index]
+        if known >> _VALUE_BITS == key >> _VALUE_BITS:
+            return int(np.int64(np.int16(known)))
+        if not self.is_entered:
+            self.evaluator.enter(parent)
+            self.is_entered = True
+        value = int(PARTS_PER_DISC * self.evaluator.child_advantage(parent, child, action))
+        self.evaluations[index] = key >> _VALUE_BITS << _VALUE_BITS | value & (1 << _VALUE_BITS) - 1
+        return value
 
 
 @kernel
@@ -219,7 +236,7 @@ def _list_moves(
     search: SelectiveSearch, position: Discs, legal: int, ply: int, favourite: int
 ) -> int:
     """Evaluate each child, fill `search.moves[ply]`, and return how many there are."""
-    search.evaluator.enter(position)
+    search.is_entered = False
     count = 0
     while legal and search.budget.spend():
         action = lowest_index(legal)
@@ -244,7 +261,7 @@ def _search_last_ply(
         priority = _HISTORY_WEIGHT * history[action] + search.rules.order_hint(position, action)
         moves[count] = ranked(action, priority)
         count += 1
-    search.evaluator.enter(position)
+    search.is_entered = False
     search.line_ends[ply] = ply + 1
     best = -_INFINITY
     for taken in range(count):
@@ -276,5 +293,6 @@ def make_selective_search(
         table=make_table(max(table_bits(budget) - 3, 8)),
         margins=make_margins(deviations),
         statics=np.zeros_like(fields["moves"]),
+        evaluations=np.zeros(1 << min(table_bits(budget) + 1, _MOST_EVALUATION_BITS), np.int64),
         history=np.zeros((2, PASS), np.int64),
     )

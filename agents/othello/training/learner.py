@@ -1,23 +1,30 @@
-"""Fitting the pattern model to labelled positions."""
+"""Fitting the pattern model to labelled positions, on several threads."""
 
+import functools
+import itertools
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-import torch
 
-from plyground.agents.othello.training.model import PatternModel, count_empties
-from plyground.agents.othello.training.self_play import Positions
-from plyground.envs.arrays import Array
+from plyground.agents.othello.training.model import DISCS_PER_UNIT, Model, groups
+from plyground.agents.othello.training.positions import Positions, count_empties
+from plyground.agents.othello.training.step import Batch, make_batch, make_blocks
+from plyground.envs.arrays import Array, Words
 from plyground.support.errors import PlygroundError
+from plyground.support.threads import check_stop, share_out
 
 # Beyond this many discs an error counts linearly, so one wild label cannot dominate a batch.
-_HUBER_DISCS = 12.0
-# Most rows are seen seldom, and at the full rate they would learn their few labels by heart.
-_OWN_ROWS_PACE = 0.5
+HUBER_DISCS = 6.0
 _EMPTIES_PER_REPORTED_PHASE = 10
-_VALIDATION_BATCH = 1 << 15
+# With less work for each, threads would spend a step waiting for each other.
+_MOST_THREADS_PER_BLOCK = 4
+_POSITIONS_READ_AT_ONCE = 1 << 14
+
+# Gives the positions of a step, by its number. Several threads call it at once.
+Draw = Callable[[int], Positions]
+# Work on one part of one block.
+_Job = Callable[[int, int], None]
 
 
 class DivergedError(PlygroundError):
@@ -27,50 +34,101 @@ class DivergedError(PlygroundError):
 class Learner:
     """The model with its optimiser."""
 
-    def __init__(self, width: int, seed: int, weight_decay: float, device: torch.device) -> None:
-        self.model = PatternModel(width, seed).to(device)
-        others = [each for each in self.model.parameters() if each is not self.model.own_rows]
-        groups: list[dict[str, Any]] = [
-            {"params": [self.model.own_rows], "weight_decay": weight_decay, "pace": _OWN_ROWS_PACE},
-            {"params": others, "pace": 1.0},
-        ]
-        self._optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
+    def __init__(self, model: Model, batch_size: int, weight_decay: float, threads: int) -> None:
+        self.model, self.weight_decay = model, weight_decay
+        self._blocks = make_blocks(model, batch_size)
+        self._values = np.zeros((len(self._blocks), batch_size), np.float32)
+        self._parts = min(threads // math.gcd(threads, len(self._blocks)), _MOST_THREADS_PER_BLOCK)
+        self.threads = min(threads, self._parts * len(self._blocks))
+        each = max(_POSITIONS_READ_AT_ONCE // batch_size, 1)
+        self._batches = [make_batch(batch_size) for _ in range(min(each, 4) * self.threads + 1)]
+        # The parts of a block take about equal numbers of picks.
+        picks = groups()[:, 0]
+        shares = np.linspace(0, picks[-1], self._parts + 1)
+        self._groups = list(itertools.pairwise(np.searchsorted(picks, shares).tolist()))
 
-    def fit(self, batches: Iterable[tuple[Positions, float]]) -> float:
-        """Take a step for each batch and its learning rate. Returns the mean loss."""
-        # Adam's averages for rare rows decay into denormal numbers, which are very slow.
-        torch.set_flush_denormal(True)
-        try:
-            losses = [self._step(batch, rate) for batch, rate in batches]
-        finally:
-            torch.set_flush_denormal(False)
-        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+    def fit(self, draw: Draw, rates: Sequence[float]) -> float:
+        """Take a step at each of these learning rates. Returns the mean loss."""
+        with np.errstate(all="ignore"):
+            loss = float(np.mean(self._take_steps(draw, rates)))
+        if not math.isfinite(loss):
+            raise DivergedError(f"the loss is {loss}")
+        if not all(np.isfinite(array).all() for array in vars(self.model).values()):
             raise DivergedError("the weights are not finite")
-        return sum(losses) / max(len(losses), 1)
+        return loss
 
-    def _step(self, batch: Positions, rate: float) -> float:
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["pace"] * rate
-        loss = _loss(self.model(batch.boards), batch.values)
-        if not math.isfinite(loss.item()):
-            raise DivergedError(f"the loss is {loss.item()}")
-        self._optimiser.zero_grad()
-        loss.backward()
-        self._optimiser.step()
-        return loss.item()
+    def _take_steps(self, draw: Draw, rates: Sequence[float]) -> list[float]:
+        losses: list[float] = []
+        # A step's second half runs with the next one's first, which saves the threads a wait.
+        waiting: list[_Job] = []
+        for (batch, labels), rate in zip(self._read(draw, len(rates)), rates, strict=True):
+            errors = self._forward(batch, len(labels), *waiting) - labels
+            losses.append(huber_loss(errors))
+            slopes = errors.clip(-HUBER_DISCS, HUBER_DISCS) / np.float32(DISCS_PER_UNIT)
+            waiting = [functools.partial(self._backward, batch, slopes, rate)]
+        self._share(*waiting)
+        return losses
 
-    @torch.no_grad()
+    def _read(self, draw: Draw, steps: int) -> Iterator[tuple[Batch, Array]]:
+        """Each step's batch and labels. A batch is not reused until the one after it is done."""
+
+        def read(start: int, thread: int, first: int, last: int) -> list[tuple[Batch, Array]]:
+            drawn = []
+            for step in range(start + first, start + last):
+                positions, batch = draw(step), self._batches[step % len(self._batches)]
+                batch.read(positions.boards)
+                drawn.append((batch, positions.values))
+            return drawn
+
+        at_once = len(self._batches) - 1
+        for start in range(0, steps, at_once):
+            check_stop()
+            count = min(at_once, steps - start)
+            for drawn in share_out(functools.partial(read, start), count, self.threads):
+                yield from drawn
+
+    def _forward(self, batch: Batch, size: int, *earlier: _Job) -> Array:
+        def load(block: int, part: int) -> None:
+            self._blocks[block].load(batch, *self._groups[part])
+
+        def forward(block: int, part: int) -> None:
+            first, last = size * part // self._parts, size * (part + 1) // self._parts
+            self._blocks[block].forward(batch, first, last, self._values[block])
+
+        if self._parts == 1:
+            self._share(*earlier, load, forward)
+        else:
+            self._share(*earlier, load)
+            self._share(forward)
+        values: Array = DISCS_PER_UNIT * self._values[:, :size].sum(axis=0)
+        return values
+
+    def _backward(self, batch: Batch, slopes: Array, rate: float, block: int, part: int) -> None:
+        self._blocks[block].backward(batch, *self._groups[part], slopes)
+        self._blocks[block].update(batch, *self._groups[part], rate, self.weight_decay)
+
+    def _share(self, *jobs: _Job) -> None:
+        def work(thread: int, first: int, last: int) -> None:
+            for task, job in itertools.product(range(first, last), jobs):
+                job(*divmod(task, self._parts))
+
+        share_out(work, len(self._blocks) * self._parts, self.threads)
+
+    def predict(self, boards: Words) -> Array:
+        """The value in discs of each (own, other) pair of bitboards."""
+        batch, size, values = self._batches[0], self._values.shape[1], []
+        for first in range(0, len(boards), size):
+            chunk = boards[first : first + size]
+            batch.read(chunk)
+            values.append(self._forward(batch, len(chunk)))
+        return np.concatenate(values)
+
     def validate(self, positions: Positions) -> dict[str, float]:
         """The loss, and the mean error in discs: over all positions, and by their empties."""
         if not len(positions):
             return {}
-        chunks = np.array_split(positions.boards, -(-len(positions) // _VALIDATION_BATCH))
-        predicted = torch.cat([self.model(chunk) for chunk in chunks]).cpu()
-        errors = np.abs(predicted.numpy() - positions.values)
-        scalars = {
-            "loss/validation": _loss(predicted, positions.values).item(),
-            "error/all": float(errors.mean()),
-        }
+        errors = np.abs(self.predict(positions.boards) - positions.values)
+        scalars = {"loss/validation": huber_loss(errors), "error/all": float(errors.mean())}
         span = _EMPTIES_PER_REPORTED_PHASE
         phases = (count_empties(positions.boards) - 1) // span
         for phase in np.unique(phases):
@@ -78,44 +136,8 @@ class Learner:
             scalars[name] = float(errors[phases == phase].mean())
         return scalars
 
-    def tensors(self) -> dict[str, Array]:
-        """All that `restore` needs to go on exactly."""
-        tensors = {}
-        for name, parameter in self.model.named_parameters():
-            tensors[name] = parameter.detach()
-            for key, blank in _blank_state(parameter).items():
-                tensors[f"{name}.{key}"] = self._optimiser.state[parameter].get(key, blank)
-        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
-    @torch.no_grad()
-    def restore(self, tensors: Mapping[str, Array]) -> None:
-        for name, parameter in self.model.named_parameters():
-            parameter.copy_(torch.tensor(tensors[name]))
-            self._optimiser.state[parameter] = {
-                key: blank.copy_(torch.tensor(tensors[f"{name}.{key}"]))
-                for key, blank in _blank_state(parameter).items()
-            }
-
-
-def _blank_state(parameter: torch.Tensor) -> dict[str, torch.Tensor]:
-    return {
-        "step": parameter.new_zeros(()),
-        "exp_avg": torch.zeros_like(parameter),
-        "exp_avg_sq": torch.zeros_like(parameter),
-    }
-
-
-def _loss(predicted: torch.Tensor, values: Array) -> torch.Tensor:
-    labels = torch.from_numpy(values).to(predicted.device)
-    return torch.nn.functional.huber_loss(predicted, labels, delta=_HUBER_DISCS)
-
-
-def find_device(name: str) -> torch.device:
-    """The torch device of this name, if this machine can compute on it."""
-    try:
-        device = torch.device(name)
-        torch.ones(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise PlygroundError(f"torch cannot use the device {name!r}: {cause}") from None
-    return device
+def huber_loss(errors: Array) -> float:
+    sizes = np.abs(errors)
+    bounded = np.minimum(sizes, HUBER_DISCS)
+    return float((bounded * (sizes - bounded / 2)).mean())

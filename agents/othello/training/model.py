@@ -1,192 +1,142 @@
-"""The pattern network in torch, whose rows are sums of fragments.
+"""The pattern network's parameters in training, with what their optimiser remembers.
 
-A table is too large for the cache, so the rows of the next sum are fetched during this one. Its
-width is a multiple of `BLOCK`, which is one cache line of floats.
-
-In training, a row of the table is its own parameters plus those of its fragments. The sum is
-what is stored, so a search pays nothing for them.
+The heads are rows of the same table as the patterns: four for each phase, of which the last adds
+up to the bias. Their fragments hold what all phases have in common.
 """
 
 import functools
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import nn
 
-from plyground.agents.othello.nn.evaluator import BLOCK, EMPTIES_PER_PHASE, PHASES, Weights
-from plyground.agents.othello.nn.patterns import MOBILITY_LEVELS, SHAPES, layout, table_rows
+from plyground.agents.othello.nn.access import ALL_INPUTS, all_offsets, all_rows, row_count
+from plyground.agents.othello.nn.weights import BLOCK, CORNERS, PHASES, Weights
+from plyground.agents.othello.training.fragments import (
+    PER_ROW,
+    access_fragment_rows,
+    fragment_rows,
+)
 from plyground.envs.arrays import Array, Words, aligned_array
 from plyground.envs.compiled import lanes
-from plyground.envs.compiled.bits import prefetch
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.othello.game import Othello
 
-
-@kernel
-def gather(table: Array, rows: Array, sums: Array) -> None:
-    """`sums[i] = table[rows[i]].sum(axis=0)`."""
-    width = table.shape[1]
-    for item in range(len(rows)):
-        following = min(item + 1, len(rows) - 1)
-        for column in range(0, width, BLOCK):
-            total = lanes.load(table, width * rows[item, 0] + column, BLOCK)
-            for index in range(1, rows.shape[1]):
-                prefetch(table, width * rows[following, index] + column)
-                total += lanes.load(table, width * rows[item, index] + column, BLOCK)
-            lanes.store(sums, width * item + column, total)
-
-
-@kernel
-def scatter(table: Array, rows: Array, terms: Array) -> None:
-    """`table[rows[i]] += terms[i]`, which is the gradient of `gather`."""
-    width = table.shape[1]
-    for item in range(len(rows)):
-        following = min(item + 1, len(rows) - 1)
-        for column in range(0, width, BLOCK):
-            term = lanes.load(terms, width * item + column, BLOCK)
-            for index in range(rows.shape[1]):
-                prefetch(table, width * rows[following, index] + column)
-                start = width * rows[item, index] + column
-                lanes.store(table, start, lanes.load(table, start, BLOCK) + term)
-
-
-# Two for each of `SHAPES`. Each also counts in its mirror image within the pattern.
-_FRAGMENTS = (
-    ("a1 b1 c1 a2 b2 c2", "a1 b1 a2 b2"),
-    ("a1 b1 c1 d1 e1 b2", "a1 b1 c1"),
-    ("a1 b1 c1 d1 b2", "b1 c1 d1 e1 f1 g1"),
-    ("c1 d1 e1 c2 d2 e2", "a1 c1 c2"),
-    ("a2 b2 c2 d2 e2", "a2 b2 c2"),
-    ("a3 b3 c3 d3 e3", "a3 b3 c3"),
-    ("a4 b4 c4 d4 e4", "a4 b4 c4"),
-    ("a1 b2 c3 d4 e5", "a1 b2 c3"),
-    ("b1 c2 d3 e4 f5", "b1 c2 d3"),
-    ("c1 d2 e3 f4", "c1 d2"),
-    ("d1 e2 f3", "d1"),
-    ("e1 f2", "e1"),
-)
-_PER_ROW = 4
+# The parameters work in this many discs, which keeps them near 1.
+DISCS_PER_UNIT = 16.0
+BIAS = CORNERS + 1
+HEADS = BIAS + 1
+# A whole row adds up to one bias, which would otherwise move far faster than anything else.
+BIAS_SCALE = 1 / 64
+# A position picks this many rows: one for each input, and then its phase's heads.
+PICKS = ALL_INPUTS + HEADS
 
 
 @functools.cache
-def fragment_rows() -> Array:
-    """Shape (table rows, 4): each row's fragments, as rows of a table of their own."""
-    game, (_, offsets, rows) = Othello(), layout()
-    starts = np.unique(offsets)
-    found = np.empty((len(rows), _PER_ROW), np.int32)
-    used = 0
-    for shape, fragments, start in zip(SHAPES, _FRAGMENTS, starts, strict=False):
-        squares = [game.parse_action(name) for name in shape.split()]
-        mirror = _mirror(game.symmetries, squares)
-        codes = np.arange(3 ** len(squares))
-        for index, fragment in enumerate(fragments):
-            chosen = [game.parse_action(name) for name in fragment.split()]
-            for side, image in enumerate((chosen, [mirror[square] for square in chosen])):
-                digits = [codes // 3 ** squares.index(square) % 3 for square in image]
-                found[start + codes, 2 * index + side] = used + 3 ** np.arange(len(image)) @ digits
-            used += 3 ** len(chosen)
-    # Mobility splits into each player's, and the empties share one row, which acts as a bias.
-    own_moves, other_moves = np.divmod(np.arange(starts[-1] - starts[-2]), MOBILITY_LEVELS)
-    found[starts[-2] :] = used + 2 * MOBILITY_LEVELS
-    found[starts[-2] : starts[-1], :2] = used + np.c_[own_moves, MOBILITY_LEVELS + other_moves]
-    _, first_codes = np.unique(rows, return_index=True)
-    return found[first_codes]
+def all_fragment_rows() -> Array:
+    """Shape (rows, 4), the heads' rows included."""
+    of_heads = np.tile(np.arange(HEADS, dtype=np.int32)[:, None], (PHASES, PER_ROW))
+    parts = [fragment_rows()]
+    for part in (access_fragment_rows(), of_heads):
+        parts.append(parts[-1].max() + 1 + part)
+    return np.concatenate(parts)
 
 
-def _mirror(symmetries: Array, squares: list[int]) -> list[int]:
-    """The symmetry that turns a pattern over onto its own squares."""
-    maps: list[list[int]] = symmetries.tolist()
-    images = ((each, [each[square] for square in squares]) for each in maps)
-    return next(each for each, image in images if image != squares and set(image) == set(squares))
+@functools.cache
+def groups() -> Words:
+    """Shape (groups + 1, 3): the first pick, row and fragment of each group, and then the ends.
+
+    A group is the patterns of one shape, the two counters, or the heads. No two share a parameter.
+    """
+    rows, picks = np.unique(all_rows()[all_offsets()], return_index=True)
+    rows, picks = np.r_[rows, row_count()], np.r_[picks, ALL_INPUTS]
+    fragments = np.minimum.reduceat(all_fragment_rows().min(axis=1), rows)
+    # The empties' only fragment is also one of mobility's.
+    apart = fragments > np.r_[-1, np.maximum.reduceat(all_fragment_rows().max(axis=1), rows)[:-1]]
+    ends = PICKS, len(all_fragment_rows()), all_fragment_rows().max() + 1
+    return np.vstack([np.c_[picks, rows, fragments][apart], ends])
 
 
-# The parameters work in this many discs, which keeps them near 1.
-_DISCS_PER_UNIT = 16.0
+@dataclass(frozen=True)
+class Model:
+    """Every array is cut into blocks of columns, which threads can work on apart.
 
+    Attributes:
+        own_rows: (block, row, BLOCK)
+        fragments: (block, fragment, BLOCK)
+        own_squares: (block, row) the running mean of the gradient's square.
+        fragment_squares: (block, fragment) the same.
+        momentum: (block, fragment, BLOCK) the running mean of the fragments' gradient.
+    """
 
-class PatternModel(nn.Module):
-    """Maps (own, other) bitboards to the mover's final difference in discs; see `Weights`."""
-
-    def __init__(self, width: int, seed: int) -> None:
-        super().__init__()
-        generator = torch.Generator().manual_seed(seed)
-        self.own_rows = nn.Parameter(torch.zeros(layout().row_count, width))
-        fragments = torch.zeros(int(fragment_rows().max()) + 1, width)
-        self.fragments = nn.Parameter(fragments.normal_(0.0, 0.002, generator=generator))
-        self.register_buffer("fragment_rows", torch.tensor(fragment_rows()), persistent=False)
-        # What all phases have in common learns from every position.
-        shared = torch.zeros(2, width).normal_(0.0, 0.8 / width**0.5, generator=generator)
-        self.shared_head = nn.Parameter(shared)
-        self.phase_heads = nn.Parameter(torch.zeros(PHASES, 2, width))
-        self.biases = nn.Parameter(torch.zeros(PHASES))
-
-    def table(self) -> torch.Tensor:
-        return _sum_rows(self.fragments, self.get_buffer("fragment_rows"), self.own_rows)
-
-    def forward(self, boards: Words) -> torch.Tensor:
-        device = self.own_rows.device
-        total = _sum_rows(self.table(), torch.from_numpy(table_rows(boards)).to(device))
-        heads = (self.shared_head + self.phase_heads).flatten(1)
-        features = torch.cat([total, total.relu().square()], dim=1)
-        by_phase = torch.addmm(self.biases, features, heads.T)
-        phases = np.minimum(count_empties(boards) // EMPTIES_PER_PHASE, PHASES - 1)
-        chosen = torch.from_numpy(phases).to(device)[:, None]
-        return _DISCS_PER_UNIT * by_phase.gather(1, chosen)[:, 0]
+    own_rows: Array
+    fragments: Array
+    own_squares: Array
+    fragment_squares: Array
+    momentum: Array
 
     def weights(self) -> Weights:
         """A copy of the parameters, as they are stored and compiled."""
-        heads = _DISCS_PER_UNIT * (self.shared_head + self.phase_heads)
-        tensors = (self.table(), heads, _DISCS_PER_UNIT * self.biases)
-        return Weights(*(tensor.detach().cpu().numpy().copy() for tensor in tensors))
+        table = np.empty((self.own_rows.shape[1], len(self.own_rows) * BLOCK), np.float32)
+        _fill_table(self.own_rows, self.fragments, all_fragment_rows(), table)
+        heads = DISCS_PER_UNIT * table[row_count() :].reshape(PHASES, HEADS, -1)
+        return Weights(table[: row_count()], heads[:, :BIAS], BIAS_SCALE * heads[:, BIAS].sum(1))
 
-    @torch.no_grad()
     def start_from(self, weights: Weights) -> None:
-        """Take on stored weights of the same width."""
-        table, heads, biases = map(torch.from_numpy, weights)
-        self.own_rows.copy_(table)
-        self.fragments.zero_()
-        self.shared_head.zero_()
-        self.phase_heads.copy_(heads / _DISCS_PER_UNIT)
-        self.biases.copy_(biases / _DISCS_PER_UNIT)
+        """Take on the values of stored weights. Columns beyond theirs start with no say."""
+        rows, width = weights.table.shape
+        table = np.zeros((self.own_rows.shape[1], width), np.float32)
+        table[:rows] = weights.table
+        heads = table[row_count() :].reshape(PHASES, HEADS, width)
+        heads[:, : weights.heads.shape[1]] = weights.heads / DISCS_PER_UNIT
+        heads[:, BIAS] = weights.biases[:, None] / (DISCS_PER_UNIT * BIAS_SCALE * width)
+        self.own_rows[: width // BLOCK] = table.reshape(len(table), -1, BLOCK).swapaxes(0, 1)
+        self.fragments[: width // BLOCK] = 0
+        self.fragments[:, -HEADS:] = 0
 
 
-def count_empties(boards: Words) -> Array:
-    occupied = (boards[:, 0] | boards[:, 1]).view(np.uint64)
-    return 64 - np.bitwise_count(occupied).astype(np.int64)
+def make_model(width: int, seed: int) -> Model:
+    def zeros(*shape: int) -> Array:
+        array = aligned_array((width // BLOCK, *shape), np.float32)
+        array.fill(0)
+        return array
+
+    rng, (_, rows, count) = np.random.default_rng(seed), groups()[-1]
+    fragments = zeros(count, BLOCK)
+    fragments[:] = rng.normal(0, 0.005, fragments.shape)
+    fragments[:, -HEADS:] = rng.normal(0, 0.05 / width**0.5, fragments[:, -HEADS:].shape)
+    return Model(zeros(rows, BLOCK), fragments, zeros(rows), zeros(count), zeros(count, BLOCK))
 
 
-def _sum_rows(
-    table: torch.Tensor, rows: torch.Tensor, plus: torch.Tensor | None = None
-) -> torch.Tensor:
-    if table.device.type != "cpu":
-        sums = nn.functional.embedding_bag(rows, table, mode="sum")
-        return sums if plus is None else sums + plus
-    totals: torch.Tensor = _RowSums.apply(table, rows, plus)  # type: ignore[no-untyped-call]
-    return totals
+def version_1_shapes(width: int) -> dict[str, tuple[int, ...]]:
+    """The parameters in a checkpoint of version 1."""
+    return {
+        "own_rows": (len(fragment_rows()), width),
+        "fragments": (int(fragment_rows().max()) + 1, width),
+        "shared_head": (CORNERS, width),
+        "phase_heads": (PHASES, CORNERS, width),
+        "biases": (PHASES,),
+    }
 
 
-class _RowSums(torch.autograd.Function):
-    """`embedding_bag`, whose backward pass on the CPU spends most of its time sorting indices.
+def version_1_weights(tensors: Mapping[str, Array]) -> Weights:
+    """The network that such a checkpoint holds."""
+    table = sum((tensors["fragments"][rows] for rows in fragment_rows().T), tensors["own_rows"])
+    heads = tensors["shared_head"] + tensors["phase_heads"]
+    return Weights(table, DISCS_PER_UNIT * heads, DISCS_PER_UNIT * tensors["biases"])
 
-    numpy allocates, since it asks for huge pages. Adding `plus` here spares autograd a copy of
-    its gradient.
-    """
 
-    @staticmethod
-    def forward(
-        context: Any, table: torch.Tensor, rows: torch.Tensor, plus: torch.Tensor | None
-    ) -> torch.Tensor:
-        context.rows, context.shape = rows.numpy(), tuple(table.shape)
-        totals = aligned_array((len(rows), table.shape[1]), np.float32)
-        gather(table.detach().numpy(), context.rows, totals)
-        sums = torch.from_numpy(totals)
-        return sums if plus is None else sums.add_(plus)
+@kernel(inline=True)
+def whole_row(own_rows: Array, fragments: Array, fragments_of: Array, row: int) -> lanes.Lanes:
+    """One block of a row, with its fragments added."""
+    total = lanes.load(own_rows, BLOCK * row, BLOCK)
+    for index in range(PER_ROW):
+        total += lanes.load(fragments, BLOCK * fragments_of[row, index], BLOCK)
+    return total
 
-    @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        of_table = aligned_array(context.shape, np.float32)
-        of_table.fill(0)
-        scatter(of_table, context.rows, gradients[0].contiguous().numpy())
-        of_plus = gradients[0] if context.needs_input_grad[2] else None
-        return torch.from_numpy(of_table), None, of_plus
+
+@kernel
+def _fill_table(own_rows: Array, fragments: Array, fragments_of: Array, table: Array) -> None:
+    for row in range(len(table)):
+        for block in range(len(own_rows)):
+            total = whole_row(own_rows[block], fragments[block], fragments_of, row)
+            lanes.store(table[row], BLOCK * block, total)

@@ -12,7 +12,7 @@ import torch
 
 import plyground
 from plyground.agents.fingerprint import fingerprint
-from plyground.agents.othello.nn import evaluator
+from plyground.agents.othello.nn import evaluator, weights
 from plyground.agents.tic_tac_toe import td
 from plyground.support.tensor_files import cache_loads
 from tests.players import Lowest, start_python
@@ -85,11 +85,11 @@ def test_a_shipped_network_counts_only_for_the_agents_that_use_it(tmp_path, monk
 
     before = fingerprints()
     assert fingerprints() == before
-    tensors, notes = evaluator.FORMAT.load(evaluator.SHIPPED_WEIGHTS)
+    tensors, _ = weights.FORMAT.load(weights.SHIPPED_WEIGHTS)
     tensors["biases"] = tensors["biases"] + 1
     other = tmp_path / "other.safetensors"
-    evaluator.FORMAT.save(other, tensors, **notes)
-    load = cache_loads(lambda *_: evaluator.compile_network(evaluator.load_weights(other)))
+    weights.FORMAT.save(other, tensors)
+    load = cache_loads(lambda *_: evaluator.compile_network(weights.load_weights(other)))
     monkeypatch.setattr(evaluator, "_shipped_network", load)
     assert [old == new for old, new in zip(before, fingerprints(), strict=True)] == [0, 0, 1]
 

@@ -4,16 +4,14 @@ import safetensors.numpy
 import torch
 
 import plyground
-from plyground.agents.othello.nn.evaluator import (
-    FORMAT,
-    compile_network,
-    load_weights,
-    make_network,
-    save_weights,
-)
-from plyground.agents.othello.nn.patterns import PATTERNS, SHAPES, layout, table_rows
-from plyground.agents.othello.training.model import PatternModel, fragment_rows
-from plyground.agents.othello.training.self_play import blank_positions
+from plyground.agents.othello.nn.access import ACCESS_SHAPES, row_count
+from plyground.agents.othello.nn.evaluator import compile_network, make_network
+from plyground.agents.othello.nn.patterns import INPUTS, PATTERNS, SHAPES, layout, table_rows
+from plyground.agents.othello.nn.weights import FORMAT, SHIPPED_WEIGHTS, load_weights, save_weights
+from plyground.agents.othello.training.learner import Learner
+from plyground.agents.othello.training.model import make_model
+from plyground.agents.othello.training.positions import blank_positions
+from plyground.agents.othello.training.step import make_batch
 from plyground.envs.board_rules import PASS
 from plyground.envs.othello.rules import Discs
 from plyground.support.tensor_files import TensorFormat
@@ -23,15 +21,17 @@ GAME = plyground.make_game("othello")
 STATES = [random_state(GAME, 1 + seed % 59, seed) for seed in range(120)]
 STATES = [state for state in STATES if state.legal_actions()[0] != PASS]
 BOARDS = np.array([state.words[:2] for state in STATES])
+FIRST_WEIGHTS = SHIPPED_WEIGHTS.with_name("nn-v1.safetensors")
 
 
 def random_model(width):
-    model = PatternModel(width, seed=0)
-    generator = torch.Generator().manual_seed(1)
-    with torch.no_grad():
-        for parameter in (model.own_rows, model.phase_heads, model.biases):
-            parameter.normal_(0, 0.08, generator=generator)
+    model = make_model(width, seed=0)
+    model.own_rows[:] = np.random.default_rng(1).normal(0, 0.25 / width**0.4, model.own_rows.shape)
     return model
+
+
+def predict(model):
+    return Learner(model, batch_size=50, weight_decay=0, threads=1).predict(BOARDS)
 
 
 @pytest.fixture(scope="module")
@@ -41,17 +41,18 @@ def weights_file(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("width", [16, 32, 48])
-def test_the_compiled_twin_is_within_a_tenth_of_a_disc(width):
+@pytest.mark.parametrize("width", [16, 32, 48, 80])
+def test_the_compiled_network_is_the_model_but_for_rounding(width):
     model = random_model(width)
-    expected = model(BOARDS).detach().numpy()
+    expected = predict(model).clip(-64, 64)
     network = compile_network(model.weights())
-    assert expected.std() > 5
-    np.testing.assert_allclose([network.advantage(*b) for b in BOARDS], expected, atol=0.1)
+    assert expected.std() > 4
+    assert np.abs([network.advantage(*b) for b in BOARDS] - expected).mean() < expected.std() / 25
 
 
-def test_a_child_read_from_its_parent_has_its_own_value():
-    network = make_network(GAME)
+@pytest.mark.parametrize("weights", [FIRST_WEIGHTS, SHIPPED_WEIGHTS])
+def test_a_child_read_from_its_parent_has_its_own_value(weights):
+    network = make_network(GAME, weights=str(weights))
     for state in STATES:
         parent = Discs(*state.words[:2])
         network.enter(parent)
@@ -69,10 +70,48 @@ def test_a_player_who_must_pass_has_the_opposite_of_the_other_s_value():
         assert network.advantage(own, other) == -network.advantage(other, own)
 
 
-def test_a_model_started_from_weights_gives_their_values():
-    trained, fresh = random_model(16), PatternModel(16, seed=5)
+@pytest.mark.parametrize("width", [16, 48])
+def test_a_model_started_from_weights_gives_their_values(width):
+    trained, fresh = random_model(16), make_model(width, seed=5)
     fresh.start_from(trained.weights())
-    torch.testing.assert_close(fresh(BOARDS), trained(BOARDS), atol=1e-3, rtol=0)
+    np.testing.assert_allclose(predict(fresh), predict(trained), atol=1e-3)
+
+
+def test_a_model_started_from_version_1_gives_its_values():
+    model, first = make_model(32, seed=5), load_weights(FIRST_WEIGHTS)
+    model.start_from(first)
+    network = compile_network(first)
+    expected = [network.advantage(*board) for board in BOARDS]
+    np.testing.assert_allclose(predict(model).clip(-64, 64), expected, atol=0.2)
+
+
+def naive_access(state):
+    """Each pattern's shape, and the least of the ways to read it."""
+    cells = (state.observation() @ [4, 5]).ravel()
+    cells[list(state.legal_actions())] += 1
+    swapped = GAME.state_from_observation(state.observation()[..., ::-1])
+    cells[[action for action in swapped.legal_actions() if action != PASS]] += 2
+    for shape in ACCESS_SHAPES:
+        readings = {}
+        for image in GAME.symmetries[:, [GAME.parse_action(name) for name in shape.split()]]:
+            readings.setdefault(frozenset(image), []).append(tuple(cells[image]))
+        for each in reversed(readings.values()):
+            yield shape, min(each)
+
+
+def test_access_rows_match_a_naive_reading():
+    batch = make_batch(len(BOARDS))
+    batch.read(BOARDS)
+    picked = batch.rows[batch.slots]
+    np.testing.assert_equal(picked[:, :INPUTS], table_rows(BOARDS))
+    # Which readings share a row shows in where each occurs, whatever the patterns' order.
+    where_read, where_picked = {}, {}
+    for number, (state, rows) in enumerate(zip(STATES, picked, strict=True)):
+        for reading, row in zip(naive_access(state), rows[INPUTS:-4], strict=True):
+            where_read.setdefault(reading, []).append(number)
+            where_picked.setdefault(row, []).append(number)
+    assert len(where_read) > 500
+    assert sorted(where_read.values()) == sorted(where_picked.values())
 
 
 def test_rows_match_a_naive_reading_of_the_patterns():
@@ -100,25 +139,6 @@ def test_all_eight_symmetries_have_one_value():
         cells = state.observation().reshape(64, 2)
         images = [GAME.state_from_observation(cells[s].reshape(8, 8, 2)) for s in GAME.symmetries]
         assert len({network.advantage(*image.words[:2]) for image in images}) == 1
-
-
-def test_the_fast_gradient_is_embedding_bags():
-    model = random_model(32)
-    model(BOARDS).square().sum().backward()
-    table = model.table().detach().requires_grad_()
-    total = torch.nn.functional.embedding_bag(
-        torch.from_numpy(table_rows(BOARDS)), table, mode="sum"
-    )
-    _, heads, biases = map(torch.from_numpy, model.weights())
-    phases = [min((64 - int(state.observation().sum())) // 4, 14) for state in STATES]
-    bent = total.relu().square()
-    values = (total * heads[phases, 0] + bent * heads[phases, 1]).sum(1) + biases[phases]
-    values.square().sum().backward()
-    torch.testing.assert_close(model.own_rows.grad, table.grad, rtol=1e-3, atol=1e-2)
-    of_fragments = torch.zeros_like(model.fragments)
-    for column in torch.tensor(fragment_rows()).T:
-        of_fragments.index_add_(0, column, table.grad)
-    torch.testing.assert_close(model.fragments.grad, of_fragments, rtol=1e-3, atol=0.1)
 
 
 def test_a_search_with_the_network_returns_plain_minimaxs_value(weights_file):
@@ -151,7 +171,9 @@ BAD_FILES = {
     "'table' is missing": lambda path, good: FORMAT.save(path, {}),
     "has shape": lambda path, good: with_table(path, good, lambda table: table[:-1]),
     "no multiple of 16": lambda path, good: with_table(path, good, lambda table: table[:, :8]),
-    "not finite": lambda path, good: with_table(path, good, lambda table: table * np.nan),
+    "not finite": lambda path, good: FORMAT.save(
+        path, FORMAT.load(good)[0] | {"units": np.full(row_count(), np.nan, np.float32)}
+    ),
 }
 
 
@@ -166,4 +188,4 @@ def test_a_bad_weights_file_gets_one_line_with_its_cause(tmp_path, weights_file,
 
 
 def test_the_layout_has_the_rows_that_stored_weights_expect():
-    assert layout().row_count == 115_452
+    assert (layout().row_count, row_count()) == (115_452, 194_076)

@@ -3,14 +3,13 @@ import pytest
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.training.model import count_empties
-from plyground.agents.othello.training.self_play import (
-    NO_STARTS,
-    SelfPlaySettings,
+from plyground.agents.othello.training.positions import (
+    FORMAT,
+    count_empties,
     join,
     load_positions,
-    play_games,
 )
+from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
 from tests.positions import random_state, view
 
 GAME = plyground.make_game("othello")
@@ -74,3 +73,27 @@ def test_positions_come_back_from_a_file_and_from_a_folder(tmp_path):
     played[:50].save(tmp_path / "a.safetensors")
     played[50:].save(tmp_path / "b.safetensors")
     np.testing.assert_equal(vars(load_positions(tmp_path)), vars(played))
+
+
+def test_a_file_takes_under_four_bytes_a_position_and_keeps_any_order(tmp_path):
+    played = play_games(NETWORK, SelfPlaySettings(1, 1.0, 4, 0.5, 0.7), 0, NO_STARTS, range(100))
+    before, after = played.boards[:-1], played.boards[1:]
+    assert (after[:, 0] & before[:, 0] == before[:, 0]).sum() > 10, "no game had a pass"
+    path = tmp_path / "positions.safetensors"
+    played.save(path)
+    assert path.stat().st_size < 4 * len(played)
+    shuffled = played.take(np.random.default_rng(0).permutation(len(played)))
+    for positions in (played, shuffled, played[::2], played[:0]):
+        positions.save(path)
+        np.testing.assert_equal(vars(load_positions(path)), vars(positions))
+
+
+@pytest.mark.parametrize(("move", "cause"), [(27, "illegal"), (255, "illegal"), (128, "'starts'")])
+def test_a_damaged_move_is_refused(tmp_path, move, cause):
+    path = tmp_path / "positions.safetensors"
+    play_games(NETWORK, SelfPlaySettings(1, 1.0, 4, 0.1, 0.7), 0, NO_STARTS, range(1)).save(path)
+    tensors, _ = FORMAT.load(path)
+    tensors["moves"][9] = move
+    FORMAT.save(path, tensors)
+    with pytest.raises(plyground.PlygroundError, match=cause):
+        load_positions(path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from plyground.agents.othello.training.model import gather, scatter
+from plyground.agents.othello.imitation.row_sums import gather, scatter
 
 
 @pytest.mark.parametrize("width", [16, 48, 64])
