@@ -1,4 +1,4 @@
-"""The Othello engine on one core: `python -m benchmarks.othello`."""
+"""The Othello engine and its trainer: `python -m benchmarks.othello`."""
 
 import random
 import statistics
@@ -6,10 +6,15 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.training.self_play import NO_STARTS, play_games
+from plyground.agents.othello.training.learner import Learner
+from plyground.agents.othello.training.model import make_model
+from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
 from plyground.train.othello.options import Options as TrainerOptions
@@ -19,7 +24,7 @@ GAME = plyground.make_game("othello")
 
 @dataclass(frozen=True)
 class Options:
-    """Measure move generation, search, self-play and start-up."""
+    """Measure move generation, search, self-play, fitting and start-up."""
 
 
 def timed(work):
@@ -65,6 +70,24 @@ def self_play_row():
     return "self-play, as in the default run", f"{len(played) / seconds:,.0f} positions/s"
 
 
+def fitting_rows():
+    """One thread and two take turns, on a million positions."""
+    options, network = TrainerOptions(), make_network(GAME)
+    played = play_games(
+        network, SelfPlaySettings(1, 1.0, 4, 0.05, 0.6), 0, NO_STARTS, range(20_000)
+    )
+    size, rates = options.batch_size, [options.learning_rate / 10] * options.steps
+
+    def draw(step):
+        return played.take(np.random.default_rng(step).integers(len(played), size=size))
+
+    learners = [Learner(make_model(options.width, 0), size, 0.0, threads) for threads in (1, 2)]
+    rounds = [[timed(partial(each.fit, draw, rates))[1] for each in learners] for _ in range(10)]
+    for learner, seconds in zip(learners, np.median(rounds[1:], axis=0), strict=True):
+        speed = f"{size * len(rates) / seconds:,.0f} positions/s"
+        yield f"fitting, as in the default run, threads={learner.threads}", speed
+
+
 def start_up_row(label, code):
     command = [sys.executable, "-c", code]
     seconds = [timed(lambda: subprocess.run(command, check=True))[1] for _ in range(3)]
@@ -85,6 +108,7 @@ def main():
         search_row("best, 10 ms a move", states, "best:time=0.01"),
         search_row("depth 8 with classic", states, "alphabeta:depth=8,eval=classic"),
         self_play_row(),
+        *fitting_rows(),
         start_up_row("import plyground", "import plyground"),
         start_up_row("first move with nn, from starting Python", first_move),
     ]

@@ -7,7 +7,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
+from plyground.agents.othello.nn.weights import (
+    FIRST_WEIGHTS,
+    SHIPPED_WEIGHTS,
+    Weights,
+    load_weights,
+)
 from plyground.agents.othello.training.positions import (
     Positions,
     blank_positions,
@@ -34,9 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         from plyground.agents.othello.training.torch_learner import find_device
 
         find_device(options.device)
-    initial = _initial_weights(options)
+    flags = sys.argv[1:] if arguments is None else arguments
+    has_width = options.resume or any(flag.partition("=")[0] == "--width" for flag in flags)
+    initial = _initial_weights(options, has_width)
     if initial is not None:
-        options = _with_width(options, initial.table.shape[1])
+        options = _with_width(options, initial.table.shape[1], has_width)
     masters = _masters(options)
     outside = join([_saved_positions(options), masters.solved])
 
@@ -56,23 +63,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print_report(run, result)
 
 
-def _initial_weights(options: Options) -> Weights | None:
+def _initial_weights(options: Options, has_width: bool) -> Weights | None:
     """A run that has a checkpoint no longer needs them."""
     assert options.run_dir is not None
     if options.init is None or (options.resume and (options.run_dir / CHECKPOINT_FILE).exists()):
         return None
-    return load_weights(SHIPPED_WEIGHTS if options.init == "shipped" else options.init)
+    if options.init != "shipped":
+        return load_weights(options.init)
+    shipped = load_weights(SHIPPED_WEIGHTS)
+    is_too_wide = has_width and options.width < shipped.table.shape[1]
+    return load_weights(FIRST_WEIGHTS) if is_too_wide else shipped
 
 
-def _with_width(options: Options, width: int) -> Options:
-    by_preset = options.presets.get(options.preset, {}).get("width", Options.width)
-    if options.width == by_preset:
-        return dataclasses.replace(options, width=width)
-    if options.width < width:
+def _with_width(options: Options, width: int, has_width: bool) -> Options:
+    if has_width and options.width >= width:
+        return options
+    if options.width != options.presets.get(options.preset, {}).get("width", Options.width):
         raise PlygroundError(
             f"--init {options.init} has width {width}, and cannot start a --width {options.width}"
         )
-    return options
+    return dataclasses.replace(options, width=width)
 
 
 def _masters(options: Options) -> Masters:

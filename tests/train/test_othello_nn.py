@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import plyground
 from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.nn.evaluator import compile_network
-from plyground.agents.othello.nn.weights import FORMAT, SHIPPED_WEIGHTS, load_weights
+from plyground.agents.othello.nn.weights import FIRST_WEIGHTS, FORMAT, SHIPPED_WEIGHTS, load_weights
 from plyground.agents.othello.training.learner import Learner
 from plyground.agents.othello.training.positions import count_empties, load_positions
 from plyground.cli.main import main
@@ -125,6 +125,7 @@ def test_labels_deepen_towards_the_end_and_lean_less_on_the_result():
     options = Options(generations=100, depth=3, exact=10, deepen=2, blend=0.6)
     settings = [options.self_play_settings(generation) for generation in (1, 50, 70, 100)]
     assert [(each.depth, each.exact) for each in settings] == [(3, 10), (3, 10), (4, 11), (5, 12)]
+    assert Options(depth=12, deepen=2).self_play_settings(70).depth == 12
     assert settings[0].blend > 0.95
     assert settings[-1].blend == pytest.approx(0.6, abs=0.01)
     assert Options(init="shipped", blend=0.6).self_play_settings(1).blend == 0.6
@@ -158,6 +159,13 @@ def test_a_run_starts_from_earlier_weights_and_takes_their_width(tmp_path, tiny_
         "--overwrite",
     )
     assert load_weights(tmp_path).table.shape[1] == 48
+
+
+def test_shipped_weights_still_start_a_run_of_width_32(tmp_path):
+    flags = ["--init", "shipped", "--width", "32", "--generations", "2", "--learning-rate", "1e-9"]
+    train(tmp_path, *TINY, *flags)
+    first = load_weights(FIRST_WEIGHTS).table
+    np.testing.assert_allclose(load_weights(tmp_path).table[: len(first)], first, atol=0.01)
 
 
 @pytest.mark.reference_data
@@ -249,7 +257,7 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
     ("flags", "cause"),
     [
         ("--depth 0", "--depth must be"),
-        ("--deepen 10", "--deepen must be"),
+        ("--deepen -1", "--deepen must be"),
         ("--checkpoint-every 0", "--checkpoint-every must be"),
         ("--width 20", "multiple of 16"),
         ("--learning-rate nan", "--learning-rate must be"),
@@ -257,7 +265,7 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
         ("--games nowhere.wtb", "nowhere.wtb"),
         ("--test-years 2020", "need --games"),
         ("--init nowhere", "does not exist"),
-        ("--init shipped --width 48", "cannot start a --width 48"),
+        ("--init shipped --width 16", "cannot start a --width 16"),
         ("--seed -1", "--seed must be"),
         ("--device abacus", "abacus"),
         ("--preset huge", "huge"),

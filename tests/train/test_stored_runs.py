@@ -10,6 +10,7 @@ import pytest
 from plyground.agents.othello.nn.evaluator import compile_network
 from plyground.agents.othello.nn.weights import load_weights
 from plyground.agents.othello.training.positions import load_positions
+from plyground.support.tensor_files import TensorFormat
 from plyground.train.othello_nn import main
 from tests.conftest import ROOT
 
@@ -52,3 +53,16 @@ def test_the_run_resumes_even_after_an_editor_saved_its_options(version, tmp_pat
     # Two small steps leave what the checkpoint had learnt.
     after = load_weights(run).table[: len(before.table)]
     assert np.corrcoef(before.table.ravel(), after.ravel())[0, 1] > 0.99
+
+
+def test_resuming_a_finished_run_of_version_1_leaves_its_weights(tmp_path):
+    run = unpack(1, tmp_path)
+    for kind, name, notes in (
+        ("checkpoint", "checkpoint", {"tally": {"generation": 2}}),
+        ("weights", "model", {"generation": 2}),
+    ):
+        stored, path = TensorFormat(f"othello_nn {kind}", 1), run / f"{name}.safetensors"
+        stored.save(path, stored.load(path)[0], **notes)
+    before = (run / "model.safetensors").read_bytes()
+    main(["--resume", "--run-dir", str(run)])
+    assert (run / "model.safetensors").read_bytes() == before

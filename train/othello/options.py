@@ -10,7 +10,8 @@ from plyground.agents.search.alphabeta import MOST_PROBCUT
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import RunOptions
 
-_MOST_GAMES_IN_MEMORY = 5_000_000
+_MOST_GAMES_IN_MEMORY = 8_000_000
+_MOST_DEPTH, _MOST_EXACT = 12, 24
 _BLEND_HALF_LIFE = 10
 
 
@@ -20,14 +21,14 @@ class Options(ArchiveOptions, RunOptions):
 
     generations: int = 80
     """Rounds of self-play and fitting."""
-    checkpoint_every: int = 8
-    """Generations between checkpoints. A run that is stopped loses no more than these."""
+    checkpoint_every: int | None = None
+    """Generations between checkpoints. By default a tenth of them, and at most 8."""
     self_play_games: int = 3840
     """Self-play games in a generation. One in 32 is kept apart for validation."""
     depth: int = 3
     """Plies searched for each move and label."""
     deepen: int = 0
-    """Add this many plies to --depth, and squares to --exact, one by one towards the end."""
+    """Add up to this many plies to --depth, and squares to --exact, one by one towards the end."""
     probcut: float = 0.6
     """That search's margins, in standard deviations. Narrower is faster, and errs more often."""
     exact: int = 10
@@ -41,7 +42,7 @@ class Options(ArchiveOptions, RunOptions):
     """
     window: int = 16
     """The model is fitted to at most this many of the latest generations."""
-    steps: int = 160
+    steps: int = 220
     """Optimiser steps in a generation."""
     batch_size: int = 4096
     """Positions in a step."""
@@ -82,7 +83,6 @@ class Options(ArchiveOptions, RunOptions):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "generations": 5,
-            "checkpoint_every": 1,
             "self_play_games": 512,
             "depth": 1,
             "width": 16,
@@ -95,7 +95,6 @@ class Options(ArchiveOptions, RunOptions):
         },
         "long": {
             "generations": 200,
-            "checkpoint_every": 5,
             "self_play_games": 14336,
             "deepen": 2,
             "window": 24,
@@ -115,9 +114,8 @@ class Options(ArchiveOptions, RunOptions):
         # Until the network knows the opening, only the rest of the game says anything about it.
         ignorance = 0.0 if self.init else 0.5 ** (generation / _BLEND_HALF_LIFE)
         blend = self.blend + (1 - self.blend) * ignorance
-        return SelfPlaySettings(
-            self.depth + deeper, self.probcut, self.exact + deeper, self.exploration, blend
-        )
+        depth, exact = min(self.depth + deeper, _MOST_DEPTH), min(self.exact + deeper, _MOST_EXACT)
+        return SelfPlaySettings(depth, self.probcut, exact, self.exploration, blend)
 
     def check(self) -> None:
         super().check()
@@ -126,10 +124,11 @@ class Options(ArchiveOptions, RunOptions):
         check_number("--probcut", self.probcut, 0, MOST_PROBCUT, above=True)
         check_integer("--generations", self.generations, 2)
         check_integer("--self-play-games", self.self_play_games, 0 if self.positions else 2)
-        check_integer("--depth", self.depth, 1, 12)
-        check_integer("--exact", self.exact, 0, 24)
-        check_integer("--deepen", self.deepen, 0, min(12 - self.depth, 24 - self.exact))
-        check_integer("--checkpoint-every", self.checkpoint_every, 1)
+        check_integer("--depth", self.depth, 1, _MOST_DEPTH)
+        check_integer("--exact", self.exact, 0, _MOST_EXACT)
+        check_integer("--deepen", self.deepen, 0, _MOST_DEPTH)
+        if self.checkpoint_every is not None:
+            check_integer("--checkpoint-every", self.checkpoint_every, 1)
         check_number("--exploration", self.exploration, 0, 1)
         check_number("--blend", self.blend, 0, 1)
         check_integer("--window", self.window, 1)

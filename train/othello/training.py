@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
+from plyground.agents.othello.nn.weights import FORMAT as WEIGHTS
 from plyground.agents.othello.nn.weights import Weights, save_weights
 from plyground.agents.othello.training.learner import DivergedError, Learner
 from plyground.agents.othello.training.model import make_model, version_1_shapes, version_1_weights
@@ -35,6 +36,7 @@ _MODEL, _SELF_PLAY, _BATCHES, _MATCHES, _CLOSING_MATCHES, _STARTS = range(6)
 _GAMES_PER_TASK = 64
 _TEST_DEPTHS = (0, 4)
 _WARM_UP_STEPS = 30
+_CHECKPOINTS, _LONGEST_GAP = 10, 8
 
 
 @dataclass
@@ -93,9 +95,10 @@ class Training:
             played = [each.result() for each in matches]
             return asdict(self.tally) | {"matches": played, "test_years": tests}
         except DivergedError as error:
+            kept = f"the last good checkpoint stays in {self.run.folder}; "
             raise PlygroundError(
-                f"{error} in generation {self.tally.generation + 1}, so the run stops; the last "
-                f"good checkpoint stays in {self.run.folder}; try a lower --learning-rate"
+                f"{error} in generation {self.tally.generation + 1}, so the run stops; "
+                f"{kept if self.run.checkpoint_path.exists() else ''}try a lower --learning-rate"
             ) from None
         finally:
             self._stopping.set()
@@ -104,12 +107,13 @@ class Training:
 
     def _run_generations(self) -> None:
         total = self.options.generations
+        every = self.options.checkpoint_every or min(math.ceil(total / _CHECKPOINTS), _LONGEST_GAP)
         with Progress("training", total, self.tally.generation, warm_up=1) as progress:
             while self.tally.generation < total:
                 self._run_generation(self.tally.generation + 1)
                 self.run.log(self.tally.generation, self.tally.scalars)
                 done = self.tally.generation
-                if done == total or done % self.options.checkpoint_every == 0:
+                if done == total or done % every == 0:
                     self._checkpoint()
                 progress.update(self.tally.generation, self._summary())
 
@@ -184,8 +188,10 @@ class Training:
 
     def _publish(self) -> None:
         """What follows a checkpoint. A kill can come between the two, so the end repeats it."""
-        weights = self.learner.model.weights()
-        save_weights(self.run.model_path, weights, generation=self.tally.generation)
+        path, generation = self.run.model_path, self.tally.generation
+        # A finished run of an earlier release must keep its weights as they are.
+        if not path.exists() or WEIGHTS.load(path)[1].get("generation") != generation:
+            save_weights(path, self.learner.model.weights(), generation=generation)
         if not self.options.save_positions:
             finished = self.tally.generation == self.options.generations
             self.replay.remove_files(
@@ -229,4 +235,6 @@ def _make_learner(options: Options, workers: int) -> Learner:
         return Learner(model, options.batch_size, options.weight_decay, workers)
     from plyground.agents.othello.training.torch_learner import TorchLearner
 
-    return TorchLearner(model, options.batch_size, options.weight_decay, workers, options.device)
+    # These threads only read boards, so most cores are left to self-play.
+    readers = math.ceil(workers / 4)
+    return TorchLearner(model, options.batch_size, options.weight_decay, readers, options.device)

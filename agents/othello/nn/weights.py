@@ -12,14 +12,17 @@ from plyground.support.errors import PlygroundError
 from plyground.support.tensor_files import TensorFormat, model_file, to_bytes_and_units
 
 FORMAT = TensorFormat("othello_nn weights", 2)
-# Othello's ladder pins `nn-v1.safetensors`, which lies beside this file.
 SHIPPED_WEIGHTS = Path(__file__).parents[1] / "nn-v2.safetensors"
+# Othello's ladder pins this file.
+FIRST_WEIGHTS = SHIPPED_WEIGHTS.with_name("nn-v1.safetensors")
 
 # The width is a multiple of this: the floats of one cache line.
 BLOCK = 16
 PHASES = 15
 EMPTIES_PER_PHASE = 4
 LINEAR, WHOLE, CORNERS = range(3)
+# Training gives about a thousandth.
+_LARGEST_UNIT = 1000.0
 
 
 class Weights(NamedTuple):
@@ -59,6 +62,8 @@ def load_weights(location: str | Path) -> Weights:
     else:
         stored = FORMAT.check_tensor(path, tensors, "table", np.int8, (row_count(), -1))
         units = FORMAT.check_tensor(path, tensors, "units", np.float32, (row_count(),))
+        if not 0 <= units.min() <= units.max() <= _LARGEST_UNIT:
+            raise PlygroundError(f"{path} is damaged: its tensor 'units' is out of range")
         table, head_count = stored * units[:, None], CORNERS + 1
     width = table.shape[1]
     if width == 0 or width % BLOCK:

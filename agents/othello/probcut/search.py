@@ -4,14 +4,24 @@ A node is cut when its evaluation, or a shallow search of it, lies outside the w
 a deeper search is likely to move it. Values are whole parts of a disc, and a pass costs no depth.
 """
 
-import functools
-import math
-
 import numpy as np
 
 from plyground.agents.othello.endgame.solver import Endgame, empty_squares, make_unguided_endgame
-from plyground.agents.othello.nn.evaluator import PatternNetwork
-from plyground.agents.search.budget import MAX_DEPTH, Budget
+from plyground.agents.othello.nn.evaluator import CornerNetwork, PatternNetwork
+from plyground.agents.othello.probcut.tuning import (
+    EXACT_SURPLUS,
+    NEVER,
+    PARTS_PER_DISC,
+    PLAIN,
+    PROBE,
+    SHARP,
+    SOLVED_BEYOND_DEPTH,
+    STATIC,
+    Tuning,
+    make_margins,
+    probe_depth,
+)
+from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.searcher import search_fields
@@ -25,54 +35,15 @@ from plyground.agents.search.transpositions import (
 from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
-from plyground.envs.compiled.bits import lowest_index, without_lowest
+from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_below
 from plyground.envs.othello.rules import Discs
 
-# The selective search counts in whole parts of a disc.
-PARTS_PER_DISC = 64
-STATIC, PROBE = 0, 1
-NEVER = 1 << 20
-
-# Solving this many more squares costs about as much as evaluating them.
-SOLVED_BEYOND_DEPTH = 5
-# Once a search sees the end of the game, further depth widens its margins, and at last ends cuts.
-EXACT_SURPLUS = 4
-_WIDENING_PER_SURPLUS = 0.4
-
-
-@kernel(inline=True)
-def probe_depth(depth: int) -> int:
-    """The depth of the search that predicts one of `depth`."""
-    return 2 * depth // 5
-
-
-def deviation(empties: int, depth: int, kind: int) -> float:
-    """Discs between a search and its predictor: a fit to what `benchmarks.probcut` measures."""
-    of_one_ply = max(5.1 - 0.065 * empties, 2.1)
-    return of_one_ply * (math.sqrt(math.sqrt(depth)) if kind == STATIC else 1.13)
-
-
-@functools.lru_cache(maxsize=16)
-def make_margins(deviations: float) -> Words:
-    """Shape (empties, depth, STATIC or PROBE), in parts of a disc."""
-    margins = np.full((61, MAX_DEPTH + 1, 2), NEVER, np.int64)
-    for empties in range(61):
-        full_depth = empties - SOLVED_BEYOND_DEPTH
-        for depth in range(1, full_depth + EXACT_SURPLUS):
-            widening = 1 + _WIDENING_PER_SURPLUS * max(depth - full_depth, 0)
-            for kind in (STATIC, PROBE):
-                discs = deviations * widening * deviation(empties, depth, kind)
-                margins[empties, depth, kind] = math.ceil(PARTS_PER_DISC * discs)
-    margins.flags.writeable = False
-    return margins
-
-
 _INFINITY = 100 * PARTS_PER_DISC
 _ASPIRATION = 2 * PARTS_PER_DISC
-_MOST_SOLVED_EMPTIES = 11
-_DEPTH_TO_PROBE = 3
+_DEPTH_TO_PROBE = _DEPTH_TO_COUNT_REPLIES = 3
+_CUT_OFF = -1
 _HISTORY_WEIGHT = 16
 _VALUE_BITS = 16
 _MOST_EVALUATION_BITS = 16
@@ -96,6 +67,9 @@ class SelectiveSearch(DepthFirstSearch):
     statics: Words
     history: Words
     evaluations: Words
+    reply_penalty: int
+    stops_listing: bool
+    stride: int
     is_entered: bool = False
     allowed: int = 0
     tie_break: int = 0
@@ -109,15 +83,17 @@ class SelectiveSearch(DepthFirstSearch):
         empties = empty_squares(position)
         exact_depth = max(empties - SOLVED_BEYOND_DEPTH + EXACT_SURPLUS, 2)
         last = min(self.budget.max_depth, exact_depth)
-        # Only a search that may be stopped needs a move from every depth.
-        stride = 1 if self.budget.can_run_out() else 2
+        # Only a search that may be stopped needs a move at once.
+        stride = self.stride if self.budget.can_run_out() else 2
+        depth = 1 if self.budget.can_run_out() else 1 + (last - 1) % stride
         value = static = self.static_value(position)
-        for depth in range(1 + (last - 1) % stride, last + 1, stride):
+        while depth <= last:
             value = self._search_around(position, static, depth, value)
             if self.budget.exhausted:
                 return
             self.report(value / PARTS_PER_DISC)
             self.result.depth = empties if depth == exact_depth else min(depth, empties)
+            depth += (last - depth) % stride or stride
 
     @kernel(inline=True)
     def _search_around(self, position: Discs, static: int, depth: int, guess: int) -> int:
@@ -178,7 +154,7 @@ def _search(
         value = -_search(search, rules.swap_sides(position), -static, depth, ply + 1, -beta, -alpha)
         search.extend_line(ply, PASS)
         return value
-    if ply and empties <= min(depth + SOLVED_BEYOND_DEPTH, _MOST_SOLVED_EMPTIES):
+    if ply and empties <= min(depth + SOLVED_BEYOND_DEPTH, search.endgame.max_empties):
         return _solve(search.endgame, position, legal, alpha, beta)
     if depth == 1:
         return _search_last_ply(search, position, legal, ply, beta)
@@ -204,7 +180,12 @@ def _search(
                 return alpha
         search.line_ends[ply] = ply
 
-    count = _list_moves(search, position, legal, ply, favourite)
+    # A child that is evaluated this high would be cut off as soon as it was tried.
+    enough = beta + search.margins[empties - 1, depth - 1, STATIC]
+    enough = enough if ply and search.stops_listing else NEVER
+    count = _list_moves(search, position, legal, depth, ply, favourite, enough)
+    if count == _CUT_OFF:
+        return beta
     best, best_action, height = -_INFINITY, PASS, depth - DEPTH_TO_CLAIM
     for taken in range(count):
         action = table.claims.take(rules, position, search.moves[ply], taken, count, height)
@@ -233,15 +214,26 @@ def _search(
 
 @kernel
 def _list_moves(
-    search: SelectiveSearch, position: Discs, legal: int, ply: int, favourite: int
+    search: SelectiveSearch,
+    position: Discs,
+    legal: int,
+    depth: int,
+    ply: int,
+    favourite: int,
+    enough: int,
 ) -> int:
-    """Evaluate each child, fill `search.moves[ply]`, and return how many there are."""
+    """Evaluate each child, fill `search.moves[ply]`, and return their number or `_CUT_OFF`."""
     search.is_entered = False
     count = 0
     while legal and search.budget.spend():
         action = lowest_index(legal)
         legal = without_lowest(legal)
         search.statics[ply, action] = static = search.child_value(position, action)
+        if -static >= enough:
+            return _CUT_OFF
+        if depth >= _DEPTH_TO_COUNT_REPLIES and search.reply_penalty:
+            replies = search.rules.legal(search.rules.play(position, action))
+            static += search.reply_penalty * count_bits(replies)
         priority = -64 * static + (action ^ search.tie_break)
         search.moves[ply, count] = ranked(
             action, FIRST_PRIORITY if action == favourite else priority
@@ -283,15 +275,24 @@ def _solve(endgame: Endgame, position: Discs, legal: int, alpha: int, beta: int)
 
 
 def make_selective_search(
-    game: BoardGame, budget: Budget, network: PatternNetwork, deviations: float, exact: int = 0
+    game: BoardGame,
+    budget: Budget,
+    network: PatternNetwork,
+    deviations: float,
+    exact: int = 0,
+    tuning: Tuning | None = None,
 ) -> SelectiveSearch:
     """`deviations` is the width of the margins: fewer search deeper, and err more often."""
+    tuning = tuning or (SHARP if isinstance(network, CornerNetwork) else PLAIN)
     fields = search_fields(game, budget, exact) | depth_first_fields(network)
     return SelectiveSearch(
         **fields,
-        endgame=make_unguided_endgame(budget, _MOST_SOLVED_EMPTIES),
+        endgame=make_unguided_endgame(budget, tuning.most_solved),
         table=make_table(max(table_bits(budget) - 3, 8)),
-        margins=make_margins(deviations),
+        margins=make_margins(tuning, deviations),
+        reply_penalty=tuning.reply_penalty,
+        stops_listing=tuning.stops_listing,
+        stride=tuning.stride,
         statics=np.zeros_like(fields["moves"]),
         evaluations=np.zeros(1 << min(table_bits(budget) + 1, _MOST_EVALUATION_BITS), np.int64),
         history=np.zeros((2, PASS), np.int64),

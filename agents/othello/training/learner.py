@@ -19,7 +19,9 @@ HUBER_DISCS = 6.0
 _EMPTIES_PER_REPORTED_PHASE = 10
 # With less work for each, threads would spend a step waiting for each other.
 _MOST_THREADS_PER_BLOCK = 4
-_POSITIONS_READ_AT_ONCE = 1 << 14
+_STEPS_READ_BY_A_THREAD, _MOST_READ = 4, 1 << 18
+# `predict` takes this many positions at once, however small the batches are.
+_LEAST_ROOM = 2048
 
 # Gives the positions of a step, by its number. Several threads call it at once.
 Draw = Callable[[int], Positions]
@@ -36,12 +38,13 @@ class Learner:
 
     def __init__(self, model: Model, batch_size: int, weight_decay: float, threads: int) -> None:
         self.model, self.weight_decay = model, weight_decay
-        self._blocks = make_blocks(model, batch_size)
-        self._values = np.zeros((len(self._blocks), batch_size), np.float32)
+        room = max(batch_size, _LEAST_ROOM)
+        self._blocks = make_blocks(model, room)
+        self._values = np.zeros((len(self._blocks), room), np.float32)
         self._parts = min(threads // math.gcd(threads, len(self._blocks)), _MOST_THREADS_PER_BLOCK)
         self.threads = min(threads, self._parts * len(self._blocks))
-        each = max(_POSITIONS_READ_AT_ONCE // batch_size, 1)
-        self._batches = [make_batch(batch_size) for _ in range(min(each, 4) * self.threads + 1)]
+        at_once = max(min(_STEPS_READ_BY_A_THREAD * self.threads, _MOST_READ // room), 1)
+        self._batches = [make_batch(room) for _ in range(at_once + 1)]
         # The parts of a block take about equal numbers of picks.
         picks = groups()[:, 0]
         shares = np.linspace(0, picks[-1], self._parts + 1)
@@ -118,6 +121,7 @@ class Learner:
         """The value in discs of each (own, other) pair of bitboards."""
         batch, size, values = self._batches[0], self._values.shape[1], []
         for first in range(0, len(boards), size):
+            check_stop()
             chunk = boards[first : first + size]
             batch.read(chunk)
             values.append(self._forward(batch, len(chunk)))

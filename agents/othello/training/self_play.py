@@ -8,6 +8,7 @@ import numpy as np
 from plyground.agents.othello.endgame.solver import Endgame, make_unguided_endgame
 from plyground.agents.othello.nn.evaluator import PatternNetwork
 from plyground.agents.othello.probcut.search import SelectiveSearch, make_selective_search
+from plyground.agents.othello.probcut.tuning import PLAIN
 from plyground.agents.othello.training.positions import LABEL_PARTS, Positions, blank_positions
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.envs.arrays import Array, Floats, Words
@@ -124,7 +125,9 @@ def play_games(
     """
     budget = make_budget(settings.depth, None, None)
     player = _Player(
-        search=make_selective_search(Othello(), budget, copy.deepcopy(network), settings.probcut),
+        search=make_selective_search(
+            Othello(), budget, copy.deepcopy(network), settings.probcut, tuning=PLAIN
+        ),
         endgame=make_unguided_endgame(Budget(), settings.exact),
         exploration=settings.exploration,
         blend=settings.blend,

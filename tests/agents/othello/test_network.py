@@ -7,7 +7,13 @@ import plyground
 from plyground.agents.othello.nn.access import ACCESS_SHAPES, row_count
 from plyground.agents.othello.nn.evaluator import compile_network, make_network
 from plyground.agents.othello.nn.patterns import INPUTS, PATTERNS, SHAPES, layout, table_rows
-from plyground.agents.othello.nn.weights import FORMAT, SHIPPED_WEIGHTS, load_weights, save_weights
+from plyground.agents.othello.nn.weights import (
+    FIRST_WEIGHTS,
+    FORMAT,
+    SHIPPED_WEIGHTS,
+    load_weights,
+    save_weights,
+)
 from plyground.agents.othello.training.learner import Learner
 from plyground.agents.othello.training.model import make_model
 from plyground.agents.othello.training.positions import blank_positions
@@ -21,7 +27,6 @@ GAME = plyground.make_game("othello")
 STATES = [random_state(GAME, 1 + seed % 59, seed) for seed in range(120)]
 STATES = [state for state in STATES if state.legal_actions()[0] != PASS]
 BOARDS = np.array([state.words[:2] for state in STATES])
-FIRST_WEIGHTS = SHIPPED_WEIGHTS.with_name("nn-v1.safetensors")
 
 
 def random_model(width):
@@ -171,6 +176,7 @@ BAD_FILES = {
     "'table' is missing": lambda path, good: FORMAT.save(path, {}),
     "has shape": lambda path, good: with_table(path, good, lambda table: table[:-1]),
     "no multiple of 16": lambda path, good: with_table(path, good, lambda table: table[:, :8]),
+    "out of range": lambda path, good: with_table(path, good, lambda table: table * 1e9),
     "not finite": lambda path, good: FORMAT.save(
         path, FORMAT.load(good)[0] | {"units": np.full(row_count(), np.nan, np.float32)}
     ),

@@ -22,9 +22,9 @@ def state_of(board):
 
 
 def test_without_blending_a_label_is_the_search_or_the_exact_score():
-    searcher = plyground.make_agent("alphabeta:depth=2,probcut=1.5,eval=nn", GAME)
+    searcher = plyground.make_agent("alphabeta:depth=2,probcut=100,eval=nn", GAME)
     perfect = plyground.make_agent("perfect", GAME)
-    played = play_games(NETWORK, SelfPlaySettings(2, 1.5, 9, 0.2, 0.0), 0, NO_STARTS, range(6))
+    played = play_games(NETWORK, SelfPlaySettings(2, 100.0, 9, 0.2, 0.0), 0, NO_STARTS, range(6))
     assert len(played) > 250
     for board, value, empties in zip(
         played.boards, played.values, count_empties(played.boards), strict=True
