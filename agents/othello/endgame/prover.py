@@ -31,7 +31,7 @@ EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
 _EMPTIES_FOR_LEVEL = (13, 17, 21)
 
-_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 10, 12
+_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 11, 12
 _NO_MOVE = 0xFF
 
 # A cost is the logarithm of a proof's size, less a constant for each number of empty squares. It

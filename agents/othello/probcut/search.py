@@ -8,10 +8,14 @@ import numpy as np
 
 from plyground.agents.othello.endgame.solver import Endgame, empty_squares, make_unguided_endgame
 from plyground.agents.othello.nn.evaluator import CornerNetwork, PatternNetwork
+from plyground.agents.othello.nn.recent_values import (
+    PARTS_PER_DISC,
+    RecentValues,
+    make_recent_values,
+)
 from plyground.agents.othello.probcut.tuning import (
     EXACT_SURPLUS,
     NEVER,
-    PARTS_PER_DISC,
     PLAIN,
     PROBE,
     SHARP,
@@ -45,8 +49,7 @@ _ASPIRATION = 2 * PARTS_PER_DISC
 _DEPTH_TO_PROBE = _DEPTH_TO_COUNT_REPLIES = 3
 _CUT_OFF = -1
 _HISTORY_WEIGHT = 16
-_VALUE_BITS = 16
-_MOST_EVALUATION_BITS = 16
+_MOST_RECENT_BITS = 14
 
 
 class SelectiveSearch(DepthFirstSearch):
@@ -55,8 +58,6 @@ class SelectiveSearch(DepthFirstSearch):
         allowed: The root's moves.
         statics: (ply, action) each listed child's evaluation, for the player who moves there.
         history: (side, action) how often each move has cut off a last ply.
-        evaluations: Recent ones, in the low bits of their positions' keys. Each iteration repeats
-            most of the last one's. They hold in any search, so they are never cleared.
         tie_break: Scrambles the order of moves that are valued alike.
     """
 
@@ -66,11 +67,10 @@ class SelectiveSearch(DepthFirstSearch):
     margins: Words
     statics: Words
     history: Words
-    evaluations: Words
+    recent: RecentValues
     reply_penalty: int
     stops_listing: bool
     stride: int
-    is_entered: bool = False
     allowed: int = 0
     tie_break: int = 0
 
@@ -113,19 +113,7 @@ class SelectiveSearch(DepthFirstSearch):
 
     @kernel(inline=True)
     def child_value(self, parent: Discs, action: int) -> int:
-        """Set `is_entered` to false before asking about another parent."""
-        child = self.rules.play(parent, action)
-        key = self.rules.key(child)
-        index = np.uint32(key & (len(self.evaluations) - 1))
-        known = self.evaluations[index]
-        if known >> _VALUE_BITS == key >> _VALUE_BITS:
-            return int(np.int64(np.int16(known)))
-        if not self.is_entered:
-            self.evaluator.enter(parent)
-            self.is_entered = True
-        value = int(PARTS_PER_DISC * self.evaluator.child_advantage(parent, child, action))
-        self.evaluations[index] = key >> _VALUE_BITS << _VALUE_BITS | value & (1 << _VALUE_BITS) - 1
-        return value
+        return self.recent.of_child(parent, self.rules.play(parent, action), action)
 
 
 @kernel
@@ -223,7 +211,7 @@ def _list_moves(
     enough: int,
 ) -> int:
     """Evaluate each child, fill `search.moves[ply]`, and return their number or `_CUT_OFF`."""
-    search.is_entered = False
+    search.recent.change_parent()
     count = 0
     while legal and search.budget.spend():
         action = lowest_index(legal)
@@ -253,7 +241,7 @@ def _search_last_ply(
         priority = _HISTORY_WEIGHT * history[action] + search.rules.order_hint(position, action)
         moves[count] = ranked(action, priority)
         count += 1
-    search.is_entered = False
+    search.recent.change_parent()
     search.line_ends[ply] = ply + 1
     best = -_INFINITY
     for taken in range(count):
@@ -294,6 +282,6 @@ def make_selective_search(
         stops_listing=tuning.stops_listing,
         stride=tuning.stride,
         statics=np.zeros_like(fields["moves"]),
-        evaluations=np.zeros(1 << min(table_bits(budget) + 1, _MOST_EVALUATION_BITS), np.int64),
+        recent=make_recent_values(network, min(table_bits(budget) + 1, _MOST_RECENT_BITS)),
         history=np.zeros((2, PASS), np.int64),
     )

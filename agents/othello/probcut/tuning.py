@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from plyground.agents.othello.nn.recent_values import PARTS_PER_DISC
 from plyground.agents.search.budget import MAX_DEPTH
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.kernel import kernel
 
-# The selective search counts in whole parts of a disc.
-PARTS_PER_DISC = 64
 STATIC, PROBE = 0, 1
 NEVER = 1 << 20
 

@@ -3,8 +3,8 @@ import pytest
 
 import plyground
 from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.nn.recent_values import PARTS_PER_DISC
 from plyground.agents.othello.nn.weights import FIRST_WEIGHTS
-from plyground.agents.othello.probcut.tuning import PARTS_PER_DISC
 from plyground.envs.board_rules import PASS
 from tests.positions import random_state, view
 
