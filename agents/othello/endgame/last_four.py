@@ -88,16 +88,22 @@ def _best_of_three(own: int, other: int, bar: int) -> int:
 
 @kernel(inline=True)
 def _test_two(own: int, other: int, first: int, second: int, bar: int) -> int:
+    best = _best_of_two(own, other, first, second, bar)
+    if best != BELOW_ANY_SCORE:
+        return best
+    best = _best_of_two(other, own, first, second, -bar)
+    return final_score(own, other) if best == BELOW_ANY_SCORE else -best
+
+
+@kernel(inline=True)
+def _best_of_two(own: int, other: int, first: int, second: int, bar: int) -> int:
     best = BELOW_ANY_SCORE
-    flipped = flips(own, other, first)
+    flipped, by_second = flips(own, other, first), flips(own, other, second)
     if flipped:
         best = -_test_one(other ^ flipped, second, -bar)
-        if best > bar:
-            return best
-    flipped = flips(own, other, second)
-    if flipped:
-        return max(best, -_test_one(other ^ flipped, first, -bar))
-    return best if best != BELOW_ANY_SCORE else solve_few(own, other, 0, bar)
+    if best <= bar and by_second:
+        best = max(best, -_test_one(other ^ by_second, first, -bar))
+    return best
 
 
 @kernel(inline=True)

@@ -1,4 +1,4 @@
-"""The last ten or so squares, where a solve spends most of its time.
+"""The last twelve squares, where a solve spends most of its time.
 
 Scores are even, so a search asks whether one is above or below an odd number, the `bar`. It
 returns a bound on the score that lies on the same side. `stable` holds discs of either player
@@ -16,6 +16,7 @@ from plyground.envs.compiled.bits import (
     count_bits,
     lowest_bit,
     lowest_index,
+    prefetch,
     shift_right,
     without_lowest,
     word,
@@ -33,9 +34,9 @@ from plyground.envs.othello.rules import Discs, OthelloRules
 
 # A position that is tested here has no more empty squares than this.
 _MOST_EMPTIES = 15
-# The cache has this few entries so that it stays in the processor's own.
-_CACHE_BITS = 13
-_OWN, _OTHER, _LOW, _HIGH = range(4)
+# The cache is small, and its entries are prefetched, since the network crowds it out.
+_CACHE_BITS = 14
+_OWN, _OTHER, _LOW, _HIGH, _FIELDS = range(5)
 _OWN_HASH, _OTHER_HASH = word(0x9E3779B97F4A7C15), word(0xBF58476D1CE4E5B9)
 _SLACK_PER_AGE = 256
 
@@ -73,7 +74,7 @@ class NearEnd(Compiled):
 
 
 def make_near_end(budget: Budget) -> NearEnd:
-    cache = aligned_array((1 << _CACHE_BITS, 4), np.int64)
+    cache = aligned_array((1 << _CACHE_BITS, _FIELDS), np.int64)
     cache[:] = 0
     return NearEnd(
         rules=OthelloRules(),
@@ -102,6 +103,12 @@ def ceiling(other: int, stable: int) -> int:
     return 64 - 2 * count_bits(other & stable)
 
 
+@kernel(inline=True)
+def _slot(own: int, other: int) -> int:
+    hashed = wrapping_multiply(own, _OWN_HASH) ^ wrapping_multiply(other, _OTHER_HASH)
+    return shift_right(hashed, 64 - _CACHE_BITS)
+
+
 @kernel
 def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stable: int) -> int:
     """Fewest replies first: those moves tend to be good, and their trees are small."""
@@ -116,8 +123,7 @@ def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stab
             return final_score(own, other)
         return -_test_sorted(near, other, own, legal, -bar, stable)
 
-    hashed = wrapping_multiply(own, _OWN_HASH) ^ wrapping_multiply(other, _OTHER_HASH)
-    entry = near.cache[shift_right(hashed, 64 - _CACHE_BITS)]
+    entry = near.cache[_slot(own, other)]
     low, high = entry[_LOW] - near.slack, entry[_HIGH] + near.slack
     if (entry[_OWN] == own) & (entry[_OTHER] == other) & ((low > bar) | (high < bar)):
         return int(low if low > bar else high)
@@ -131,7 +137,10 @@ def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stab
             action, move = lowest_index(legal), lowest_bit(legal)
             legal ^= move
             flipped = flips(own, other, action)
-            replies = moves(other ^ flipped, own | flipped | move)
+            theirs, mine = other ^ flipped, own | flipped | move
+            if empties > 5:
+                prefetch(near.cache, _FIELDS * _slot(theirs, mine))
+            replies = moves(theirs, mine)
             children[action, 0], children[action, 1] = flipped, replies
             priority = near.rules.order_hint(Discs(own, other), action)
             priority += _LONE_MOVE * (lone >> action & 1) - _REPLY * count_bits(replies)

@@ -31,7 +31,7 @@ EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
 _EMPTIES_FOR_LEVEL = (13, 17, 21)
 
-_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 11, 12
+_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 12, 13
 _NO_MOVE = 0xFF
 
 # A cost is the logarithm of a proof's size, less a constant for each number of empty squares. It
@@ -225,7 +225,7 @@ def _sort_moves(
             legal = without_lowest(legal)
         return count
 
-    count, top = _list_moves(prover, position, legal, bar)
+    count, top = _list_moves(prover, position, legal, bar, margin)
     if top - margin > bar:
         return 0
     take_best(listed, 0, count)
@@ -253,13 +253,18 @@ def _cost_of_lead(lead: float) -> float:
 
 
 @kernel
-def _list_moves(prover: Prover, position: Discs, legal: int, bar: int) -> tuple[int, float]:
-    """Rank moves by their own value and replies. Returns their number, and the highest value."""
+def _list_moves(
+    prover: Prover, position: Discs, legal: int, bar: int, margin: float
+) -> tuple[int, float]:
+    """Rank moves by their own value and replies. Returns their number, and the highest value.
+
+    It stops at a move that clears the bar by `margin`.
+    """
     rules, empties = prover.rules, empty_squares(position)
     listed, values = prover.moves[empties], prover.values[empties]
     prover.network.enter(position)
     count, top = 0, -math.inf
-    while legal:
+    while legal and top - margin <= bar:
         prover.budget.spend()
         action = lowest_index(legal)
         legal = without_lowest(legal)
@@ -299,7 +304,7 @@ def _look_ahead(
             replies = without_lowest(replies)
             answers = rules.legal(answering)
             if answers:
-                found, _ = _list_moves(prover, answering, answers, bar)
+                found, _ = _list_moves(prover, answering, answers, bar, math.inf)
                 total += math.exp(_look_ahead(prover, answering, found, bar, depth - 1, _BEAM))
             else:
                 value = prover.network.advantage(answering.own, answering.other)
