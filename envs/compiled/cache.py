@@ -24,6 +24,7 @@ import numba
 import numpy as np
 from numba.core import bytecode, caching, compiler, serialize, types
 
+from plyground.envs.compiled.linking import calls_in_a_circle
 from plyground.envs.compiled.sources import fingerprint
 from plyground.envs.compiled.user_code import Dependencies, UncacheableError
 from plyground.support.files import cache_home, write_atomically
@@ -72,7 +73,7 @@ class KernelCache(caching.NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         path, classes = self._entry(sig, cres.codegen)
-        if path is None or cres.library.has_dynamic_globals:
+        if path is None or cres.library.has_dynamic_globals or calls_in_a_circle(cres.library):
             return
         _Writer(file := io.BytesIO(), classes).dump(cres._reduce())
         payload = file.getvalue()

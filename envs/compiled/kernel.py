@@ -5,10 +5,11 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
-from numba.core import errors, event, types
+from numba.core import compiler, errors, event, types
 from numba.core.registry import CPUDispatcher
 
 from plyground.envs.compiled.cache import KernelCache
+from plyground.envs.compiled.linking import CalleeCompiler
 from plyground.support.wait_notice import AT_WORK, COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,8 +29,8 @@ event.register("numba:compile", _Notice())
 
 
 class _Cached(CPUDispatcher):
-    def __init__(self, function: Any, options: dict[str, object]) -> None:
-        super().__init__(function, targetoptions=options)
+    def __init__(self, function: Any, options: dict[str, object], pipeline: type) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=pipeline)
         self._cache = KernelCache(function, options)
 
 
@@ -40,7 +41,7 @@ class _Callee(_Cached):
         twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
         functools.update_wrapper(twin, function)
         twin.__defaults__ = function.__defaults__
-        super().__init__(twin, options | {"no_cpython_wrapper": True})
+        super().__init__(twin, options | {"no_cpython_wrapper": True}, CalleeCompiler)
 
     # numba compiles a version for each literal argument, and a recursive one of those crashes
     # when it comes back from the cache. Both ways of typing a call forget the literals.
@@ -60,7 +61,7 @@ class Kernel(_Cached):
 
     def __init__(self, function: Any, options: dict[str, object]) -> None:
         self.callee = _Callee(function, options)
-        super().__init__(function, options | {"forceinline": False})
+        super().__init__(function, options | {"forceinline": False}, compiler.Compiler)
         self._type = self.callee._type
         self.typingctx._remove_global(self)
         self.typingctx.insert_global(self, self._type)

@@ -88,6 +88,45 @@ def test_two_cold_processes_then_a_warm_one_then_a_changed_constant(scratch):
     assert scratch.run() == "6 0"
 
 
+CIRCLE = """
+from plyground.envs.compiled.kernel import kernel
+
+@kernel
+def is_even(number):
+    return True if number == 0 else is_odd(number - 1)
+
+@kernel
+def is_odd(number):
+    return False if number == 0 else is_even(number - 1)
+
+@kernel(allocates=True)
+def announce(number):
+    print("even" if is_even(number) else "odd")
+
+@kernel(allocates=True)
+def say(number):
+    print("it is")
+
+@kernel(allocates=True)
+def first(number):
+    say(number)
+    announce(number)
+
+@kernel(allocates=True)
+def second(number):
+    say(number)
+"""
+
+
+def test_callees_that_print_or_call_in_a_circle_run_from_any_caller(scratch):
+    (scratch.envs / "probe_circle.py").write_text(CIRCLE)
+    code = "from plyground.envs.probe_circle import *; first(7); first(4); "
+    said = ["it is", "odd", "it is", "even"]
+    assert scratch.run(code).splitlines() == said
+    # A new caller, of a callee that comes from the cache.
+    assert scratch.run(code + "second(1)").splitlines() == [*said, "it is"]
+
+
 def test_an_edit_between_import_and_compiling_is_not_cached(scratch):
     edit = "open('plyground/envs/probe_constant.py', 'w').write('STEP = 5'); "
     assert scratch.run(ENTRY.format(edit)) == "3 0"
