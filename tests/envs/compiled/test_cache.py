@@ -127,6 +127,28 @@ def test_callees_that_print_or_call_in_a_circle_run_from_any_caller(scratch):
     assert scratch.run(code + "second(1)").splitlines() == [*said, "it is"]
 
 
+HALVES = """
+from plyground.envs.compiled.kernel import kernel
+
+@kernel
+def halves(count, weight):
+    return 0.0 if count == 0 else weight + halves(count - 1, weight / 2)
+
+@kernel
+def total(weight):
+    return halves(3, weight)
+"""
+
+
+def test_a_callee_may_call_itself_with_other_types(scratch):
+    (scratch.envs / "probe_halves.py").write_text(HALVES)
+    code = "from plyground.envs.probe_halves import total; print(total({}), total.stats.cache_hits)"
+    # Cold, with only the version for floats in the cache, and warm.
+    said = [scratch.run(code.format(weight)) for weight in (4, True, 4)]
+    assert [each.split()[0] for each in said] == ["7.0", "1.75", "7.0"]
+    assert said[-1].endswith(": 1})")
+
+
 def test_an_edit_between_import_and_compiling_is_not_cached(scratch):
     edit = "open('plyground/envs/probe_constant.py', 'w').write('STEP = 5'); "
     assert scratch.run(ENTRY.format(edit)) == "3 0"
