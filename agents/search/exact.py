@@ -69,6 +69,8 @@ class BoardSolver(Solver):
         while not self.budget.can_run_out() and not self.rules.is_over(position):
             score = -score
             _search(self, position, self.rules.legal(position), result.length, score, MISSING)
+            if self.budget.exhausted:
+                return
             result.extend(self.best_action)
             position = self.rules.play(position, self.best_action)
         result.depth = result.length
@@ -80,8 +82,6 @@ def _search(
 ) -> int:
     """For the best of the `legal` moves: a lower bound if it reaches `goal`, else an upper one."""
     rules, table, moves = solver.rules, solver.table, solver.moves[ply]
-    if solver.budget.exhausted:
-        return 0
     if ply >= MAX_DEPTH:
         raise PlygroundError(_TOO_LONG)
     count = max(count_bits(legal), 1)
@@ -107,6 +107,8 @@ def _search(
         else:
             reply = MISSING if place == MISSING else int(np.int64(table.entries[place]["action"]))
             score = _search(solver, child, rules.legal(child), ply + 1, 1 - goal, reply)
+            if solver.budget.exhausted:
+                return 0
             table.store(key, MAX_DEPTH - ply, score, -goal, 1 - goal, solver.best_action)
         if -score > best:
             best, best_action = -score, action

@@ -70,7 +70,7 @@ def test_every_command_takes_it(run, tmp_path):
     assert "would play" in played
     assert "Back before move 1" in played
     assert f"match {KALAH} sb3:" in run(f"train sb3 --game {KALAH} --preset smoke --run-dir run")
-    assert "scores" in run(f"match {KALAH} sb3:path=run random --games 10")
+    assert "A against B" in run(f"match {KALAH} sb3:path=run random --games 10")
 
 
 @pytest.mark.slow

@@ -172,6 +172,8 @@ def _search(
     enough = beta + search.margins[empties - 1, depth - 1, STATIC]
     enough = enough if ply and search.stops_listing else NEVER
     count = _list_moves(search, position, legal, depth, ply, favourite, enough)
+    if search.budget.exhausted:
+        return 0
     if count == _CUT_OFF:
         return beta
     best, best_action, height = -_INFINITY, PASS, depth - DEPTH_TO_CLAIM

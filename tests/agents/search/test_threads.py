@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import plyground
+from plyground.agents.search.budget import UNLIMITED
 from plyground.agents.search.sharing import Claims
 from plyground.agents.search.transpositions import MISSING, make_table
 from tests.positions import random_state, view
@@ -44,6 +45,46 @@ def test_perfect_is_exact(game, plies):
 @pytest.mark.slow
 def test_the_selective_search_ends_on_the_exact_score():
     compare("othello", "best:time=1000", 44, 10)
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "plies"),
+    [
+        pytest.param("othello:size=6", "perfect", 24, marks=pytest.mark.slow),
+        pytest.param(
+            "othello", "alphabeta:depth=20,probcut=1.25,eval=nn", 49, marks=pytest.mark.slow
+        ),
+        pytest.param("connect_four", "perfect", 22, marks=pytest.mark.slow),
+    ],
+)
+def test_a_thread_that_is_stopped_at_any_node_ends_and_misleads_no_other(name, spec, plies):
+    game = plyground.make_game(name)
+    team = plyground.make_agent(f"{spec}{',' if ':' in spec else ':'}threads=2", game, 0)
+    first, second = team._members
+
+    def value(member, position, nodes):
+        member.budget.begin()
+        member.budget.node_limit = nodes
+        if spec == "perfect":
+            member.solver.solve(position, game.rules.legal(position), member.result)
+        else:
+            member.search(position, game.rules.legal(position))
+        return member.result.value
+
+    def forget():
+        for table, views in team._views.items():
+            table.forget()
+            for each in views:
+                each.age = table.age
+
+    for seed in range(3):
+        position = game.rules.decode(random_state(game, plies, seed).observation().flatten())
+        forget()
+        expected = value(first, position, UNLIMITED)
+        for nodes in range(0, first.budget.nodes, 1 + first.budget.nodes // 300):
+            forget()
+            value(second, position, nodes)
+            assert value(first, position, UNLIMITED) == expected
 
 
 def test_a_team_plays_batches_and_its_copies_work():
