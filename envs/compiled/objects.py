@@ -1,6 +1,7 @@
 """`Compiled`: objects with fields and methods that work both in Python and inside kernels."""
 
 import copy
+import functools
 import inspect
 import typing
 from typing import Any, ClassVar, Self, dataclass_transform
@@ -239,8 +240,13 @@ def _type_of(name: str, value: object) -> Any:
     if isinstance(value, Compiled):
         return numba.typeof(value)
     if isinstance(value, np.ndarray) and value.ndim and value.flags.c_contiguous:
-        return types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
+        return _array_type(value.dtype, value.ndim)
     raise TypeError(f"field {name!r} must be a C-contiguous array or a Compiled object")
+
+
+@functools.cache
+def _array_type(dtype: np.dtype[Any], dimensions: int) -> Any:
+    return types.Array(numba.from_dtype(dtype), dimensions, "C")
 
 
 def _is_read_only(value: object) -> bool:
