@@ -30,7 +30,7 @@ def main(
 ):
     """
     Args:
-        every_length: Matches of every length up to 200 games, which takes a quarter of an hour.
+        every_length: Matches of every length up to 200 games, which takes about 25 minutes.
             Without it, models with draws get those up to 50 games, and 100.
     """
     if part in ("matches", "all"):
