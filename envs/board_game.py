@@ -22,6 +22,9 @@ class GridGame(Game):
 
     players = 2
     zero_sum = True
+    perfect_information = True
+    pays_at_end = True
+    max_return = 1
 
     rules: GridRules
 

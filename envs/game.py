@@ -34,8 +34,12 @@ class Game:
     chance: bool = False
     simultaneous: ClassVar[bool] = False
     zero_sum: bool = False
-    # Whether a player knows the whole state. Searches refuse a game that hides any of it.
-    perfect_information: bool = True
+    # Whether a player knows the whole state. Without it, searches refuse the game.
+    perfect_information: bool = False
+    # Whether only the last move pays.
+    pays_at_end: bool = False
+    # No return is larger in size, so a search may stop once it has this much.
+    max_return: float = math.inf
     # Whether it has `rules`. A `PythonGame` has none.
     compiled: ClassVar[bool] = True
     # A game that lasts longer than this many steps is taken never to end.

@@ -13,6 +13,7 @@ class Kalah(plyground.PythonGame):
     """A state is the seat to move and the board: its pits, its store, and then the other's."""
 
     name, players, zero_sum = "kalah", 2, True
+    perfect_information = True
     action_count, observation_shape = PITS, (2 * SIDE,)
     opening_plies = 4
 

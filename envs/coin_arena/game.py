@@ -44,6 +44,7 @@ class CoinArena(Game):
     name = "coin_arena"
     players = 2
     chance = True
+    perfect_information = True
     simultaneous = True
     allows_every_action = True
     notation_help = "Type stay, up, down, left or right, or its first letter; several to a line."

@@ -39,6 +39,7 @@ class Dice(Game):
     name = "dice"
     players = 1
     chance = True
+    perfect_information = True
     allows_every_action = True
     notation_help = "Type a letter for each die: h holds it, r rolls it. Holding all ends the game."
 

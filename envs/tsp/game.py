@@ -69,6 +69,7 @@ class TravellingSalesman(Game):
     name = "tsp"
     players = 1
     chance = True
+    perfect_information = True
     notation_help = "Type the number of the next city; several to a line."
 
     rules: TourRules

@@ -1,3 +1,3 @@
 """The release's number, apart from the top package so that any layer can read it."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
