@@ -20,7 +20,7 @@ _FOR_BOARD_GAMES = {
     "best": "plyground.agents.search.best:make_best",
     "perfect": "plyground.agents.search.exact:make_perfect",
     "level": "plyground.agents.ladder.level:make_level",
-    "gtp": "plyground.agents.gtp.client:GtpAgent",
+    "gtp": "plyground.agents.external.gtp:GtpAgent",
 }
 _GENERAL = "plyground.agents.search.general"
 _FOR_GAMES_OF_CHANCE = {name: f"{_GENERAL}.mcts:make_{name}" for name in ("mcts", "best")}

@@ -8,7 +8,7 @@ from typing import Annotated
 from tyro.conf import Positional, arg
 
 from plyground.agents.external.served import serving
-from plyground.agents.gtp.server import GtpServer
+from plyground.agents.othello.gtp_server import GtpServer
 from plyground.support.command import parse_options
 
 

@@ -14,11 +14,12 @@ from plyground.support.errors import PlygroundError, check_integer
 
 # An evaluation and a time may follow the move, after slashes or spaces.
 _MOVE = re.compile(rb"^===(?!=)[ \t]*([^\s/]*)[^\n]*\n", re.MULTILINE)
-_DEEPEST = 60
+_USUAL_DEPTH, _DEEPEST = 12, 60
+_OUR_GREETING = b"set myname Plyground\n"
 
 
 class NBoardAgent(EngineAgent):
-    """An outside engine that speaks NBoard's protocol. `depth` sets its midgame depth."""
+    """An outside engine that speaks NBoard's protocol. `depth` is its midgame depth (12)."""
 
     def __init__(
         self,
@@ -37,7 +38,10 @@ class NBoardAgent(EngineAgent):
             engine.send("nboard 2")
             if self._depth is not None:
                 engine.send(f"set depth {self._depth}")
-            self._ping(engine, self._patience)
+            greeting = self._ping(engine, self._patience)
+            # The protocol requires a depth before `go`, but ours has one in its spec already.
+            if self._depth is None and _OUR_GREETING not in greeting:
+                engine.send(f"set depth {_USUAL_DEPTH}")
 
     def act(self, observation: Array, action_mask: Array) -> int:
         is_followed = np.array_equal(observation, self._state.observation())
@@ -65,10 +69,10 @@ class NBoardAgent(EngineAgent):
             self.nanoseconds = time.perf_counter_ns() - started
         return self._read_move(answer.decode(errors="replace"))
 
-    def _ping(self, engine: Engine, seconds: float) -> None:
-        """Whatever follows the pong is about the position as it is now."""
+    def _ping(self, engine: Engine, seconds: float) -> bytes:
+        """What the engine said meanwhile. Whatever follows the pong is about the new position."""
         self._pings += 1
         command = f"ping {self._pings}"
         engine.send(command)
         pong = re.compile(rb"^pong[ \t]+%d[ \t]*\n" % self._pings, re.MULTILINE)
-        engine.expect(pong, command, seconds)
+        return engine.expect(pong, command, seconds).string

@@ -28,6 +28,7 @@ from plyground.support.errors import PlygroundError
 from plyground.support.threads import Stop, Stopped
 
 _COMMAND = re.compile(r"[\s\ufeff]*(set\s+\w+|\w+)(.*)", re.DOTALL)
+_VALUE_OR_TIME = re.compile(r"(?<=[\s/])[-+]?([\d.]+(e[-+]\d+)?|nan|inf)", re.IGNORECASE)
 # A script that ends its input with `go` still gets the answer, unless that takes longer than this.
 _SECONDS_AFTER_INPUT, _SECONDS_TO_STOP = 10.0, 1.0
 
@@ -117,8 +118,10 @@ class NBoardServer:
             self._jobs.put(self._served.next_game)
 
     def _move(self, text: str) -> None:
-        move = re.split(r"[\s/]", text)[0]
-        self._board = self._board.after(*self._game.play_written(self._board.state, move))
+        board = self._board
+        for move in self._game.split_moves(_VALUE_OR_TIME.sub(" ", text)) or [text]:
+            board = board.after(*self._game.play_written(board.state, move))
+        self._board = board
 
     def _ping(self, number: str) -> None:
         with self._writing:

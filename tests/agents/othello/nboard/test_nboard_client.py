@@ -55,6 +55,16 @@ def test_the_engine_hears_the_game_once_and_then_each_move(tmp_path, reply):
     ]
 
 
+@pytest.mark.parametrize(("name", "depths"), [("NTest", ["set depth 12"]), ("Plyground", [])])
+def test_an_engine_is_given_a_depth_unless_its_spec_has_one(tmp_path, name, depths):
+    spec = engine("=== D3", tmp_path / "log").replace("===== an engine =====", f"set myname {name}")
+    agent = plyground.make_agent(spec, GAME)
+    agent.act(*view(GAME.initial_state()))
+    agent.close()
+    before_go = (tmp_path / "log").read_text().partition("go\n")[0]
+    assert [line for line in before_go.splitlines() if "depth" in line] == depths
+
+
 def test_it_can_be_shown_any_position(tmp_path):
     agent = plyground.make_agent(engine("=== D3", tmp_path / "log"), GAME)
     state = random_state(GAME, 21, 0)

@@ -82,9 +82,18 @@ def test_a_session_as_the_gui_holds_it():
         assert "gives no hints" in gui.ask("hint 1")
 
 
+@pytest.mark.parametrize("moves", ["f5 d6 c3", "F5D6C3", "f5/0.5/1e-05 d6 -1.5 0.2, c3//3"])
+def test_every_move_of_a_line_is_played(moves):
+    agent = Lowest()
+    with connect(agent) as gui:
+        gui.ask(f"move {moves}", "go")
+    assert agent.heard == [(0, "f5"), (1, "d6"), (0, "c3")]
+
+
 @pytest.mark.parametrize(
     "line",
     [
+        "move d6 c3 a1",
         *["move", "move Z9", "move A1", "move PA", "move \x00\ufffd", "set depth 0", "hint many"],
         *[
             "set game",

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.gtp import server as gtp_server
-from plyground.agents.gtp.server import Clock, GtpServer
+from plyground.agents.othello import gtp_server
+from plyground.agents.othello.gtp_server import Clock, GtpServer
 from plyground.agents.search.searcher import Searcher
 from plyground.cli.main import main
 from plyground.envs.board_rules import PASS
@@ -101,7 +101,7 @@ def test_a_command_on_a_new_board(line, reply):
 
 
 def test_every_command_that_is_listed_is_in_the_manual():
-    text = (ROOT / "docs" / "gtp.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "engines.md").read_text(encoding="utf-8")
     names = serve()("list_commands").split()[1:]
     assert {"quit", "boardsize", "clear_board", "komi", "play", "genmove"} < set(names)
     assert [name for name in names if not re.search(f"`{name}[ `]", text)] == []
