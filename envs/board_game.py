@@ -68,7 +68,7 @@ class GridGame(Game):
         words = check_state(self, state).words
         if not state.is_over:
             raise PlygroundError("only a finished game has a score")
-        return self.rules.final_score(words)
+        return 0 if state.is_truncated else self.rules.final_score(words)
 
 
 class BoardGame(GridGame):

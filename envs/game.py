@@ -5,6 +5,7 @@ import inspect
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,8 +18,11 @@ from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.rules import Rules
 from plyground.envs.state import State
 from plyground.envs.symmetry import follow_squares, permute, read_images, read_symmetry
-from plyground.support.errors import PlygroundError, blame_game, check_text
+from plyground.support.errors import PlygroundError, blame_game, check_integer, check_text
 from plyground.support.spec import format_spec, option_parameters
+
+_FLAGS = "chance", "simultaneous", "zero_sum", "perfect_information", "pays_at_end"
+_MOST_STEPS = 2**62
 
 
 class Game:
@@ -32,9 +36,10 @@ class Game:
     version: ClassVar[int] = 0
     players: int
     chance: bool = False
-    simultaneous: ClassVar[bool] = False
+    simultaneous: bool = False
     zero_sum: bool = False
-    # Whether a player knows the whole state. Without it, searches refuse the game.
+    # Whether a player knows the whole state. Without it, searches refuse the game, and a person
+    # sees only their own view.
     perfect_information: bool = False
     # Whether only the last move pays.
     pays_at_end: bool = False
@@ -42,8 +47,10 @@ class Game:
     max_return: float = math.inf
     # Whether it has `rules`. A `PythonGame` has none.
     compiled: ClassVar[bool] = True
-    # A game that lasts longer than this many steps is taken never to end.
+    # A game in play is truncated after this many steps. A `State` does not count them.
     endless_after: int = 100_000
+    # The rules end every game within this many steps. Up to `endless_after`, that spares the count.
+    most_steps: float = math.inf
     # How many random plies open each pair of games in a match.
     opening_plies: int = 0
     # Whether every action is legal in every state, so that a learner needs no masks.
@@ -105,6 +112,12 @@ class Game:
         for name in ("name", "players", "action_count", "observation_shape", *compiled):
             if not hasattr(self, name):
                 raise self.fault(name, "is not set")
+        for name in _FLAGS:
+            if (flag := getattr(self, name)) not in (False, True):
+                raise self.fault(name, f"must be True or False, not {flag!r}")
+        if not (isinstance(bound := self.max_return, Real) and float(bound) > 0):
+            raise self.fault("max_return", f"must be a number above 0, not {bound!r}")
+        check_integer(f"{type(self).__name__}.endless_after", self.endless_after, 1, _MOST_STEPS)
 
     @property
     def pass_action(self) -> int | None:
@@ -150,10 +163,11 @@ class Game:
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
         """What each player is paid when `offender` ends the game with an illegal action.
 
-        Any game that is not won or lost must override this, so that it never beats legal play.
+        It must never beat legal play, so a game that can cost more than this must override it.
         """
-        share = 1.0 / max(self.players - 1, 1) if self.zero_sum else 1.0
-        return [-1.0 if player == offender else share for player in range(self.players)]
+        stake = float(self.max_return) if math.isfinite(self.max_return) else 1.0
+        share = stake / max(self.players - 1, 1) if self.zero_sum else stake
+        return [-stake if player == offender else share for player in range(self.players)]
 
     def start_instances(self, instances: Any) -> Words:
         """A start for each of the `instances` of a `reset`: shape (instances, state_size)."""
@@ -260,7 +274,7 @@ class Game:
 
     def format_view(self, state: State, seat: int) -> str:
         """As much of the state as `seat` may see."""
-        if self.perfect_information or state.is_over:
+        if self.perfect_information:
             return self.format_state(state)
         return self.format_observation(state.observation(seat), seat)
 
@@ -270,7 +284,13 @@ class Game:
 
     def picture(self, state: State) -> Picture:
         """The state as shapes, in a frame that is the same for every state of this game."""
-        return text_picture(self.format_state(state))
+        return text_picture(self.format_view(state, state.player))
+
+    def picture_view(self, state: State, seat: int) -> Picture:
+        """As much of the picture as `seat` may see."""
+        if self.perfect_information:
+            return self.picture(state)
+        return text_picture(self.format_view(state, seat))
 
 
 def forfeit_by_rules(game: Game, words: Words, offender: int) -> Sequence[float]:

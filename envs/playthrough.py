@@ -43,7 +43,9 @@ class Playthrough:
         if isinstance(move, list) and any(isinstance(part, list) for part in move):
             raise PlygroundError("a move is a number, or a number for each seat")
         actions, stream = self.state.check_move(move), self._streams[-1].copy()
-        self.states.append(self.state.step(actions, stream))
+        state = self.state.step(actions, stream)
+        is_at_limit = len(self.states) >= self.game.endless_after and not state.is_over
+        self.states.append(state.truncated() if is_at_limit else state)
         self._streams.append(stream)
         self.moves.append(actions if self.game.simultaneous else actions[0])
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.streams import random_seed
+from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 from plyground.support.errors import PlygroundError, blame_game
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Turn(NamedTuple):
 
     legal: tuple[int, ...]
     mask: bytes
+    status: int
 
 
 class _Checked(dict[Any, Any]):
@@ -53,6 +55,7 @@ class CheckedCalls:
         room = _REMEMBERED_BYTES // (_BYTES_AN_ACTION * game.action_count + _BYTES_AN_ANSWER)
         self._turns = _Checked(self._check_legal, room)
         self._rewards = _Checked(self._check_rewards, room)
+        self.truncated = Turn((), bytes(game.action_count), TRUNCATED)
         self._seats = {seat: seat for seat in range(game.players)}
         self._pack = struct.Struct(f"{math.prod(game.observation_shape)}d").pack
 
@@ -68,7 +71,7 @@ class CheckedCalls:
     def play(
         self, values: Any, rows: Sequence[int], actions: Sequence[int], streams: Any
     ) -> tuple[list[Rewards], list[Turn], list[int]]:
-        """Advance `values[row]` in each of the rows. The seat of a finished game is -1.
+        """Advance `values[row]` in each of the rows. The seat of a terminated game is -1.
 
         One loop that keeps no temporary is faster than a pass for each method: the garbage
         collector then never wakes.
@@ -95,8 +98,10 @@ class CheckedCalls:
                     turn = known_turns[tuple(listed)] if type(listed) is list else None
                 except TypeError:
                     turn = None
-                turns.append(turn := turn or self._turn(listed))
-                seats.append(self._seat(player(value)) if turn.legal else -1)
+                if (turn := turn or self._turn(listed)).status and game.is_truncated(value):
+                    turn = self.truncated
+                turns.append(turn)
+                seats.append(-1 if turn.status == TERMINATED else self._seat(player(value)))
         except Exception as error:
             blame_game(error, type(game).__name__)
             raise
@@ -204,7 +209,9 @@ class CheckedCalls:
             if mask[action]:
                 raise game.fault("legal_actions", f"lists {action} twice: give actions, not a mask")
             mask[action] = 1
-        return Turn(tuple(sorted(map(int, actions))), bytes(mask))
+        return Turn(
+            tuple(sorted(map(int, actions))), bytes(mask), RUNNING if actions else TERMINATED
+        )
 
     def _seat(self, mover: Any) -> int:
         try:

@@ -12,7 +12,6 @@ import numpy as np
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.game import Game
 from plyground.envs.python_calls import CheckedCalls, Rewards, Turn
-from plyground.envs.rules import RUNNING, TERMINATED
 from plyground.envs.state import State
 from plyground.support.errors import check_integer
 
@@ -60,6 +59,10 @@ class PythonGame(Game):
     def observe(self, state: Any, player: int) -> Any:
         """What `player` sees: numbers in the shape `observation_shape`."""
         raise self.fault("observe", "is not defined")
+
+    def is_truncated(self, state: Any) -> bool:
+        """Whether a finished game was stopped by a limit of length, and not by its rules."""
+        return False
 
     @functools.cached_property
     def observation_low(self) -> float:  # type: ignore[override]
@@ -117,7 +120,7 @@ class PythonGame(Game):
 
     def draw_start(self, stream: Words) -> "PythonState":
         value, turn, seat = self.calls.start(stream)
-        return PythonState(self, value, np.zeros(self.players).tobytes(), turn, seat, 0)
+        return PythonState(self, value, np.zeros(self.players).tobytes(), turn, seat)
 
     @functools.cached_property
     def calls(self) -> CheckedCalls:
@@ -131,16 +134,15 @@ class PythonGame(Game):
 class PythonState(State):
     """A `State` whose `value` is the game's own."""
 
-    __slots__ = ("plies", "turn")
+    __slots__ = ("turn",)
 
     _game: PythonGame
 
     def __init__(
-        self, game: PythonGame, value: Any, rewards: Rewards, turn: Turn, seat: int, plies: int
+        self, game: PythonGame, value: Any, rewards: Rewards, turn: Turn, seat: int
     ) -> None:
         self._game, self._value, self._rewards, self._player = game, value, rewards, seat
-        self._status = RUNNING if turn.legal else TERMINATED
-        self.turn, self.plies = turn, plies
+        self._status, self.turn = turn.status, turn
 
     @property
     def words(self) -> Words:
@@ -163,11 +165,11 @@ class PythonState(State):
         return self._play_checked(action, seed)
 
     def step(self, actions: Sequence[int], stream: Words) -> "PythonState":
-        game, plies = self._game, self.plies + 1
-        values = [self._value]
+        game, values = self._game, [self._value]
         [rewards], [turn], [seat] = game.calls.play(values, (0,), actions, (stream,))
-        if plies >= game.endless_after and turn.legal:
-            raise game.endless()
-        # A finished game stays with the seat that moved last.
-        seat = seat if turn.legal else self._player
-        return PythonState(game, values[0], rewards, turn, seat, plies)
+        # A terminated game stays with the seat that moved last.
+        return PythonState(game, values[0], rewards, turn, self._player if seat < 0 else seat)
+
+    def truncated(self) -> "PythonState":
+        game = self._game
+        return PythonState(game, self._value, self._rewards, game.calls.truncated, self._player)

@@ -119,6 +119,10 @@ class State:
         self._game.rules.step(words, np.array(actions, np.int64), rewards, stream)
         return State.from_words(self._game, words, rewards.tolist())
 
+    def truncated(self) -> "State":
+        """This moment as the end of a game that has reached `endless_after`."""
+        return _TruncatedState(self._game, self._value, self._rewards, TRUNCATED, self._player)
+
     def _seat(self, player: int | None) -> int:
         if player is None:
             return self._player
@@ -127,7 +131,8 @@ class State:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, State):
             return NotImplemented
-        return self._game == other._game and bool(self._value == other._value)
+        is_alike = self._status == other._status and self._game == other._game
+        return is_alike and bool(self._value == other._value)
 
     def __hash__(self) -> int:
         return hash(self._value)
@@ -143,6 +148,21 @@ class State:
         from plyground.envs.drawing.svg import to_svg
 
         return to_svg(self.game.picture(self))
+
+
+class _TruncatedState(State):
+    """The rules would go on from here, so they are not asked for moves."""
+
+    __slots__ = ()
+
+    def action_mask(self, player: int | None = None) -> Bytes:
+        return np.zeros_like(super().action_mask(player))
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        return []
+
+    def play(self, action: int | Sequence[int], seed: int | None = None) -> State:
+        return self._play_checked(action, seed)
 
 
 def check_state(game: "Game", state: object) -> State:

@@ -70,6 +70,7 @@ class CoinArena(Game):
         self.height = check_integer("height", height, 3, MAX_SIDE)
         self.walls = check_integer("walls", walls, 0, MAX_SIDE**2)
         self.ticks = self.endless_after = check_integer("ticks", ticks, 1, _MAX_TICKS)
+        self.most_steps = self.ticks
         self.start = self._check_start(start)
         self.coin_values = _check_integers("coin_values", coin_values, 1, _MAX_VALUE)
         self.lifetimes = _check_integers("lifetimes", lifetimes, 1, _MAX_TICKS)

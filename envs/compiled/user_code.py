@@ -3,21 +3,25 @@
 A user's constant may come from a file or the environment, so a hash of the source would not do.
 """
 
+import contextlib
 import hashlib
 import weakref
 from collections.abc import Iterator
 from enum import Enum
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 
 # numba has its own versions of what these hold, and its version is in every entry's name.
 _LIBRARIES = ("builtins", "cmath", "heapq", "math", "numba", "numpy", "operator", "_operator")
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), type(...), np.generic, np.dtype)
-# What each function was when it was first seen. A kernel keeps the values that it compiled with.
-_FIRST_SEEN: weakref.WeakKeyDictionary[FunctionType, str] = weakref.WeakKeyDictionary()
+# What each function and class was when it was first seen, or None if it has differed since.
+# Compiled code keeps the values and callees that it was compiled with, whatever they are later.
+_FIRST_SEEN: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
 
 class UncacheableError(Exception):
@@ -44,18 +48,31 @@ class Dependencies:
         self._waiting = list(roots)
         self._seen: list[Any] = []
         self._parts: list[str] = []
+        self._is_vouched_for = True
+        # The walk goes on after a fault, so that every change is noted.
         while self._waiting:
             if (item := self._waiting.pop()) not in self._seen:
                 self._seen.append(item)
-                self._parts.append(self._define(item))
+                self._parts.append(self._note(item))
+        if not self._is_vouched_for:
+            raise UncacheableError
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self._parts).encode()).hexdigest()
 
-    def _define(self, item: Any) -> str:
+    def _note(self, item: Any) -> str:
         if is_in_package(item):
             self.modules.add(item.__module__)
             return _name(item)
+        known = len(self._waiting)
+        definition = self._define(item)
+        # A callee that is defined again, as in a notebook, keeps its name.
+        now = definition, [weakref.ref(each) for each in self._waiting[known:]]
+        if _FIRST_SEEN.setdefault(original := _original(item), now) != now:
+            _FIRST_SEEN[original], self._is_vouched_for = None, False
+        return definition
+
+    def _define(self, item: Any) -> str:
         if isinstance(item, type):
             self.classes.append(item)
             members = {
@@ -78,10 +95,7 @@ class Dependencies:
         constants = [[c for c in code.co_consts if not isinstance(c, CodeType)] for code in codes]
         values = _tuples((used, cells, item.__defaults__, constants))
         shapes = [(c.co_code, c.co_names, c.co_varnames, c.co_exceptiontable) for c in codes]
-        definition = repr((_name(item), shapes, self._describe(values, names)))
-        if _FIRST_SEEN.setdefault(item, definition) != definition:
-            raise UncacheableError
-        return definition
+        return repr((_name(item), shapes, self._describe(values, names)))
 
     def _describe(self, value: Any, names: Any, outer: tuple[ModuleType, ...] = ()) -> object:
         """`names` are those that the code uses, which may be attributes of a user's module."""
@@ -93,10 +107,14 @@ class Dependencies:
             return value.dtype, value.shape, value.strides, hashlib.sha256(value.tobytes()).digest()
         if isinstance(value, tuple):
             return [self._describe(each, names, outer) for each in (type(value), *value)]
+        if isinstance(value, slice):
+            return self._describe(("slice", value.start, value.stop, value.step), names)
         if isinstance(value, frozenset):
             return sorted(repr(self._describe(each, names)) for each in value)
         if isinstance(value, Dispatcher):
             self._waiting.append(value.py_func)
+            if not is_in_package(value.py_func) and _has_unknown_code(value):
+                _FIRST_SEEN[value.py_func] = None
             # The types that a plain `njit` was given. Without them, it compiles for each caller.
             given = repr((value.locals, () if value._can_compile else value.nopython_signatures))
             return _name(value.py_func), sorted(value.targetoptions.items()), given
@@ -118,7 +136,38 @@ class Dependencies:
         if is_module:
             used = tuple((name, vars(value)[name]) for name in names if name in vars(value))
             return home, value in outer or self._describe(used, names, (*outer, value))
-        raise UncacheableError
+        self._is_vouched_for = False
+        return None
+
+
+class _Witness(event.Listener):
+    """Notes what a user's plain `njit` function is at the moment when numba compiles it."""
+
+    def on_start(self, started: Any) -> None:
+        function = getattr(started.data["dispatcher"], "py_func", None)
+        if function and str(function.__module__).split(".")[0] not in (*_LIBRARIES, "plyground"):
+            # A `ValueError` is a closure's empty cell, which numba itself reports better.
+            with contextlib.suppress(UncacheableError, ValueError):
+                Dependencies([function])
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Witness())
+
+
+def _has_unknown_code(dispatcher: Any) -> bool:
+    """Whether it was compiled unseen, or may load code from numba's own cache, which goes stale."""
+    is_unseen = dispatcher.overloads and dispatcher.py_func not in _FIRST_SEEN
+    return bool(is_unseen) or isinstance(dispatcher._cache, FunctionCache)
+
+
+def _original(item: Any) -> Any:
+    """A kernel has a twin for other kernels to call, and the two are one function."""
+    wrapped = vars(item).get("__wrapped__")
+    is_twin = wrapped and getattr(wrapped, "__code__", None) is getattr(item, "__code__", item)
+    return wrapped if is_twin else item
 
 
 def _is_named(value: Any) -> bool:

@@ -45,6 +45,7 @@ class ConnectFour(BoardGame):
         is_usual = (rows, columns, connect) == (ROWS, COLUMNS, 4)
         self.rules = ConnectFourRules() if is_usual else make_sized_rules(rows, columns, connect)
         self.action_count, self.observation_shape = columns, (rows, columns, 2)
+        self.most_steps = rows * columns
 
     @property
     def symmetries(self) -> Words:

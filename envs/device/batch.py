@@ -12,7 +12,6 @@ from plyground.envs.compiled.objects import Compiled
 from plyground.envs.device.cuda import load_kernel
 from plyground.envs.device.one_game import NeedsHostError, make_one_game
 from plyground.envs.device.ptx import kernel_code
-from plyground.envs.device.recycling import RecycledStep
 from plyground.envs.engine.batch import Batch, Step, build_batch
 from plyground.envs.engine.inputs import Seeds
 from plyground.envs.engine.runner import Runner
@@ -67,44 +66,10 @@ class TensorBatch:
         if self.device.type == "mps":
             # Apple's GPUs have no float64.
             step = step._replace(rewards=step.rewards.astype(np.float32))
-        tensors = (
-            each if each is None else torch.from_numpy(each).to(self.device) for each in step
-        )
+        tensors = [each if each is None else torch.from_numpy(each) for each in step]
+        if self.device.type != "cpu":
+            tensors = [each if each is None else each.to(self.device) for each in tensors]
         return Step._make(tensors)
-
-
-class CpuBatch(TensorBatch):
-    """For compiled games on one thread, where making tensors would take much of a step's time."""
-
-    def __init__(self, runner: Runner, host: Batch, device: torch.device) -> None:
-        super().__init__(host, device)
-        self._runner = runner
-        # The caller usually holds the last step while it asks for the next, but not the one before.
-        self._last: RecycledStep | None = None
-        self._spare: RecycledStep | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_last": None, "_spare": None}
-
-    def step(self, actions: Tensor) -> Step:
-        if not (
-            type(actions) is Tensor
-            and actions.dtype is torch.int64
-            and actions.is_cpu
-            and actions.layout is torch.strided
-            and actions.shape == self._axes
-            and actions.is_contiguous()
-        ):
-            actions = self._read(actions)
-        outputs = self._spare
-        if outputs is None or not outputs.is_free():
-            self._runner.require_ready()
-            outputs = RecycledStep(self._host)
-        self._last, self._spare = outputs, self._last
-        if outputs.write(actions.data_ptr()):
-            return tuple.__new__(Step, outputs.tensors)
-        # An action is bad, and the arrays' own step knows what to do about it.
-        return super().step(actions)
 
 
 class CudaBatch(TensorBatch):
@@ -130,7 +95,7 @@ class CudaBatch(TensorBatch):
             torch.from_numpy(stream).copy_(self._copies[id(stream)])
         step = super().reset(seed, options)
         # In place, so that a CUDA graph which was captured before still steps these games.
-        for array in (games.states, games.chance, games.draws):
+        for array in (games.states, games.steps, games.chance, games.draws):
             self._copies[id(array)].copy_(torch.from_numpy(array))
         return step
 
@@ -183,10 +148,7 @@ def build_tensor_batch(
     runner: Runner, seed: Seeds, final_observation: bool, device: torch.device
 ) -> TensorBatch:
     if device.type == "cpu":
-        host = build_batch(runner, seed, final_observation)
-        if runner.game.compiled and runner.threads_for(runner.num_envs) == 1:
-            return CpuBatch(runner, host, device)
-        return TensorBatch(host, device)
+        return TensorBatch(build_batch(runner, seed, final_observation), device)
     check_choice("value of final_observation", final_observation, (False, True))
     try:
         if device.type != "cuda" or torch.version.hip:

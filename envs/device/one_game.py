@@ -26,7 +26,7 @@ class Restart(Compiled):
 
     @kernel(inline=True)
     def begin(self, games: GameRows, row: int) -> None:
-        games.rules.reset(games.states[row], games.chance[row])
+        games.reset_game(row)
 
 
 class RestartElsewhere(Restart):
@@ -36,7 +36,7 @@ class RestartElsewhere(Restart):
 
 
 class OneGame(Compiled):
-    """Between steps, only the `states` and the streams of `games` are kept up to date.
+    """Between steps, only the `states`, the `steps` and the streams of `games` are kept up to date.
 
     Attributes:
         forfeits: Shape (offenders, seats): what a forfeit pays.
@@ -94,8 +94,7 @@ def step_one_game(
     paid = array_at(rewards, games.rewards.shape, np.float64)[place]
     offender = one.find_offender(place, chosen)
     if offender == NOBODY:
-        rules.step(state, chosen, paid, games.chance[place])
-        status = rules.status(state)
+        status = games.step_game(place, chosen, paid)
     else:
         one.pay_forfeit(state, offender, paid)
         status = TERMINATED

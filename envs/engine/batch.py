@@ -6,12 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.compiled.addresses import array_at
-from plyground.envs.compiled.direct import owner_of
-from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.objects import Compiled
 from plyground.envs.engine.inputs import Seeds, read_actions
-from plyground.envs.engine.rows import NOBODY, GameRows, Start
+from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
 from plyground.envs.state import State
 from plyground.support.errors import check_choice
@@ -43,56 +39,6 @@ class Step(NamedTuple):
     truncated: Array
     illegal_action: Array
     final_observation: Array | None
-
-
-class StepWriter(Compiled):
-    """A `Step`'s arrays inside one object, which enters a kernel far quicker than they would."""
-
-    observations: Array
-    masks: Bytes
-    players: Words
-    rewards: Floats
-    terminated: Array
-    truncated: Array
-    illegal: Array
-
-    @staticmethod
-    def fields_for(step: Step, views: int) -> dict[str, Any]:
-        flat = step.observation.reshape(views, -1), step.action_mask.reshape(views, -1)
-        return dict(zip(StepWriter._annotations, (*flat, *step[2:-1]), strict=True))
-
-    @kernel
-    def write(self, actions: int) -> bool:
-        """Play the `int64` actions at this address, or change no game and return False."""
-        raise NotImplementedError
-
-
-class RowsWriter(StepWriter):
-    games: GameRows
-    start: Start
-    finals: Array
-
-    @kernel
-    def write(self, actions: int) -> bool:
-        games, count = self.games, len(self.players)
-        if not games.step_batch(
-            self.start,
-            array_at(actions, games.moves.shape, np.int64),
-            False,
-            self.observations,
-            self.masks,
-            self.rewards,
-            self.terminated,
-            self.truncated,
-            self.finals,
-            0,
-            count,
-        ):
-            return False
-        for row in range(count):
-            self.players[row] = games.turns[row]
-        self.illegal[:] = False
-        return True
 
 
 class Batch:
@@ -137,17 +83,6 @@ class Batch:
             final_observation=np.empty_like(observation) if self._keeps_finals else None,
         )
 
-    def writer(self, step: Step) -> StepWriter:
-        """What steps these games into the arrays of an `empty_step`, once they have been reset."""
-        runner, finals = self._runner, step.final_observation
-        views = self.num_envs * runner.movers
-        return RowsWriter(
-            games=owner_of(runner.games),
-            start=runner.start,
-            finals=self._no_finals if finals is None else finals.reshape(views, -1),
-            **StepWriter.fields_for(step, views),
-        )
-
     def state_words(self) -> Words:
         """A copy of every compiled game's `State.words`, for a search of them all."""
         self._runner.require_ready()
@@ -183,7 +118,9 @@ class Batch:
 
 def build_batch(runner: Runner, seed: Seeds, final_observation: bool) -> Batch:
     check_choice("value of final_observation", final_observation, (False, True))
-    if runner.game.fast_batch and runner.start.is_usual and not final_observation:
-        fast: Batch = load_object(runner.game.fast_batch)(runner, seed)
+    game = runner.game
+    is_plain = runner.start.is_usual and game.most_steps <= game.endless_after
+    if game.fast_batch and is_plain and not final_observation:
+        fast: Batch = load_object(game.fast_batch)(runner, seed)
         return fast
     return Batch(runner, seed, final_observation)

@@ -10,9 +10,10 @@ from plyground.envs.compiled.streams import random_below
 from plyground.envs.engine.rows import NOBODY, REFUSED, STEPPED, Start
 from plyground.envs.game import Game
 from plyground.envs.python_game import PythonGame, PythonState
-from plyground.envs.rules import RUNNING, TERMINATED
+from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
 
-_ROW = np.dtype([("value", object), ("turn", object), ("seat", np.int64), ("plies", np.int64)])
+_ROW = np.dtype([("value", object), ("turn", object), ("seat", np.int64)])
+_STATUS = attrgetter("status")
 
 
 class PythonRows:
@@ -21,6 +22,7 @@ class PythonRows:
     def __init__(self, game: PythonGame, **arrays: Array) -> None:
         self.game = game
         self.statuses, self.turns = arrays["statuses"], arrays["turns"]
+        self.steps = arrays["steps"]
         self.moves, self.rewards = arrays["moves"], arrays["rewards"]
         self.chance, self.draws = arrays["chance"], arrays["draws"]
         self.states = np.zeros(len(self.turns), _ROW)
@@ -29,8 +31,8 @@ class PythonRows:
         self.states[:] = _as_row(self._usual_start)
 
     def state(self, game: Game, row: int) -> PythonState:
-        value, turn, seat, plies = self.states[row].item()
-        return PythonState(self.game, value, self._no_rewards, turn, seat, plies)
+        value, turn, seat = self.states[row].item()
+        return PythonState(self.game, value, self._no_rewards, turn, seat)
 
     def keys(self) -> list[Hashable]:
         return list(self.states["value"])
@@ -41,6 +43,7 @@ class PythonRows:
                 self._store(row, self._begin(row, start))
         else:
             self._store(rows, self._usual_start)
+        self.steps[rows] = start.plies
 
     def find_offenders(self, rows: Words, actions: Words, offenders: Bytes, *span: int) -> int:
         chosen, turns = actions[:, 0], self.turns[rows]
@@ -60,14 +63,15 @@ class PythonRows:
             states["value"], rows.tolist(), moves[:, 0].tolist(), self.chance
         )
         states["turn"][rows] = np.fromiter(turns, object, count)
-        states["plies"][rows] += 1
         self.rewards[rows] = rewards = np.frombuffer(b"".join(paid)).reshape(count, -1)
         earned[rows] += rewards
-        self.statuses[rows], self.turns[rows] = TERMINATED, seats
+        self.steps[rows] += 1
+        self.statuses[rows], self.turns[rows] = bytearray(map(_STATUS, turns)), seats
         rows = rows[self.turns[rows] != NOBODY]
-        self.statuses[rows], states["seat"][rows] = RUNNING, self.turns[rows]
-        if (states["plies"][rows] >= game.endless_after).any():
-            raise game.endless()
+        states["seat"][rows] = self.turns[rows]
+        is_truncated = (self.steps[rows] >= game.endless_after) | (self.statuses[rows] != RUNNING)
+        for row in rows[is_truncated].tolist():
+            self._store(row, self.state(game, row).truncated())
 
     def observe(
         self, rows: Words, seats: Words, observations: Array, masks: Bytes, *span: int
@@ -95,10 +99,10 @@ class PythonRows:
         if len(actions):
             rewards[self.turns != NOBODY] = 0.0
             self.take_turns(rows, actions, rewards)
-        terminated[:], truncated[:] = self.statuses != RUNNING, False
+        terminated[:], truncated[:] = self.statuses == TERMINATED, self.statuses == TRUNCATED
         if len(finals):
             self.observe(rows, self.states["seat"], finals, masks)
-        self.begin(start, rows[terminated])
+        self.begin(start, rows[self.statuses != RUNNING])
         self.observe(rows, self.turns, observations, masks)
         return True
 
@@ -106,7 +110,8 @@ class PythonRows:
         state = self.state(self.game, 0)
         if not state.turn.mask[action]:
             return REFUSED
-        self._store(0, state := state.step([action], self.chance[0]))
+        self.steps[0] = steps = self.steps.item(0) + 1
+        self._store(0, state := self._step(state, [action], self.chance[0], steps))
         self.moves[0], self.rewards[0] = action, state.rewards
         return STEPPED
 
@@ -120,9 +125,15 @@ class PythonRows:
         joined = b"".join(map(attrgetter("mask"), self.states["turn"][rows].tolist()))
         return np.frombuffer(joined, np.int8).reshape(len(rows), self.game.action_count)
 
+    def _step(self, state: PythonState, moves: list[int], chance: Words, steps: int) -> PythonState:
+        """`steps` counts this one."""
+        state = state.step(moves, chance)
+        is_at_limit = steps >= self.game.endless_after and not state.is_over
+        return state.truncated() if is_at_limit else state
+
     def _store(self, row: int | Words, state: PythonState) -> None:
         self.states[row] = _as_row(state)
-        self.statuses[row] = TERMINATED if state.is_over else RUNNING
+        self.statuses[row] = state.turn.status
         self.turns[row] = NOBODY if state.is_over else state.player
 
     def _begin(self, row: int, start: Start) -> PythonState:
@@ -135,11 +146,11 @@ class PythonRows:
                 action = state.turn.legal[random_below(draws, len(state.turn.legal))]
                 if len(start.openings):
                     start.openings[row, number] = state.player, action
-                if (state := state.step([action], chance)).is_over:
+                if (state := self._step(state, [action], chance, number + 1)).is_over:
                     break
             if start.is_trial or not state.is_over:
                 return state
 
 
 def _as_row(state: PythonState) -> Array:
-    return np.array((state.value, state.turn, state.player, state.plies), _ROW)
+    return np.array((state.value, state.turn, state.player), _ROW)

@@ -55,13 +55,17 @@ class Start(Compiled):
 class GameRows(Compiled):
     """Players who move at once are asked in turn, and the game steps when the last has chosen."""
 
-    # A constant, so that a game of turns compiles without the loops over players.
+    # Constants, so that a game of turns compiles without the loops over players, and one whose
+    # rules end it in time without the count of `steps`.
     simultaneous: ClassVar[bool] = False
+    counts_steps: ClassVar[bool] = False
 
     rules: Rules
     states: Words  # (games, state size)
     statuses: Bytes
     turns: Words
+    steps: Words
+    endless_after: int
     moves: Words  # (games, players who move at once)
     rewards: Floats  # (games, players): what the last step paid
     # Two streams a game, so that an opening or an opponent never changes the game's own chance.
@@ -70,7 +74,8 @@ class GameRows(Compiled):
     spare_masks: Bytes  # (games, actions): a kernel may scribble on the row at its `first`
 
     def state(self, game: Game, row: int) -> State:
-        return State.from_words(game, self.states[row])
+        state = State.from_words(game, self.states[row])
+        return state.truncated() if self.statuses[row] == TRUNCATED and not state.is_over else state
 
     def keys(self) -> list[Hashable]:
         """For each game, a value that is equal where the states are."""
@@ -211,6 +216,23 @@ class GameRows(Compiled):
             self.rules.mask(self.states[0], seat, mask)
 
     @kernel(inline=True)
+    def reset_game(self, row: int) -> None:
+        self.rules.reset(self.states[row], self.chance[row])
+        if self.counts_steps:
+            self.steps[row] = 0
+
+    @kernel(inline=True)
+    def step_game(self, row: int, moves: Words, rewards: Floats) -> int:
+        """Returns the status after the step."""
+        self.rules.step(self.states[row], moves, rewards, self.chance[row])
+        status = self.rules.status(self.states[row])
+        if self.counts_steps:
+            self.steps[row] += 1
+            if status == RUNNING and self.steps[row] >= self.endless_after:
+                return TRUNCATED
+        return status
+
+    @kernel(inline=True)
     def _are_legal(self, actions: Words, first: int, last: int) -> bool:
         rules, spare_mask = self.rules, self.spare_masks[first]
         for row in range(unsigned(first), unsigned(last)):
@@ -229,8 +251,7 @@ class GameRows(Compiled):
 
     @kernel(inline=True)
     def _advance(self, row: int, moves: Words, rewards: Floats) -> None:
-        self.rules.step(self.states[row], moves, rewards, self.chance[row])
-        self._note_turn(row)
+        self._note_turn(row, self.step_game(row, moves, rewards))
 
     @kernel(inline=True)
     def _take_turn(self, row: int, action: int) -> bool:
@@ -249,8 +270,8 @@ class GameRows(Compiled):
         if len(start.state) or start.plies:
             self.begin_elsewhere(row, start, spare_mask)
         else:
-            self.rules.reset(self.states[row], self.chance[row])
-            self._note_turn(row)
+            self.reset_game(row)
+            self._note_turn(row, self.rules.status(self.states[row]))
 
     @kernel
     def begin_elsewhere(self, row: int, start: Start, spare_mask: Bytes) -> None:
@@ -260,9 +281,10 @@ class GameRows(Compiled):
                 given = start.state[len(state) * np.int64(row) % len(start.state) :]
                 for index in range(len(state)):
                     state[index] = given[index]
+                self.steps[row] = 0
             else:
-                self.rules.reset(state, self.chance[row])
-            self._note_turn(row)
+                self.reset_game(row)
+            self._note_turn(row, self.rules.status(state))
             if self._open(row, start, spare_mask) or start.is_trial:
                 return
 
@@ -282,14 +304,28 @@ class GameRows(Compiled):
         return True
 
     @kernel(inline=True)
-    def _note_turn(self, row: int) -> None:
-        status, player = self.rules.status(self.states[row]), self.rules.player(self.states[row])
+    def _note_turn(self, row: int, status: int) -> None:
+        player = self.rules.player(self.states[row])
         self.statuses[row] = status
         self.turns[row] = player | NOBODY * (status != RUNNING)
 
 
 class SimultaneousRows(GameRows):
     simultaneous: ClassVar[bool] = True
+
+
+class CountedRows(GameRows):
+    counts_steps: ClassVar[bool] = True
+
+
+class CountedSimultaneousRows(SimultaneousRows):
+    counts_steps: ClassVar[bool] = True
+
+
+def rows_class(game: Game) -> type[GameRows]:
+    if game.most_steps <= game.endless_after:
+        return SimultaneousRows if game.simultaneous else GameRows
+    return CountedSimultaneousRows if game.simultaneous else CountedRows
 
 
 @kernel(inline=True)

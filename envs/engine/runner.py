@@ -19,7 +19,7 @@ from plyground.envs.engine.inputs import (
 )
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.engine.python_rows import PythonRows
-from plyground.envs.engine.rows import NOBODY, GameRows, SimultaneousRows, Start, seed_streams
+from plyground.envs.engine.rows import NOBODY, GameRows, Start, rows_class, seed_streams
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
 from plyground.envs.python_game import PythonGame
@@ -71,6 +71,7 @@ class Runner:
             game,
             statuses=np.full(self.num_envs, TERMINATED, np.int8),
             turns=np.full(self.num_envs, NOBODY, np.int64),
+            steps=np.zeros(self.num_envs, np.int64),
             moves=np.zeros((self.num_envs, movers), np.int64),
             rewards=np.zeros((self.num_envs, game.players)),
             chance=streams[0],
@@ -259,8 +260,9 @@ def _make_rows(game: Game, **arrays: Array) -> GameRows:
     if isinstance(game, PythonGame):
         return cast(GameRows, PythonRows(game, **arrays))
     count = len(arrays["turns"])
-    games = (SimultaneousRows if game.simultaneous else GameRows)(
+    games = rows_class(game)(
         rules=game.rules,
+        endless_after=game.endless_after,
         states=np.zeros((count, game.state_size), np.int64),
         spare_masks=np.zeros((count, game.action_count), np.int8),
         **arrays,

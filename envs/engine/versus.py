@@ -96,9 +96,10 @@ class Versus:
         An opponent with state has forgotten its game by then, so with one they cannot.
         """
         games, episodes = self.runner.games, self.episodes
-        rows = games.states, games.statuses, games.turns, games.moves, games.chance, games.draws
-        tallies = episodes.earned, episodes.returns, episodes.lengths, self.runner.seeds
-        arrays: tuple[Array, ...] = (*rows, *tallies, episodes.seats, episodes.opponents)
+        rows = games.states, games.statuses, games.turns, games.moves, games.steps
+        streams = games.chance, games.draws, self.runner.seeds
+        tallies = episodes.earned, episodes.returns, episodes.lengths
+        arrays: tuple[Array, ...] = (*rows, *streams, *tallies, episodes.seats, episodes.opponents)
         can_return = self.runner.is_ready and not self.pool.has_state
         kept = [array.copy() for array in arrays] if can_return else []
         try:

@@ -40,7 +40,7 @@ class Isolation(BoardGame):
     def __init__(self, *, width: int = 7, height: int = 7) -> None:
         self.width = check_integer("width", width, 2, MAX_SQUARES // 2)
         self.height = check_integer("height", height, 2, MAX_SQUARES // 2)
-        self.action_count = self.width * self.height
+        self.action_count = self.most_steps = self.width * self.height
         # A knight needs 2 x 3 squares to move at all.
         if not 6 <= self.action_count <= MAX_SQUARES:
             raise PlygroundError(

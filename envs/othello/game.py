@@ -36,7 +36,7 @@ class Othello(BoardGame):
         self.size: int = size
         self.rules = OthelloRules() if size == 8 else make_sized_rules(size)
         self.action_count, self.observation_shape = size * size + 1, (size, size, 2)
-        self.opening_plies = size
+        self.opening_plies, self.most_steps = size, 2 * size * size
 
     @property
     def pass_action(self) -> int:

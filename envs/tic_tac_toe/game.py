@@ -38,7 +38,7 @@ class SizedTicTacToe(GridGame):
         self.connect = check_line(connect, self.rows, self.columns)
         rules = SizedRules(rows=self.rows, columns=self.columns, connect=self.connect)
         self.rules, self.state_size = rules, rules.state_size
-        self.action_count = self.rows * self.columns
+        self.action_count = self.most_steps = self.rows * self.columns
         self.observation_shape = (self.rows, self.columns, 2)
 
     def format_action(self, action: int) -> str:

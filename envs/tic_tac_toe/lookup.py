@@ -8,10 +8,9 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled import lanes
-from plyground.envs.compiled.addresses import array_at
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.engine.batch import Batch, Step, StepWriter
+from plyground.envs.engine.batch import Batch, Step
 from plyground.envs.engine.inputs import Seeds, read_actions
 from plyground.envs.engine.rows import GameRows, unsigned
 from plyground.envs.engine.runner import Runner
@@ -144,25 +143,6 @@ def look_up_step(
     return True
 
 
-class LookupWriter(StepWriter):
-    lookup: Lookup
-
-    @kernel
-    def write(self, actions: int) -> bool:
-        chosen = array_at(actions, self.players.shape, np.int64)
-        self.truncated[:] = False
-        self.illegal[:] = False
-        return look_up_step(
-            self.lookup,
-            chosen,
-            self.observations,
-            self.masks,
-            self.players,
-            self.rewards,
-            self.terminated,
-        )
-
-
 class TicTacToeBatch(Batch):
     """The same steps from look-up tables. Resets and bad actions go the general way."""
 
@@ -194,9 +174,6 @@ class TicTacToeBatch(Batch):
         if not step.illegal_action.any():
             lookup.take_from(self._runner.games)
         return step
-
-    def writer(self, step: Step) -> StepWriter:
-        return LookupWriter(lookup=self._lookup, **StepWriter.fields_for(step, self.num_envs))
 
     def game_state(self, index: int = 0) -> State:
         row = check_integer("index", index, 0, self.num_envs - 1)

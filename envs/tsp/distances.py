@@ -40,12 +40,16 @@ class Distances(Compiled):
     metric: int
     table: Floats
 
+    @property
+    def is_spherical(self) -> bool:
+        return self.metric in (GEOGRAPHICAL, GREAT_CIRCLE)
+
     @kernel(inline=True)
-    def between(self, origin: int, target: int) -> float:
+    def between(self, origin: int, target: int, may_be_spherical: bool = True) -> float:
         table, metric = self.table, self.metric
         if metric == MATRIX:
             return table[origin, target]  # type: ignore[no-any-return]
-        if metric == GEOGRAPHICAL:
+        if may_be_spherical and metric == GEOGRAPHICAL:
             return self.over_the_earth(origin, target)
         x = abs(table[origin, 0] - table[target, 0])
         y = abs(table[origin, 1] - table[target, 1])
@@ -55,7 +59,7 @@ class Distances(Compiled):
             return _round_half_up(math.sqrt(squared))
         if metric == EXACT:
             return math.sqrt(squared)
-        if metric == GREAT_CIRCLE:
+        if may_be_spherical and metric == GREAT_CIRCLE:
             diameter = 2 * MEAN_EARTH_RADIUS
             return diameter * math.asin(min(math.sqrt(squared) / diameter, 1.0))
         if metric == MANHATTAN:

@@ -17,7 +17,7 @@ from plyground.envs.drawing.shapes import Picture
 from plyground.envs.game import Game, forfeit_by_rules
 from plyground.envs.state import State, check_state
 from plyground.envs.tsp import rules as layout
-from plyground.envs.tsp.distances import EXACT
+from plyground.envs.tsp.distances import EXACT, MATRIX, Distances
 from plyground.envs.tsp.formats.array_file import cities_from_array, read_array
 from plyground.envs.tsp.formats.csv_file import read_csv
 from plyground.envs.tsp.formats.set_file import read_archive, read_lines
@@ -26,7 +26,13 @@ from plyground.envs.tsp.formats.tsplib import is_tsplib, read_tsplib
 from plyground.envs.tsp.instance import MAX_CITIES, Instance
 from plyground.envs.tsp.instance_set import InstanceSet, check_points
 from plyground.envs.tsp.picture import draw, draw_instance
-from plyground.envs.tsp.rules import FixedTourRules, RandomTourRules, SetTourRules, TourRules
+from plyground.envs.tsp.rules import (
+    FixedTourRules,
+    RandomTourRules,
+    SetTourRules,
+    SphericalTourRules,
+    TourRules,
+)
 from plyground.envs.tsp.text_map import format_cities
 from plyground.support.errors import PlygroundError, check_integer, check_text
 
@@ -56,6 +62,10 @@ def load_cities(source: str | Path | ArrayLike | Instance | InstanceSet) -> Inst
         file = TextFile(path)
         return read_tsplib(file) if is_tsplib(file) else read_lines(file) or read_csv(file)
     return cities_from_array(source)
+
+
+# A GPU has no trigonometry here, so it looks up distances over the earth, in up to 8 MB.
+_MOST_TABULATED = 1000
 
 
 class TravellingSalesman(Game):
@@ -97,14 +107,17 @@ class TravellingSalesman(Game):
             self.observation_high = max(float(np.float32(given.points.max())), 1)
             self.observation_low = min(float(np.float32(given.points.min())), 0)
         else:
-            self.rules = FixedTourRules(
+            distances = given.distances
+            if distances.is_spherical and self.cities <= _MOST_TABULATED:
+                distances = Distances(metric=MATRIX, table=given.matrix())
+            self.rules = (SphericalTourRules if distances.is_spherical else FixedTourRules)(
                 cities=self.cities,
-                distances=given.distances,
+                distances=distances,
                 points=given.unit_points().astype(np.float32),
                 bound=given.distance_bound or 1.0,
             )
             self.state_size = layout.CITIES + self.cities
-        self.action_count = self.cities
+        self.action_count = self.most_steps = self.cities
         self.observation_shape = (self.cities, layout.FEATURES)
 
     @property

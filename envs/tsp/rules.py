@@ -196,4 +196,12 @@ class FixedTourRules(TourRules):
 
     @kernel(inline=True)
     def distance(self, state: Words, origin: int, target: int) -> float:
+        return self.distances.between(origin, target, False)
+
+
+class SphericalTourRules(FixedTourRules):
+    """A class apart, so that the others compile without trigonometry and can run on a GPU."""
+
+    @kernel(inline=True)
+    def distance(self, state: Words, origin: int, target: int) -> float:
         return self.distances.between(origin, target)

@@ -251,10 +251,9 @@ def change_board(game, board, action, rng):
         ({"play": lambda _, state, *__: (list(state), (0, 0))}, "play must return an immutable"),
         ({"play": lambda _, state, action, rng: rng.random()}, "play draws from rng"),
         ({"start": lambda *_: [0, 0]}, "start must return an immutable"),
-        (
-            {"play": lambda _, state, *__: (state, (0, 0)), "endless_after": 300},
-            "legal_actions is not empty after 300 steps",
-        ),
+        ({"perfect_information": "no"}, "perfect_information must be True or False"),
+        ({"max_return": -1}, "max_return must be a number above 0"),
+        ({"endless_after": 0}, "endless_after must be"),
         ({"observation_shape": 14}, "observation_shape must be a tuple"),
         ({"observation_high": np.ones(14)}, "observation_high must be one number"),
         ({"__hash__": None}, "__hash__ is missing"),

@@ -159,64 +159,11 @@ def test_a_missing_device_is_named(device):
         plyground.make_batch("connect_four", device=device)
 
 
-def moved_to_shared_memory(tensor):
-    tensor.share_memory_()
-
-
-def given_other_data(tensor):
-    tensor.data = tensor.clone()
-
-
-def reshaped_in_place(tensor):
-    tensor.unsqueeze_(0)
-
-
-def made_a_leaf(tensor):
-    tensor.requires_grad_(tensor.is_floating_point())
-
-
-@pytest.mark.parametrize(
-    "change", [moved_to_shared_memory, given_other_data, reshaped_in_place, made_a_leaf]
-)
-def test_what_is_done_to_one_step_never_shows_in_a_later_one(change):
-    tensors = plyground.make_batch("connect_four", 4, device="cpu")
-    arrays = plyground.make_batch("connect_four", 4)
-    tensors.reset(), arrays.reset()
-    for column in range(7):
-        step = tensors.step(torch.full((4,), column))
-        assert_same(step, arrays.step([column] * 4))
-        change(step.observation), change(step.rewards)
-
-
-@pytest.mark.parametrize(
-    ("keep", "read"),
-    [
-        (lambda board: board, np.asarray),
-        (lambda board: board[:], np.asarray),
-        (torch.Tensor.detach, np.asarray),
-        (torch.Tensor.numpy, np.asarray),
-        (np.from_dlpack, np.asarray),
-        (torch.Tensor.untyped_storage, list),
-        (
-            lambda board: torch.ones(1, requires_grad=True) * board,
-            lambda product: product.grad_fn._saved_other.numpy(),
-        ),
-    ],
-)
-def test_a_step_never_writes_to_what_the_caller_still_holds(keep, read):
-    batch = plyground.make_batch("connect_four", 4, device="cpu")
+def test_a_step_never_writes_to_what_the_caller_still_holds(make):
+    batch = make("connect_four", 4)
     batch.reset()
-    kept = [keep(batch.step(torch.full((4,), column)).observation) for column in range(7)]
-    assert [np.sum(read(each)) for each in kept] == [4 * stones for stones in range(1, 8)]
-
-
-def test_steps_that_nobody_holds_share_memory_and_can_be_trained_on():
-    batch = plyground.make_batch("connect_four", 4, device="cpu")
-    with torch.inference_mode():
-        batch.reset()
-        places = [batch.step(torch.full((4,), column)).player.data_ptr() for column in range(6)]
-    assert places == places[:2] * 3
-    assert not batch.step(torch.full((4,), 6)).observation.is_inference()
+    steps = [batch.step(torch.full((4,), column, device=batch.device)) for column in range(7)]
+    assert [step.observation.sum() for step in steps] == [4 * stones for stones in range(1, 8)]
 
 
 @pytest.mark.parametrize("copier", COPIERS)
