@@ -13,7 +13,7 @@ class Kalah(plyground.PythonGame):
     """A state is the seat to move and the board: its pits, its store, and then the other's."""
 
     name, players, zero_sum = "kalah", 2, True
-    perfect_information = True
+    perfect_information, pays_at_end, max_return = True, True, 1
     action_count, observation_shape = PITS, (2 * SIDE,)
     opening_plies = 4
 

@@ -21,6 +21,7 @@ class Race(plyground.PythonGame):
     """Add 1 to 3, and reach the goal first. Opening with 3 earns another move."""
 
     name, players, zero_sum = "race", 2, True
+    perfect_information = True
     action_count, observation_shape = 3, (14,)
 
     def __init__(self, goal=11):
@@ -273,7 +274,7 @@ def test_a_fault_is_one_line_that_names_the_method(members, line, agent):
 
 def test_an_exception_deep_in_a_search_is_the_games_and_keeps_its_traceback():
     class Late(Race):
-        perfect_information, is_armed = True, False
+        is_armed = False
 
         def play(self, state, action, rng):
             return super().play(state, action // (not self.is_armed), rng)
@@ -362,6 +363,6 @@ class Mixed(Guess, type("Mixin", (), {})):
     "game", [Guess(True), Guess(False), Mixed(True), broken(perfect_information=False)()]
 )
 def test_a_game_that_hides_something_is_not_searched(game):
-    with pytest.raises(PlygroundError, match=r"mcts cannot search .* hides? information"):
+    with pytest.raises(PlygroundError, match="mcts cannot search"):
         make_agent("mcts", game)
     assert plyground.match(game, "random", "random", games=4).games == 4

@@ -14,6 +14,7 @@ class Takeaway(plyground.PythonGame):
     """
 
     name, players, zero_sum = "takeaway", 2, True
+    perfect_information = True
     action_count, observation_shape = 70, (2, 16)
     TAKEN = ((0, 1), (33, 2), (69, 3))
 

@@ -190,6 +190,7 @@ import plyground
 
 class Race(plyground.PythonGame):
     name, players, zero_sum, action_count, observation_shape = "race", 2, True, 2, (1,)
+    perfect_information = True
 
     def start(self, rng): return 0, 0
     def player(self, state): return state[1]
