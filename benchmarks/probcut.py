@@ -5,7 +5,7 @@ import numpy as np
 import plyground
 from plyground.agents.othello.nn.batch_values import batch_values
 from plyground.agents.othello.nn.evaluator import make_network
-from plyground.agents.othello.probcut.tuning import PROBE, SHARP, STATIC, probe_depth
+from plyground.agents.othello.probcut.margins import PROBE, STATIC, deviation, probe_depth
 from plyground.agents.othello.training.positions import count_empties
 from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
 from plyground.support.console import print_table
@@ -26,7 +26,7 @@ def row(network, boards, empties):
     cells = [empties]
     for depth, kind in COLUMNS:
         measured = np.sqrt(np.mean((values[depth] - values[predictor(depth, kind)]) ** 2))
-        cells.append(f"{measured:.1f} ({SHARP.deviation(empties, depth, kind):.1f})")
+        cells.append(f"{measured:.1f} ({deviation(empties, depth, kind):.1f})")
     return cells
 
 

@@ -22,7 +22,7 @@ _USUAL = Profile(
     learned_evaluator="nn",
     priors={"imitation": f"{__package__}.imitation.predictor:load_predictor"},
     # It has no `solver_reach`: the selective search of `best` turns exact by itself.
-    solver=f"{__package__}.endgame.guided:make_endgame",
+    solver=f"{__package__}.endgame.prover:make_endgame",
     graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
     puzzle_plies=range(47, 55),
     master_games=f"{__package__}.master_games:read_transcripts",

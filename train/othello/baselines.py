@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from plyground.agents.evaluation.match import match
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.search.alphabeta import make_search
 from plyground.agents.search.budget import make_budget
 from plyground.agents.search.searcher import Searcher

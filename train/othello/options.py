@@ -29,7 +29,7 @@ class Options(ArchiveOptions, RunOptions):
     """Plies searched for each move and label."""
     deepen: int = 0
     """Add up to this many plies to --depth, and squares to --exact, one by one towards the end."""
-    probcut: float = 0.6
+    probcut: float = 0.7
     """That search's margins, in standard deviations. Narrower is faster, and errs more often."""
     exact: int = 10
     """Positions with at most this many empty squares get their exact score."""

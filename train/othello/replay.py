@@ -9,7 +9,7 @@ import numpy as np
 
 from plyground.agents.othello.archive import Games
 from plyground.agents.othello.nn.batch_values import batch_values
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.othello.training.positions import (
     Positions,
     blank_positions,

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.othello.nn.evaluator import PatternNetwork, compile_network
+from plyground.agents.othello.nn.evaluator import compile_network
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.othello.nn.weights import FORMAT as WEIGHTS
 from plyground.agents.othello.nn.weights import Weights, save_weights
 from plyground.agents.othello.training.learner import DivergedError, Learner

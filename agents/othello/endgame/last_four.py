@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from plyground.agents.othello.endgame.shallow import BELOW_ANY_SCORE
 from plyground.envs.compiled.bits import (
     count_bits,
     lowest_bit,
@@ -20,6 +19,8 @@ from plyground.envs.othello.bitboards import (
     flips,
     moves,
 )
+
+BELOW_ANY_SCORE = -65
 
 
 @kernel(inline=True)

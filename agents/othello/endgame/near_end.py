@@ -1,4 +1,4 @@
-"""The last twelve squares, where a solve spends most of its time.
+"""The last dozen squares or so, where a solve spends most of its time.
 
 Scores are even, so a search asks whether one is above or below an odd number, the `bar`. It
 returns a bound on the score that lies on the same side. `stable` holds discs of either player
@@ -7,8 +7,13 @@ that are already known never to flip.
 
 import numpy as np
 
-from plyground.agents.othello.endgame.last_four import best_of_four, lone_squares, solve_few
-from plyground.agents.othello.endgame.shallow import BELOW_ANY_SCORE, exposed_squares, grow_stable
+from plyground.agents.othello.endgame.last_four import (
+    BELOW_ANY_SCORE,
+    best_of_four,
+    lone_squares,
+    solve_few,
+)
+from plyground.agents.othello.endgame.stability import exposed_squares, grow_stable
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.ordering import ranked, take_best
 from plyground.envs.arrays import Words, aligned_array
@@ -72,6 +77,14 @@ class NearEnd(Compiled):
             return _test_sorted(self, own, other, legal, bar, stable)
         return solve_few(own, other, legal, bar)
 
+    @kernel(inline=True)
+    def priority(self, position: Discs, action: int, replies: int) -> int:
+        """Fewest replies first: those moves tend to be good, and their trees are small."""
+        lone = lone_squares(~(position.own | position.other))
+        priority = self.rules.order_hint(position, action) + _LONE_MOVE * (lone >> action & 1)
+        priority -= _REPLY * count_bits(replies) + _CORNER_REPLY * count_bits(replies & CORNERS)
+        return priority
+
 
 def make_near_end(budget: Budget) -> NearEnd:
     cache = aligned_array((1 << _CACHE_BITS, _FIELDS), np.int64)
@@ -111,7 +124,6 @@ def _slot(own: int, other: int) -> int:
 
 @kernel
 def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stable: int) -> int:
-    """Fewest replies first: those moves tend to be good, and their trees are small."""
     if not near.budget.spend():
         return 0
     stable = more_stable(own, other, bar, stable)
@@ -128,8 +140,7 @@ def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stab
     if (entry[_OWN] == own) & (entry[_OTHER] == other) & ((low > bar) | (high < bar)):
         return int(low if low > bar else high)
 
-    empty = ~(own | other)
-    empties, lone = count_bits(empty), lone_squares(empty)
+    empties = count_bits(~(own | other))
     listed, children, count = near.moves[empties], near.children[empties], 0
     best = BELOW_ANY_SCORE
     for taken in range(count_bits(legal)):
@@ -142,9 +153,7 @@ def _test_sorted(near: NearEnd, own: int, other: int, legal: int, bar: int, stab
                 prefetch(near.cache, _FIELDS * _slot(theirs, mine))
             replies = moves(theirs, mine)
             children[action, 0], children[action, 1] = flipped, replies
-            priority = near.rules.order_hint(Discs(own, other), action)
-            priority += _LONE_MOVE * (lone >> action & 1) - _REPLY * count_bits(replies)
-            listed[count] = ranked(action, priority - _CORNER_REPLY * count_bits(replies & CORNERS))
+            listed[count] = ranked(action, near.priority(Discs(own, other), action, replies))
             count += 1
             # The rest are unlikely to beat a move that leaves one reply, so they can wait.
             if without_lowest(replies) == 0:

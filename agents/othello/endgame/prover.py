@@ -9,27 +9,34 @@ import math
 
 import numpy as np
 
-from plyground.agents.othello.endgame.near_end import NearEnd, ceiling, make_near_end, more_stable
-from plyground.agents.othello.endgame.shallow import BELOW_ANY_SCORE
-from plyground.agents.othello.endgame.solver import empty_squares
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.endgame.last_four import BELOW_ANY_SCORE
+from plyground.agents.othello.endgame.near_end import ceiling, more_stable
+from plyground.agents.othello.endgame.solver import (
+    MOST_UNGUIDED_EMPTIES,
+    Endgame,
+    empty_squares,
+    endgame_fields,
+    make_unguided_endgame,
+)
+from plyground.agents.othello.nn.evaluator import make_network
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.transpositions import MISSING, TranspositionTable, make_table
-from plyground.envs.arrays import Floats, Words
+from plyground.envs.arrays import Floats
+from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.objects import Compiled
 from plyground.envs.othello.bitboards import neighbours
-from plyground.envs.othello.rules import Discs, OthelloRules
+from plyground.envs.othello.rules import Discs
 
 # Discs: at each level, how far from the bar the network is taken at its word.
 _MARGINS = (5.0, 9.0, 13.0, math.inf)
 _LEVELS = len(_MARGINS)
 EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
-_EMPTIES_FOR_LEVEL = (13, 17, 21)
+_EMPTIES_FOR_LEVEL = (13, 17, 21, 0)
 
 _NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 12, 13
 _NO_MOVE = 0xFF
@@ -48,27 +55,19 @@ _MOST_DEPTH = 3
 _FIRST_BEAM, _BEAM = 0.7, 0.25
 
 
-class Prover(Compiled):
-    """Tests scores against an odd `bar`, as `NearEnd` does.
-
+class Prover(Endgame):
+    """
     Attributes:
-        moves: (empties, slot) the moves being tried.
-        values: (empties, action) the network's value of each, for the player who makes it.
+        values: (empties, action) the network's value of each move, for the player who makes it.
         level: How little to take on trust, up to `EXACT`.
         guesses: Counts what was taken on trust. A result that adds none is exact at any level.
-        action: The best move of the last root that was tested.
     """
 
-    rules: OthelloRules
-    budget: Budget
     network: PatternNetwork
     table: TranspositionTable
-    near: NearEnd
-    moves: Words
     values: Floats
     level: int = EXACT
     guesses: int = 0
-    action: int = PASS
 
     @kernel(inline=True)
     def forget(self) -> None:
@@ -76,37 +75,21 @@ class Prover(Compiled):
         self.near.forget()
 
     @kernel(inline=True)
-    def test(self, position: Discs, allowed: int, level: int, bar: int) -> int:
-        """Above the bar, it leaves a move that gets there in `action`."""
-        self.level = level
-        return _prove(self, position, allowed, bar, float(bar), 0, True)
+    def estimate(self, position: Discs) -> float:
+        return self.network.advantage(position.own, position.other)
 
     @kernel
-    def guess(self, position: Discs, allowed: int, guess: float) -> float:
-        """Improve a guess at the score, taking less and less on trust."""
-        for level in range(EXACT):
+    def score(self, position: Discs, allowed: int, guess: float) -> int:
+        """Improve the guess, taking less and less on trust."""
+        for level in range(_LEVELS):
             if empty_squares(position) >= _EMPTIES_FOR_LEVEL[level]:
-                guess = float(self.score(position, allowed, level, guess))
-        return guess
+                self.level = level
+                guess = float(self.close_in(position, allowed, guess, -64, 64, True))
+        return int(guess)
 
-    @kernel
-    def score(self, position: Discs, allowed: int, level: int, guess: float) -> int:
-        """The score at that level, with the best `allowed` move left in `action`.
-
-        If the budget runs out, it is the best lower bound so far, or else below any score.
-        """
-        low, high, action, bound = BELOW_ANY_SCORE - 1, 64, PASS, 2 * round(guess / 2)
-        while low < high:
-            goal = min(max(bound, low + 2), high)
-            bound = self.test(position, allowed, level, goal - 1)
-            if self.budget.exhausted:
-                break
-            if bound >= goal:
-                low, action = bound, self.action
-            else:
-                high = bound
-        self.action = action
-        return low
+    @kernel(inline=True)
+    def test(self, position: Discs, allowed: int, bar: int, is_root: bool) -> int:
+        return _prove(self, position, allowed, bar, float(bar), 0, is_root)
 
 
 @kernel
@@ -315,13 +298,15 @@ def _look_ahead(
     return least
 
 
-def make_prover(budget: Budget, network: PatternNetwork, table_bits: int) -> Prover:
+def make_endgame(
+    game: BoardGame, budget: Budget, empties: int, network: PatternNetwork | None = None
+) -> Endgame:
+    """The solver for at most this many empty squares. By default the shipped network guides it."""
+    if empties <= MOST_UNGUIDED_EMPTIES:
+        return make_unguided_endgame(budget, empties)
     return Prover(
-        rules=OthelloRules(),
-        budget=budget,
-        network=network,
-        table=make_table(table_bits),
-        near=make_near_end(budget),
-        moves=np.zeros((65, 64), np.int64),
+        **endgame_fields(budget, empties),
+        network=network or make_network(game),
+        table=make_table(min(empties - 3, 22)),
         values=np.zeros((65, 64)),
     )

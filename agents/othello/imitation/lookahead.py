@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.othello.endgame.shallow import odd_quadrants, solve_shallow
+from plyground.agents.othello.endgame.solver import Endgame, make_unguided_endgame
 from plyground.agents.othello.imitation.value import ImitationValue
 from plyground.agents.search.budget import Budget
 from plyground.envs.arrays import Floats
@@ -10,6 +10,7 @@ from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowes
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.othello.bitboards import flips, moves
+from plyground.envs.othello.rules import Discs
 
 SOLVED_EMPTIES = 10
 
@@ -29,7 +30,7 @@ class Lookahead(Compiled):
     """
 
     value: ImitationValue
-    budget: Budget
+    endgame: Endgame
     values: Floats
     best: float = 0.0
     reads_replies: bool = True
@@ -37,14 +38,14 @@ class Lookahead(Compiled):
     @kernel
     def evaluate_moves(self, own: int, other: int) -> None:
         is_solved = 64 - count_bits(own | other) <= SOLVED_EMPTIES
-        self.budget.begin()
+        self.endgame.budget.begin()
         self.best, waiting = -64.0, moves(own, other)
         while waiting:
             square = lowest_index(waiting)
             theirs, mine = after_move(own, other, square)
             if is_solved:
-                odd = odd_quadrants(~(theirs | mine))
-                self.values[square] = -solve_shallow(self.budget, theirs, mine, -64, 64, odd)
+                child, replies = Discs(theirs, mine), moves(theirs, mine)
+                self.values[square] = -self.endgame.bound(child, replies, -64, 64)
             elif self.reads_replies:
                 self.values[square] = -self._best_reply(theirs, mine)
             else:
@@ -64,4 +65,5 @@ class Lookahead(Compiled):
 
 
 def make_lookahead(value: ImitationValue) -> Lookahead:
-    return Lookahead(value=value, budget=Budget(), values=np.zeros(64))
+    endgame = make_unguided_endgame(Budget(), SOLVED_EMPTIES)
+    return Lookahead(value=value, endgame=endgame, values=np.zeros(64))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.othello.endgame.shallow import stable_discs
+from plyground.agents.othello.endgame.stability import stable_discs
 from plyground.agents.othello.imitation.lookahead import SOLVED_EMPTIES, Lookahead, make_lookahead
 from plyground.agents.othello.imitation.value import ImitationValue
 from plyground.envs.arrays import Array

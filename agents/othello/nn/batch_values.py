@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.search.alphabeta import AlphaBeta, make_search
 from plyground.agents.search.budget import make_budget
 from plyground.envs.arrays import Floats, Words

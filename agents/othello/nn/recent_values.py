@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled

@@ -7,21 +7,18 @@ a deeper search is likely to move it. Values are whole parts of a disc, and a pa
 import numpy as np
 
 from plyground.agents.othello.endgame.solver import Endgame, empty_squares, make_unguided_endgame
-from plyground.agents.othello.nn.evaluator import CornerNetwork, PatternNetwork
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.othello.nn.recent_values import (
     PARTS_PER_DISC,
     RecentValues,
     make_recent_values,
 )
-from plyground.agents.othello.probcut.tuning import (
+from plyground.agents.othello.probcut.margins import (
     EXACT_SURPLUS,
     NEVER,
-    PLAIN,
     PROBE,
-    SHARP,
     SOLVED_BEYOND_DEPTH,
     STATIC,
-    Tuning,
     make_margins,
     probe_depth,
 )
@@ -49,6 +46,10 @@ _ASPIRATION = 2 * PARTS_PER_DISC
 _DEPTH_TO_PROBE = _DEPTH_TO_COUNT_REPLIES = 3
 _CUT_OFF = -1
 _HISTORY_WEIGHT = 16
+# In sorting moves, each reply counts as this many parts of a disc.
+_REPLY_PENALTY = 40
+_PLIES_AN_ITERATION = 2
+_MOST_SOLVED_EMPTIES = 9
 _MOST_RECENT_BITS = 14
 
 
@@ -68,24 +69,20 @@ class SelectiveSearch(DepthFirstSearch):
     statics: Words
     history: Words
     recent: RecentValues
-    reply_penalty: int
-    stops_listing: bool
-    stride: int
     allowed: int = 0
     tie_break: int = 0
 
     @kernel
     def search(self, position: Discs, allowed: int) -> None:
         self.table.forget()
-        self.endgame.table.forget()
+        self.endgame.forget()
         self.history[:] = 0
         self.allowed, self.tie_break = allowed, random_below(self.stream, 64)
         empties = empty_squares(position)
         exact_depth = max(empties - SOLVED_BEYOND_DEPTH + EXACT_SURPLUS, 2)
         last = min(self.budget.max_depth, exact_depth)
         # Only a search that may be stopped needs a move at once.
-        stride = self.stride if self.budget.can_run_out() else 2
-        depth = 1 if self.budget.can_run_out() else 1 + (last - 1) % stride
+        depth = 1 if self.budget.can_run_out() else 1 + (last - 1) % _PLIES_AN_ITERATION
         value = static = self.static_value(position)
         while depth <= last:
             value = self._search_around(position, static, depth, value)
@@ -93,7 +90,7 @@ class SelectiveSearch(DepthFirstSearch):
                 return
             self.report(value / PARTS_PER_DISC)
             self.result.depth = empties if depth == exact_depth else min(depth, empties)
-            depth += (last - depth) % stride or stride
+            depth += (last - depth) % _PLIES_AN_ITERATION or _PLIES_AN_ITERATION
 
     @kernel(inline=True)
     def _search_around(self, position: Discs, static: int, depth: int, guess: int) -> int:
@@ -142,7 +139,7 @@ def _search(
         value = -_search(search, rules.swap_sides(position), -static, depth, ply + 1, -beta, -alpha)
         search.extend_line(ply, PASS)
         return value
-    if ply and empties <= min(depth + SOLVED_BEYOND_DEPTH, search.endgame.max_empties):
+    if ply and empties <= min(depth + SOLVED_BEYOND_DEPTH, _MOST_SOLVED_EMPTIES):
         return _solve(search.endgame, position, legal, alpha, beta)
     if depth == 1:
         return _search_last_ply(search, position, legal, ply, beta)
@@ -169,8 +166,7 @@ def _search(
         search.line_ends[ply] = ply
 
     # A child that is evaluated this high would be cut off as soon as it was tried.
-    enough = beta + search.margins[empties - 1, depth - 1, STATIC]
-    enough = enough if ply and search.stops_listing else NEVER
+    enough = beta + search.margins[empties - 1, depth - 1, STATIC] if ply else NEVER
     count = _list_moves(search, position, legal, depth, ply, favourite, enough)
     if search.budget.exhausted:
         return 0
@@ -221,9 +217,9 @@ def _list_moves(
         search.statics[ply, action] = static = search.child_value(position, action)
         if -static >= enough:
             return _CUT_OFF
-        if depth >= _DEPTH_TO_COUNT_REPLIES and search.reply_penalty:
+        if depth >= _DEPTH_TO_COUNT_REPLIES:
             replies = search.rules.legal(search.rules.play(position, action))
-            static += search.reply_penalty * count_bits(replies)
+            static += _REPLY_PENALTY * count_bits(replies)
         priority = -64 * static + (action ^ search.tie_break)
         search.moves[ply, count] = ranked(
             action, FIRST_PRIORITY if action == favourite else priority
@@ -270,19 +266,14 @@ def make_selective_search(
     network: PatternNetwork,
     deviations: float,
     exact: int = 0,
-    tuning: Tuning | None = None,
 ) -> SelectiveSearch:
     """`deviations` is the width of the margins: fewer search deeper, and err more often."""
-    tuning = tuning or (SHARP if isinstance(network, CornerNetwork) else PLAIN)
     fields = search_fields(game, budget, exact) | depth_first_fields(network)
     return SelectiveSearch(
         **fields,
-        endgame=make_unguided_endgame(budget, tuning.most_solved),
+        endgame=make_unguided_endgame(budget, _MOST_SOLVED_EMPTIES),
         table=make_table(max(table_bits(budget) - 3, 8)),
-        margins=make_margins(tuning, deviations),
-        reply_penalty=tuning.reply_penalty,
-        stops_listing=tuning.stops_listing,
-        stride=tuning.stride,
+        margins=make_margins(deviations),
         statics=np.zeros_like(fields["moves"]),
         recent=make_recent_values(network, min(table_bits(budget) + 1, _MOST_RECENT_BITS)),
         history=np.zeros((2, PASS), np.int64),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plyground.agents.othello.endgame.solver import Endgame, make_unguided_endgame
-from plyground.agents.othello.nn.evaluator import PatternNetwork
+from plyground.agents.othello.endgame.prover import make_endgame
+from plyground.agents.othello.endgame.solver import Endgame
+from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.othello.probcut.search import SelectiveSearch, make_selective_search
-from plyground.agents.othello.probcut.tuning import PLAIN
 from plyground.agents.othello.training.positions import LABEL_PARTS, Positions, blank_positions
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.envs.arrays import Array, Floats, Words
@@ -62,14 +62,15 @@ class _Player(Compiled):
         else:
             position, opening = rules.start(), 1 + random_below(stream, _LONGEST_OPENING)
         count = ply = 0
-        self.endgame.table.forget()
+        self.endgame.forget()
         while not rules.is_over(position):
             legal = rules.legal(position)
             action = rules.random_action(legal, stream)
             if legal and ply >= opening - 1:
                 if self.endgame.applies(position):
                     self.endgame.budget.begin()
-                    values[count] = self.endgame.score(position, legal)
+                    guess = -float(values[count - 1]) if count else 0.0
+                    values[count] = self.endgame.score(position, legal, guess)
                     best, self.trust[count] = self.endgame.action, 0.0
                 else:
                     best = search.think(position, legal, random_seed(stream))
@@ -123,12 +124,11 @@ def play_games(
 
     The games numbered below `len(starts)` go on from those (own, other) bitboards.
     """
+    game, network = Othello(), copy.deepcopy(network)
     budget = make_budget(settings.depth, None, None)
     player = _Player(
-        search=make_selective_search(
-            Othello(), budget, copy.deepcopy(network), settings.probcut, tuning=PLAIN
-        ),
-        endgame=make_unguided_endgame(Budget(), settings.exact),
+        search=make_selective_search(game, budget, network, settings.probcut),
+        endgame=make_endgame(game, Budget(), settings.exact, network),
         exploration=settings.exploration,
         blend=settings.blend,
         stream=np.zeros(1, np.int64),

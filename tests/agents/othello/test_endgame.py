@@ -1,12 +1,10 @@
 import random
-import zlib
 
 import pytest
 
 import plyground
-from plyground.agents.othello.endgame.near_end import make_near_end
-from plyground.agents.othello.endgame.shallow import stable_discs
 from plyground.agents.othello.endgame.solver import make_unguided_endgame
+from plyground.agents.othello.endgame.stability import stable_discs
 from plyground.agents.search.budget import Budget
 from plyground.envs.othello.rules import Discs
 from tests.positions import naive_minimax, random_state, view
@@ -42,28 +40,27 @@ def test_the_line_is_played_out_to_its_value(perfect):
 
 
 def test_the_network_s_ordering_changes_no_score(perfect):
-    unguided = make_unguided_endgame(Budget(), 17)
-    for seed in range(12):
-        state = random_state(GAME, 43, seed)
-        position = Discs(*state.words[:2])
-        unguided.table.forget()
+    unguided = make_unguided_endgame(Budget(), 14)
+    for seed in range(40):
+        state = random_state(GAME, 46 + seed % 3, seed)
+        position = Discs(*state.words[:2].tolist())
         unguided.budget.begin()
-        expected = unguided.score(position, GAME.rules.legal(position))
+        expected = unguided.score(position, GAME.rules.legal(position), float(seed - 20))
+        alone = [each == unguided.action for each in range(65)]
         assert perfect.analyse(*view(state)).value == expected
+        assert perfect.analyse(state.observation(), alone).value == expected
 
 
-def test_the_last_squares_agree_with_the_plain_solver_at_every_bar():
-    plain, near = make_unguided_endgame(Budget(), 12), make_near_end(Budget())
-    for seed in range(300):
-        position = Discs(*random_state(GAME, 50 + seed % 10, seed).words[:2].tolist())
-        legal = GAME.rules.legal(position)
-        for solver in (plain, near):
-            solver.budget.begin()
-        plain.table.forget()
-        score = plain.score(position, legal)
-        for bar in (-65, score - 9, score - 1, score + 1, score + 9, 65):
-            bound = near.test(*position, legal, bar, 0)
-            assert bar < bound <= score or score <= bound < bar
+def test_a_bound_is_the_score_inside_its_window_and_on_the_right_side_outside():
+    endgame, rng = make_unguided_endgame(Budget(), 7), random.Random(0)
+    endgame.budget.begin()
+    for seed in range(70):
+        state = random_state(GAME, 53 + seed % 7, seed)
+        position, score = Discs(*state.words[:2].tolist()), naive_minimax(state, 99, final_discs)
+        for width in (1, 2, 3, 8, 200):
+            alpha = int(score) + rng.randint(-width - 2, 2)
+            bound = endgame.bound(position, GAME.rules.legal(position), alpha, alpha + width)
+            assert bound == score or score < bound <= alpha or alpha + width <= bound < score
 
 
 def test_a_wipe_out_is_scored_from_both_sides(perfect):
@@ -73,15 +70,11 @@ def test_a_wipe_out_is_scored_from_both_sides(perfect):
     assert perfect.analyse(*view(lost)).value == -64
 
 
-@pytest.mark.parametrize(
-    ("spec", "plies"),
-    [("perfect", 48), pytest.param("alphabeta:exact=14", 47, marks=pytest.mark.slow)],
-)
-def test_equal_moves_are_chosen_as_in_the_first_release(spec, plies):
-    agent = plyground.make_agent(spec, GAME, seed=0)
-    states = [random_state(GAME, plies + seed % 6, seed) for seed in range(200)]
-    lines = [action for state in states for action in agent.analyse(*view(state)).line]
-    assert zlib.crc32(bytes(lines)) == {48: 2786854222, 47: 1333624974}[plies]
+def test_a_game_that_is_lost_by_every_disc_still_gets_a_legal_move(perfect):
+    state = GAME.parse_position("XXXXXXXX" * 5 + "XXXXXXXX" + "XXXXXXXX" + "XXXOX--X" + "O")
+    found = perfect.analyse(*view(state))
+    assert (found.value, found.action) == (naive_minimax(state, 99, final_discs), 61)
+    assert found.value == -64
 
 
 def test_stable_discs_are_never_flipped():

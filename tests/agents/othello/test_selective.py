@@ -72,15 +72,12 @@ def test_any_budget_gives_a_legal_line_that_earlier_searches_do_not_change(nodes
             state = state.play(action)
 
 
-def test_weights_of_version_1_play_the_first_releases_game():
-    played = (
-        "c4 e3 f5 b4 b3 c6 c5 f6 d3 d6 e6 g5 d7 f4 f3 e7 e8 f7 c3 f8 g4 c2 c7 c8 a4 e2 f2 d2 f1 e1 "
-        "c1 b5 g3 g6 d1 a2 a3 a5 g8 b2 h6 d8 b8 h5 h4 h3 b6 h7 a6 b7 g7 h8 g2 h1 a1 b1 g1 h2 a7 a8"
-    )
-    searcher, moves = agent(f"nodes=3000,weights={FIRST_WEIGHTS}"), played.split()
-    for ply in range(8, len(moves)):
-        state = GAME.parse_position(" ".join(moves[:ply]))
-        assert GAME.format_action(searcher.act(*view(state))) == moves[ply]
+@pytest.mark.slow
+def test_weights_of_version_1_end_on_the_exact_score_too():
+    searcher = agent(f"nodes=100000000,weights={FIRST_WEIGHTS}")
+    perfect = plyground.make_agent("perfect", GAME)
+    for seen in (view(random_state(GAME, 46, seed)) for seed in range(10)):
+        assert searcher.analyse(*seen).value == perfect.analyse(*seen).value
 
 
 def test_only_allowed_moves_are_considered():
