@@ -9,7 +9,15 @@ from plyground.support.tensors import library_of, to_array
 
 
 def advantages(
-    rewards: Any, values: Any, players: Any, done: Any, gamma: float = 1.0, lam: float = 0.95
+    rewards: Any,
+    values: Any,
+    players: Any,
+    done: Any,
+    gamma: float = 1.0,
+    lam: float = 0.95,
+    *,
+    final_values: Any = None,
+    final_players: Any = None,
 ) -> Any:
     """How much better each move did than its mover expected: shape (steps, envs).
 
@@ -22,9 +30,13 @@ def advantages(
             every seat, with shape (steps + 1, envs, seats).
         players: Shape (steps + 1, envs): the seat to move. With None, in a simultaneous game,
             `values` and the result have an entry for every seat.
-        done: Shape (steps, envs): whether the step ended its game.
+        done: Shape (steps, envs): whether the step ended its game, by its rules or by a limit.
         gamma: The discount for each step, whoever moves.
         lam: From 0, which trusts the next value, to 1, which waits for the rewards.
+        final_values: As `values`, with a row for each step, and read only where it is `done`: the
+            value of a truncated game's last position, and 0 for a game that terminated.
+        final_players: Shape (steps, envs): the seat to move in that position. Only a game for two
+            with one value needs it.
     """
     gamma, lam = check_number("gamma", gamma, 0, 1), check_number("lam", lam, 0, 1)
     library = library_of(values)
@@ -41,16 +53,19 @@ def advantages(
             f"rewards must have shape {wanted}{'' if by_seat else ', or that and the seats'}, "
             f"not {tuple(rewards.shape)}"
         )
+    finals = _read_finals(final_values, values, wanted)
     if players is None:
         if not by_seat:
             raise PlygroundError("without players, values needs a last axis for the seats")
-        return _estimate(rewards, values, done[..., None], 1, gamma, lam)
+        return _estimate(rewards, values, finals, done[..., None], 1, gamma, lam)
 
     seats = rewards.shape[-1] if rewards.ndim > done.ndim else 2
-    players = _read_players(_like(values, "players", players), done, seats)
+    players = _with_last_row("players", _read_seats("players", players, done, seats), done)
     moved = players[:-1, ..., None] == _like(values, "seats", np.arange(seats))
     if by_seat:
-        return (_estimate(rewards, values, done[..., None], 1, gamma, lam) * moved).sum(-1)
+        estimates = _estimate(rewards, values, finals, done[..., None], 1, gamma, lam)
+        return library.where(moved, estimates, 0).sum(-1)
+    is_solo = seats == 1 or (rewards.ndim == done.ndim and not players.any())
     if rewards.ndim > done.ndim:
         if seats > 2 or (seats == 2 and (abs(rewards.sum(-1)) > 1e-6).any()):
             raise PlygroundError(
@@ -58,18 +73,43 @@ def advantages(
                 f"axis with a value for each of the {seats} seats"
             )
         rewards = (rewards * moved).sum(-1)
+    if final_players is not None:
+        last = _read_seats("final_players", final_players, done, seats)
+        _check_shape("final_players", last, wanted)
+        finals = library.where(last == players[:-1], finals, -finals)
+    elif final_values is not None and not is_solo:
+        raise PlygroundError(
+            "in a game for two, final_values needs final_players to say whose values they are: "
+            "stack each step's final_player"
+        )
     # The next value counts against the mover only if the turn really passes.
     signs = _like(values, "signs", 2 * (players[1:] == players[:-1]) - 1, values.dtype)
-    return _estimate(rewards, values, done, signs, gamma, lam)
+    return _estimate(rewards, values, finals, done, signs, gamma, lam)
 
 
-def _estimate(rewards: Any, values: Any, done: Any, signs: Any, gamma: float, lam: float) -> Any:
+def _estimate(
+    rewards: Any, values: Any, finals: Any, done: Any, signs: Any, gamma: float, lam: float
+) -> Any:
+    # What follows a game's end is left out, and not multiplied by 0, because it may be NaN.
     library = library_of(values)
-    carried = library.where(done, 0, gamma * signs * library.ones_like(rewards))
-    estimates = rewards + carried * values[1:] - values[:-1]
+    estimates = rewards + gamma * library.where(done, finals, signs * values[1:]) - values[:-1]
+    carried = gamma * lam * signs * library.ones_like(rewards)
     for step in reversed(range(len(done) - 1)):
-        estimates[step] += lam * carried[step] * estimates[step + 1]
+        estimates[step] += library.where(done[step], 0, carried[step] * estimates[step + 1])
     return estimates
+
+
+def _read_finals(given: Any, values: Any, shape: tuple[int, ...]) -> Any:
+    if given is None:
+        return library_of(values).zeros_like(values[1:])
+    finals = _like(values, "final_values", given, values.dtype)
+    _check_shape("final_values", finals, shape)
+    return finals
+
+
+def _check_shape(name: str, rows: Any, shape: tuple[int, ...]) -> None:
+    if tuple(rows.shape) != shape:
+        raise PlygroundError(f"{name} must have shape {shape}, not {tuple(rows.shape)}")
 
 
 def _read_values(values: Any) -> Any:
@@ -88,12 +128,13 @@ def _like(model: Any, name: str, given: Any, dtype: Any = None) -> Any:
     return library.as_tensor(tensor, dtype=dtype, device=model.device)
 
 
-def _read_players(players: Any, done: Any, seats: int) -> Any:
+def _read_seats(name: str, given: Any, done: Any, seats: int) -> Any:
+    players = _like(done, name, given)
     if players.ndim != done.ndim:
-        raise PlygroundError(f"players must have {done.ndim} axes like done, not {players.ndim}")
+        raise PlygroundError(f"{name} must have {done.ndim} axes like done, not {players.ndim}")
     if ((players < 0) | (players >= seats) | (players % 1 != 0)).any():
-        raise PlygroundError(f"players must be seats from 0 to {seats - 1}")
-    return _with_last_row("players", players, done)
+        raise PlygroundError(f"{name} must be seats from 0 to {seats - 1}")
+    return players
 
 
 def _with_last_row(name: str, rows: Any, done: Any) -> Any:

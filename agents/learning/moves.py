@@ -15,6 +15,8 @@ from plyground.agents.evaluation.records import (
     FORMAT,
     game_of,
     read_game,
+    read_lines,
+    read_offence,
     read_record,
     read_returns,
 )
@@ -26,9 +28,10 @@ from plyground.envs.identity import GameId
 from plyground.envs.playthrough import MAX_SEED
 from plyground.envs.registry import GAMES, is_known, make_game
 from plyground.envs.rules import RUNNING, Rules
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, warn
 from plyground.support.files import user_path
 from plyground.support.spec import build, load_object
+from plyground.support.tensors import library_of, to_array
 
 MAX_BYTES = 8 << 30
 _HEADER_BYTES = 4096
@@ -62,7 +65,9 @@ class Moves:
         return len(self.action)
 
     def __getitem__(self, rows: Array | slice) -> "Moves":
-        columns = {name: each[rows] for name, each in vars(self).items() if name != "game"}
+        # NumPy would take a tensor of one number for that number, and drop the axis.
+        chosen = rows if library_of(rows) is np else to_array("rows", rows)
+        columns = {name: each[chosen] for name, each in vars(self).items() if name != "game"}
         return dataclasses.replace(self, **columns)
 
     def __repr__(self) -> str:
@@ -76,7 +81,7 @@ class Transcripts(NamedTuple):
         actions: Those of all games in one row, with one for each seat that moves in a step.
         lengths: How many of them each game has.
         seeds: The start of each game's stream of chance.
-        returns: Shape (games, seats). They count for a game that its actions end, or a forfeit.
+        returns: Shape (games, seats). Those of a game that its actions end are checked.
         forfeited: Whether a forfeit ended the game.
         opening_plies: How many random steps open every game.
     """
@@ -104,11 +109,11 @@ def load_moves(
     try:
         if not _is_record(location):
             return _replay(location, *_read_master_games(location, named, filters))
+        if filters:
+            raise PlygroundError(f"{location} is a record, so it takes no {' or '.join(filters)}")
+        return _replay(location, *_read_record(location, named))
     except OSError as error:
         raise PlygroundError(f"cannot read {location}: {error.strerror}") from None
-    if filters:
-        raise PlygroundError(f"{location} is a record, so it takes no {' or '.join(filters)}")
-    return _replay(location, *_read_record(location, named))
 
 
 def _is_record(path: Path) -> bool:
@@ -128,8 +133,8 @@ def _read_master_games(
 
 
 def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
-    lines = read_record(path)
-    header = next(lines)
+    lines = read_lines(path)
+    _, end, header = next(lines)
     recorded = GameId.from_header(header)
     if named is None and not is_known(recorded.name):
         raise PlygroundError(
@@ -142,19 +147,27 @@ def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
     plies = check_integer(f"opening_plies in {path}", header.get("opening_plies", 0), 0, 2**31)
     move_shape = (game.players,) if game.simultaneous else ()
     actions, seeds, returns, forfeited = [], [], [], []
-    for number, line in enumerate(lines, start=1):
+    for number, (_, line_end, line) in enumerate(lines, start=1):
         try:
             moves = np.array(line["actions"])
             if len(moves) and (moves.dtype != np.int64 or moves.shape[1:] != move_shape):
                 raise ValueError(line)
             seeds.append(check_integer("seed", line["seed"], 0, MAX_SEED))
             returns.append(read_returns(line["returns"], game.players))
+            offence = read_offence(line["forfeit"], game.players) if line.get("forfeit") else None
         except (KeyError, TypeError, ValueError, OverflowError):
             raise PlygroundError(f"game {number} of {path}: its line is damaged") from None
+        if offence and game.zero_sum and returns[-1][offence.seat] > 0:
+            raise PlygroundError(f"game {number} of {path}: the seat that forfeits has won")
         actions.append(moves.astype(np.int64).ravel())
-        forfeited.append(bool(line.get("forfeit")))
+        forfeited.append(offence is not None)
+        end = line_end
     if not actions:
         raise PlygroundError(f"{path} holds no games")
+    with path.open("rb") as file:
+        file.seek(end)
+        if file.read().strip():
+            warn(f"{path} is cut off in game {len(actions) + 1}, which is left out")
     lengths = np.array([len(each) for each in actions])
     columns = np.array(seeds), np.array(returns, float), np.array(forfeited)
     return game, Transcripts(np.concatenate(actions), lengths, *columns, plies)
@@ -170,9 +183,10 @@ def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
         )
     observations = np.empty((count, cells), game.observation_dtype)
     masks, players = np.empty((count, game.action_count), np.int8), np.empty(count, np.int64)
-    finished, ends = games.forfeited.copy(), games.lengths.cumsum()
+    ends, paid = games.lengths.cumsum(), np.zeros(games.returns.shape)
+    ended = np.zeros(len(ends), np.bool_)
     movers = game.players if game.simultaneous else 1
-    outputs: tuple[Any, ...] = observations, masks, players, finished
+    outputs: tuple[Any, ...] = observations, masks, players, paid, ended
     if game.compiled:
         scratch = np.zeros(game.state_size, np.int64), np.zeros(game.players)
         inputs = game.rules, games.actions, ends, movers, games.seeds.copy()
@@ -181,9 +195,17 @@ def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
         faulty = _fill_rows_in_python(game, games, *outputs)
     if faulty != _ALL_LEGAL:
         _explain_fault(path, game, faulty)
+    # A file may have been written with fewer digits.
+    is_wrong = ended & ~np.isclose(games.returns, paid, atol=1e-6).all(axis=1)
+    if is_wrong.any():
+        number = is_wrong.argmax()
+        raise PlygroundError(
+            f"game {number + 1} of {path}: its returns are {games.returns[number].tolist()}, "
+            f"but its moves pay {paid[number].tolist()}"
+        )
 
     index = np.repeat(np.arange(len(ends)), games.lengths)
-    returns = np.where(finished[:, None], games.returns, np.nan).astype(np.float32)
+    returns = np.where((ended | games.forfeited)[:, None], games.returns, np.nan).astype(np.float32)
     openings_end = ends - games.lengths + games.opening_plies * movers
     return Moves(
         game=game,
@@ -212,7 +234,8 @@ def _fill_rows_in_python(
     observations: Array,
     masks: Bytes,
     players: Words,
-    finished: Array,
+    paid: Floats,
+    ended: Array,
 ) -> int:
     """`_fill_rows` for a game that has no compiled rules."""
     moves = enumerate(games.actions.tolist())
@@ -223,7 +246,8 @@ def _fill_rows_in_python(
                 return index
             observations[row], masks[row] = state.observation().ravel(), state.action_mask()
             players[row], state = state.player, state.step([action], stream)
-        finished[index] |= state.is_over
+            paid[index] += state.rewards
+        ended[index] = state.is_over
     return _ALL_LEGAL
 
 
@@ -239,7 +263,8 @@ def _fill_rows(
     observations: Array,
     masks: Bytes,
     players: Words,
-    finished: Array,
+    paid: Floats,
+    ended: Array,
 ) -> int:
     """Returns the first game that has an illegal move, or `_ALL_LEGAL`."""
     start = 0
@@ -254,6 +279,8 @@ def _fill_rows(
                 if not (0 <= actions[row] < masks.shape[1] and masks[row, actions[row]]):
                     return game
             rules.step(state, actions[first : first + movers], rewards, stream)
-        finished[game] |= rules.status(state) != RUNNING
+            for seat in range(len(rewards)):
+                paid[game, seat] += rewards[seat]
+        ended[game] = rules.status(state) != RUNNING
         start = ends[game]
     return _ALL_LEGAL

@@ -8,14 +8,14 @@ from plyground import PlygroundError, advantages
 STEPS, ENVS = 40, 6
 
 
-def naive(rewards, seat_values, players, done, gamma, lam):
+def naive(rewards, seat_values, players, done, gamma, lam, finals=None):
     """The definition: for the mover's seat, a weighted mean of the n-step returns."""
-    result = np.zeros(done.shape)
+    result, finals = np.zeros(done.shape), np.zeros(rewards.shape) if finals is None else finals
     for first, env in np.ndindex(done.shape):
         seat, earned, weight, mean = players[first, env], 0.0, 1.0, 0.0
         for step in range(first, len(done)):
             earned += gamma ** (step - first) * rewards[step, env, seat]
-            rest = 0 if done[step, env] else seat_values[step + 1, env, seat]
+            rest = finals[step, env, seat] if done[step, env] else seat_values[step + 1, env, seat]
             n_step = earned + gamma ** (step - first + 1) * rest
             if done[step, env] or step == len(done) - 1:
                 mean += weight * n_step
@@ -77,6 +77,40 @@ def test_other_numbers_of_seats(seats):
     assert np.allclose(advantages(rewards, given, players, done, 0.9, 0.8), expected)
     at_once = advantages(rewards, by_seat, None, done, 0.9, 0.8)
     assert np.allclose(at_once[..., 0], naive(rewards, by_seat, 0 * players, done, 0.9, 0.8))
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+def test_a_truncated_game_is_worth_its_last_position_to_whoever_moves_there(kind):
+    rewards, values, players, done = repeated_turns()
+    rng = np.random.default_rng(1)
+    last, truncated = rng.integers(2, size=done.shape), rng.random(done.shape) < 0.5
+    finals = np.where(done, rng.normal(size=done.shape) * truncated, np.nan)
+    by_seat, finals_by_seat = both_seats(values, players), both_seats(finals, last)
+    expected = naive(rewards, by_seat, players, done, 0.9, 0.8, finals_by_seat)
+    rest = players, done, 0.9, 0.8
+    one = advantages(rewards, kind(values), *rest, final_values=finals, final_players=last)
+    assert np.allclose(one, expected)
+    each = advantages(rewards, kind(by_seat), *rest, final_values=finals_by_seat)
+    assert np.allclose(each, expected)
+    with pytest.raises(PlygroundError, match="needs final_players"):
+        advantages(rewards, kind(values), *rest, final_values=finals)
+    with pytest.raises(PlygroundError, match=r"final_values must have shape \(40, 6\)"):
+        advantages(rewards, kind(values), *rest, final_values=values, final_players=last)
+
+
+@pytest.mark.parametrize("rewards", [[-1, -1], [[-1], [-1]]])
+def test_one_player_needs_no_final_players(rewards):
+    result = advantages(rewards, [10] * 3, [0] * 3, [0, 1], lam=1, final_values=[0, 10])
+    assert result.tolist() == [-2, -1]
+
+
+@pytest.mark.parametrize("kind", [np.asarray, torch.tensor])
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_nothing_after_the_end_of_a_game_reaches_it(kind, odd):
+    values = kind([0, 0, odd, 0])
+    with np.errstate(invalid="ignore"):
+        result = advantages([0, 1, odd], values, [0, 1, 0, 1], [0, 1, 0], lam=1)
+    assert result[:2].tolist() == [-1, 1]
 
 
 def test_tensors_give_a_tensor_without_a_gradient():

@@ -2,12 +2,15 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 import plyground
 from plyground import PlygroundError, load_moves
 from plyground.agents.evaluation.records import read_record, replay
 from tests.agents.othello.archive.samples import PASS, database, samples, write
 from tests.agents.search.test_general import Gamble
+
+FORFEIT = {"seat": 1, "fault": "illegal", "reason": ""}
 
 
 def record(folder, game, **options):
@@ -54,8 +57,7 @@ def test_master_games_get_their_passes(tmp_path):
 
 def test_an_unfinished_game_has_no_return_but_a_forfeit_has(tmp_path):
     path = rewrite(record(tmp_path, "connect_four"), 1, actions=[3, 3])
-    forfeit = {"seat": 1, "fault": "illegal", "reason": ""}
-    rows = load_moves(rewrite(path, 2, actions=[3, 3, 3], returns=[1, -1], forfeit=forfeit))
+    rows = load_moves(rewrite(path, 2, actions=[3, 3, 3], returns=[1, -1], forfeit=FORFEIT))
     assert np.array_equal(rows.final_return[:5], [np.nan, np.nan, 1, -1, 1], equal_nan=True)
     assert np.isnan(load_moves(write(tmp_path, {"a.txt": "f5d6"}) / "a.txt").final_return).all()
 
@@ -71,12 +73,42 @@ def test_an_unfinished_game_has_no_return_but_a_forfeit_has(tmp_path):
         ({"actions": [[0, 1]]}, "game 2 of .*damaged"),
         ({"actions": None}, "game 2 of .*damaged"),
         ({"returns": [1]}, "game 2 of .*damaged"),
+        ({"actions": [0, 1] * 3 + [0], "returns": [-1, 1]}, r"game 2 of .*moves pay \[1.0, -1.0"),
+        ({"returns": [1, -1], "forfeit": FORFEIT | {"seat": 0}}, "game 2 of .*forfeits has won"),
         ({"seed": -1}, "game 2 of .*damaged"),
     ],
 )
 def test_a_bad_game_is_named(tmp_path, fields, message):
     with pytest.raises(PlygroundError, match=message):
         load_moves(rewrite(record(tmp_path, "connect_four"), 2, **fields))
+
+
+@pytest.mark.parametrize("game", ["dice", "coin_arena", Gamble()], ids=str)
+def test_returns_must_be_what_the_moves_pay(tmp_path, game):
+    path = record(tmp_path, game)
+    _, first, *_ = read_record(path)
+    rewrite(path, 1, returns=[paid + 0.5 for paid in first["returns"]])
+    with pytest.raises(PlygroundError, match=r"game 1 of .*but its moves pay"):
+        load_moves(path, game)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_game_that_is_cut_off_is_left_out_with_a_warning(tmp_path):
+    path = record(tmp_path, "connect_four")
+    whole = path.read_bytes()
+    for ending in (b"", b"\r\n\r\n "):
+        path.write_bytes(whole.rstrip() + ending)
+        assert load_moves(path).game_index.max() == 5
+    path.write_bytes(whole[:-20])
+    with pytest.warns(UserWarning, match="cut off in game 6, which is left out"):
+        assert load_moves(path).game_index.max() == 4
+
+
+def test_a_minibatch_of_one_keeps_its_axis(tmp_path):
+    rows = load_moves(record(tmp_path, "connect_four"))
+    for one in (torch.tensor([1]), torch.arange(len(rows)) == 1, np.array([1]), [1]):
+        assert np.array_equal(rows[one].observation, rows.observation[1:2])
+        assert len(rows[one]) == 1
 
 
 def test_other_bad_input_is_named(tmp_path, monkeypatch):
