@@ -1,12 +1,12 @@
 """The ids in Gymnasium's and PettingZoo's registries. Registering loads no game, and not numba."""
 
-import copy
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import gymnasium
 import pettingzoo
-from gymnasium.envs.registration import EnvSpec, WrapperSpec
+from gymnasium.envs.registration import EnvSpec
 
+from plyground.envs.adapters.time_limit import SHOW_METHODS
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.registry import REGISTERED, add_game
 from plyground.support.errors import PlygroundError
@@ -17,15 +17,6 @@ if TYPE_CHECKING:
 GameClass = TypeVar("GameClass", bound="type[Game]")
 
 _FACTORIES = "plyground.environments"
-_SHOW_METHODS = "plyground.envs.adapters.time_limit:show_methods"
-
-
-class _Spec(EnvSpec):
-    def __deepcopy__(self, memo: dict[int, Any]) -> EnvSpec:
-        """`make_vec` works on a copy, and refuses a native vector env if that lists a wrapper."""
-        twin = object.__new__(EnvSpec)
-        vars(twin).update(copy.deepcopy(vars(self), memo), additional_wrappers=())
-        return twin
 
 
 def gymnasium_id(name: str, version: int = 0) -> str:
@@ -58,7 +49,7 @@ def _register_ids(identity: GameId, game: object) -> None:
     single_id, multi_id = gymnasium_id(*identity[:2]), f"plyground/{identity.spec(None)}"
     pettingzoo.aec_registry.pop(multi_id, None)
     pettingzoo.parallel_registry.pop(multi_id, None)
-    gymnasium.registry[single_id] = _Spec(
+    gymnasium.registry[single_id] = EnvSpec(
         single_id,
         f"{_FACTORIES}:make_gymnasium",
         vector_entry_point=f"{_FACTORIES}:make_gymnasium_vector",
@@ -66,7 +57,7 @@ def _register_ids(identity: GameId, game: object) -> None:
         # The env does both checks itself, and a wrapper would hide `action_masks`.
         order_enforce=False,
         disable_env_checker=True,
-        additional_wrappers=(WrapperSpec("show_methods", _SHOW_METHODS, {}),),
+        additional_wrappers=SHOW_METHODS,
     )
     pettingzoo.register("aec", multi_id, f"{_FACTORIES}:make", kwargs={"game": game})
     if REGISTERED[identity].simultaneous:

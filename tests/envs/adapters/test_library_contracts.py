@@ -105,6 +105,21 @@ def test_a_time_limit_hides_no_method(copier):
     assert env.opponent_names == ("random", "Last")
 
 
+@pytest.mark.parametrize(
+    "copier", [lambda spec: spec, *COPIERS, lambda spec: spec.from_json(spec.to_json())]
+)
+@pytest.mark.parametrize(("first", "second"), [(1, None), (None, 1), (5, 1)])
+def test_nor_does_that_of_an_env_made_from_a_spec(copier, first, second):
+    env = gymnasium.make(TIC_TAC_TOE, max_episode_steps=first, seat=0)
+    assert gymnasium.make_vec(env.spec, 2).num_envs == 2
+    for _ in range(2):
+        env = gymnasium.make(copier(env.spec), max_episode_steps=second)
+    env.opponent = Last()
+    env.reset(seed=0)
+    assert env.step(0)[2:4] == (False, True)
+    assert env.action_masks().tolist() == [0, *[1] * 7, 0]
+
+
 @pytest.mark.parametrize("limit", [-1, 3])
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_the_vector_env_agrees_with_gymnasiums_own_under_a_time_limit(mode, limit):
