@@ -21,13 +21,7 @@ from torch import nn
 
 from plyground.agents.agent import Agent
 from plyground.agents.sb3 import network
-from plyground.agents.sb3.normalization import (
-    Normalize,
-    find_statistics,
-    read_array,
-    read_statistics,
-    saw_normalized,
-)
+from plyground.agents.sb3.normalization import choose_statistics, read_array, saw_normalized
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.raw_network import RawExtractor, raw_weights
 from plyground.agents.sb3.torch_agent import (
@@ -40,15 +34,14 @@ from plyground.agents.sb3.torch_agent import (
 from plyground.agents.sb3.weights import (
     FORMAT,
     GAME_ATTRIBUTE,
+    NORMALIZED_ATTRIBUTE,
     Weights,
-    check_same_game,
+    check_playable,
     check_weights,
     under,
 )
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
-from plyground.support.files import user_path
-from plyground.support.tensor_files import note_load
 
 MAX_BYTES = 1 << 30
 
@@ -82,7 +75,7 @@ def load_zip(
     try:
         text, tensors = _read(path)
         data = json.loads(text)
-        is_normalized = _saw_normalized(data)
+        is_normalized = _saw_normalized(data, game)
         try:
             agent = _rebuild(path, data, tensors, game, temperature)
         except _NeedsCodeError as reason:
@@ -96,29 +89,16 @@ def load_zip(
     except (zipfile.BadZipFile, *_DAMAGE):
         raise PlygroundError(f"{path} is cut off or damaged") from None
     agent = agent or policy_agent(_unpickle(path, text, tensors), game, temperature, path)
-    return behind(_normalization(path, statistics, is_normalized, game), agent, path)
+    return behind(choose_statistics(path, statistics, is_normalized, game), agent, path)
 
 
-def _saw_normalized(data: Any) -> bool:
+def _saw_normalized(data: Any, game: Game) -> bool | None:
     entries = (data.get(name) for name in ("_last_obs", "_last_original_obs"))
     shown, original = (
         read_array(base64.b64decode(each[":serialized:"])) if each else None for each in entries
     )
-    return saw_normalized(shown, original, is_off_policy="buffer_size" in data)
-
-
-def _normalization(path: Path, named: str | None, is_needed: bool, game: Game) -> Normalize | None:
-    if named == "none" or (named is None and not is_needed):
-        return None
-    file = find_statistics(path) if named is None else user_path(named)
-    normalize = read_statistics(file, game.observation_shape)
-    note_load(file)
-    if normalize is None and is_needed and named is None:
-        raise PlygroundError(
-            f"{path} seems to have seen normalised observations, but {file} has norm_obs=False: "
-            "name the right file as vec_normalize=PATH"
-        )
-    return normalize
+    saw = saw_normalized(shown, original, "buffer_size" in data, game)
+    return data.get(NORMALIZED_ATTRIBUTE) if saw is None else saw
 
 
 def _read(path: Path) -> tuple[bytes, bytes]:
@@ -133,7 +113,7 @@ def _read(path: Path) -> tuple[bytes, bytes]:
 
 def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: float) -> Agent:
     if GAME_ATTRIBUTE in data:
-        check_same_game(path, data[GAME_ATTRIBUTE], game)
+        check_playable(path, data[GAME_ATTRIBUTE], game)
     actions = re.search(r"\d+(?=\)?$)", str(data["action_space"].get("n", 0)))
     shape = data["observation_space"].get("_shape")
     check_spaces(path, shape, int(actions[0]) if actions else 0, game)

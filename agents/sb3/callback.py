@@ -7,8 +7,7 @@ from stable_baselines3.common.logger import Logger
 
 from plyground.agents.evaluation.callback import MatchCallback
 from plyground.agents.sb3.pool import SnapshotPool
-from plyground.agents.sb3.torch_agent import as_agent, game_of
-from plyground.agents.sb3.weights import GAME_ATTRIBUTE
+from plyground.agents.sb3.torch_agent import as_agent, game_of, note_training
 from plyground.envs.arrays import Array
 from plyground.envs.engine.runner import MAX_OPENING_PLIES
 from plyground.support.errors import PlygroundError, check_integer, check_number
@@ -59,8 +58,7 @@ class SelfPlayCallback(BaseCallback):
         self._earlier_steps = max(self._earlier_steps, reached - self.model.num_timesteps)
         self._step = self._earlier_steps + self.model.num_timesteps
         self._game = game_of(self.training_env)
-        # SB3 saves this with the model, so a `.zip` can be refused for another game.
-        setattr(self.model, GAME_ATTRIBUTE, self._game.spec)
+        note_training(self.model, self._game)
         if self._temperature is None:
             has_values = isinstance(self.model, DQN) or hasattr(self.model, "quantile_net")
             self._temperature = _Q_TEMPERATURE if has_values else 1.0

@@ -7,15 +7,13 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from plyground.agents.profile import profile_of, shipped_games_with
+from plyground.agents.profile import shipped_games_with
 from plyground.agents.sb3.features import has_features, make_encoder
 from plyground.agents.sb3.network import MaskableMovePolicy, MoveExtractor, MovePolicy, MoveQPolicy
-from plyground.agents.sb3.raw_network import RawExtractor
-from plyground.agents.sb3.torch_agent import game_of
-from plyground.agents.sb3.weights import BLOCK, GAME_ATTRIBUTE
-from plyground.envs.game import Game
+from plyground.agents.sb3.raw_network import RawExtractor, has_planes_first
+from plyground.agents.sb3.torch_agent import game_of, note_training
+from plyground.agents.sb3.weights import BLOCK, network_game
 from plyground.support.errors import PlygroundError, check_choice, check_integer
-from plyground.support.spec import load_object
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {
     "maskable_ppo": (MaskablePPO, MaskableMovePolicy),
@@ -57,10 +55,14 @@ def make_model(
         raise PlygroundError(f"width must be a multiple of {BLOCK}, not {width}")
     kind, policy_class = ALGORITHMS[algorithm]
     extractor: Any
+    given: dict[str, Any]
     if policy == "features":
-        extractor, given = MoveExtractor, {"game": _network_game(game)}
+        # This refuses a game without features, which the simpler game may have.
+        make_encoder(game)
+        extractor, given = MoveExtractor, {"game": network_game(game)}
     else:
-        policy_class, extractor, given = "MlpPolicy", RawExtractor, {"policy": policy}
+        policy_class, extractor = "MlpPolicy", RawExtractor
+        given = {"policy": policy, "planes_first": has_planes_first(game)}
     network = {
         "features_extractor_class": extractor,
         "features_extractor_kwargs": given | {"width": width},
@@ -69,12 +71,5 @@ def make_model(
     }
     settings = {"device": "cpu"} | settings
     model: BaseAlgorithm = kind(policy_class, env, policy_kwargs=network, **settings)
-    setattr(model, GAME_ATTRIBUTE, str(game.identity))
+    note_training(model, game)
     return model
-
-
-def _network_game(game: Game) -> str:
-    """The spec that the move network is built for. A game without features is refused."""
-    make_encoder(game)
-    simplify = profile_of(game).network_game
-    return game.spec if simplify is None else str(load_object(simplify)(game))

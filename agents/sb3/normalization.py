@@ -11,9 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from plyground.envs.arrays import Array
+from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
+from plyground.support.files import user_path
+from plyground.support.tensor_files import note_load
 
 MAX_BYTES = 1 << 30
+_USUAL_NAMES = ("vecnormalize", "vec_normalize")
 _DAMAGE = (pickle.UnpicklingError, EOFError, LookupError, TypeError, ValueError, AttributeError)
 
 
@@ -36,29 +40,63 @@ def of_wrapper(wrapper: Any) -> Normalize | None:
     return Normalize(wrapper.obs_rms.mean, wrapper.obs_rms.var, wrapper.epsilon, wrapper.clip_obs)
 
 
-def saw_normalized(shown: Array | None, original: Array | None, is_off_policy: bool) -> bool:
-    """Judge by the last observations that a model keeps, as it was shown them and as they were.
+def saw_normalized(
+    shown: Array | None, original: Array | None, is_off_policy: bool, game: Game
+) -> bool | None:
+    """Judge by the last observations that a model keeps. None where they cannot tell.
 
-    An on-policy model keeps the originals only behind `VecNormalize`, which may have scaled
-    nothing but rewards. An off-policy model always keeps them.
+    An on-policy model has `original` only behind `VecNormalize`, which may have scaled nothing but
+    rewards. An off-policy model always has: behind `VecNormalize` it is what `shown` was made of,
+    and otherwise the step before. A model that is given a new env forgets `shown`.
     """
-    if original is None or shown is None:
-        return original is not None and not is_off_policy
+    if original is None:
+        return False
+    if shown is None or shown.shape != original.shape:
+        return None
     # Observations with their mean taken off are floats, and some are negative.
-    gained_sign = shown.min() < 0 and (original.min() >= 0 or not is_off_policy)
-    return bool(shown.dtype != original.dtype or gained_sign)
+    if shown.dtype != original.dtype or shown.min() < 0 <= game.observation_low:
+        return True
+    if game.observation_low >= 0 or np.array_equal(shown, original):
+        return False
+    # Scaling keeps the order of the envs in each entry.
+    ordered = np.take_along_axis(shown, original.argsort(axis=0), axis=0)
+    return False if is_off_policy and (ordered[1:] < ordered[:-1]).any() else None
 
 
-def find_statistics(model: Path) -> Path:
+def find_statistics(model: Path) -> Path | None:
     """Beside the model, under the name that `CheckpointCallback`, the Zoo or SB3's manual uses."""
     checkpoint = re.sub(r"(_\d+_steps)?$", r"_vecnormalize\1", model.stem, count=1)
-    for name in (checkpoint, "vecnormalize", "vec_normalize"):
-        if (path := model.with_name(f"{name}.pkl")).is_file():
-            return path
-    raise PlygroundError(
-        f"{model} trained behind VecNormalize, and cannot play without its statistics: give the "
-        "file that VecNormalize.save wrote as vec_normalize=PATH"
-    )
+    paths = (model.with_name(f"{name}.pkl") for name in (checkpoint, *_USUAL_NAMES))
+    return next(filter(Path.is_file, paths), None)
+
+
+def choose_statistics(
+    owner: str | Path, named: str | Path | None, saw: bool | None, game: Game
+) -> Normalize | None:
+    """Those that the user named, or else those beside the `owner`, if it is a file that needs any.
+
+    Args:
+        saw: Whether the policy trained on normalised observations. None if that is not known.
+    """
+    if named == "none" or (named is None and saw is False):
+        return None
+    beside = find_statistics(owner) if isinstance(owner, Path) else None
+    if (file := beside if named is None else user_path(named)) is None:
+        advice = "give the file that VecNormalize.save wrote as vec_normalize=PATH"
+        raise PlygroundError(
+            f"{owner} trained behind VecNormalize, and cannot play without its statistics: {advice}"
+            if saw
+            else f"{owner} does not show whether it trained behind VecNormalize: {advice}, or "
+            "vec_normalize=none if it saw raw observations"
+        )
+    normalize = read_statistics(file, game.observation_shape)
+    note_load(file)
+    if normalize is None and saw and named is None:
+        raise PlygroundError(
+            f"{owner} saw normalised observations, but {file} has norm_obs=False: "
+            "name the right file as vec_normalize=PATH"
+        )
+    return normalize
 
 
 def read_statistics(path: Path, shape: tuple[int, ...]) -> Normalize | None:

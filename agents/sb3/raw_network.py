@@ -22,46 +22,61 @@ MAX_WEIGHTS = 50_000_000
 _CNN_FEATURES = 128
 
 
-class _Image(nn.Module):
-    """From (rows, columns, planes) to torch's order. Fewer axes make an image of one plane."""
+def has_planes_first(game: Game) -> bool:
+    """A game's symmetries say where its squares are. Without any, its shape has to."""
+    if len(game.observation_shape) != 3:
+        return False
+    first, middle, last = game.observation_shape
+    squares = len(game.symmetries[0])
+    if squares != first * middle or type(game).symmetries is not Game.symmetries:
+        return squares == middle * last != first * middle
+    # A square board, or else the shorter end.
+    return first != middle and (middle == last or first < last)
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+
+class _Image(nn.Module):
+    """To torch's (planes, rows, columns). Fewer than three axes make an image of one plane."""
+
+    def __init__(self, shape: tuple[int, ...], planes_first: bool) -> None:
         super().__init__()
-        rows, columns = (1, *shape[:2])[-2:]
-        self.shape = (rows, columns, math.prod(shape[2:]))
+        self.shape = shape if planes_first else (*(1, *shape[:2])[-2:], math.prod(shape[2:]))
+        self.order = (0, 1, 2, 3) if planes_first else (0, 3, 1, 2)
+        self.planes = self.shape[self.order[1] - 1]
 
     def forward(self, observations: Tensor) -> Tensor:
-        return observations.reshape(-1, *self.shape).permute(0, 3, 1, 2)
+        return observations.reshape(-1, *self.shape).permute(self.order)
 
 
 def _hidden_layers(
-    shape: tuple[int, ...], policy: str, width: int, device: str = "cpu"
+    shape: tuple[int, ...], policy: str, width: int, planes_first: bool, device: str
 ) -> tuple[nn.Sequential, int]:
     """The layers that the scores and the value share, and the number of their outputs."""
     if policy == "mlp":
         first = nn.Linear(math.prod(shape), width, device=device)
         second = nn.Linear(width, width, device=device)
         return nn.Sequential(nn.Flatten(), first, nn.ReLU(), second, nn.ReLU()), width
-    image = _Image(shape)
-    rows, columns, planes = image.shape
+    image = _Image(shape, planes_first)
     layers = nn.Sequential(image)
-    for inputs in (planes, width):
+    for inputs in (image.planes, width):
         layers.extend([nn.Conv2d(inputs, width, 3, padding=1, device=device), nn.ReLU()])
-    dense = nn.Linear(rows * columns * width, _CNN_FEATURES, device=device)
+    dense = nn.Linear(math.prod(shape) // image.planes * width, _CNN_FEATURES, device=device)
     return layers.extend([nn.Flatten(), dense, nn.ReLU()]), _CNN_FEATURES
 
 
 # An SB3 `.zip` names its extractor's class, so this one stays in this module.
 class RawExtractor(BaseFeaturesExtractor):
-    def __init__(self, observation_space: spaces.Box, policy: str, width: int) -> None:
-        planned, outputs = _hidden_layers(observation_space.shape, policy, width, "meta")
+    def __init__(
+        self, observation_space: spaces.Box, policy: str, width: int, planes_first: bool = False
+    ) -> None:
+        design = observation_space.shape, policy, width, planes_first
+        planned, outputs = _hidden_layers(*design, "meta")
         if (count := sum(each.numel() for each in planned.parameters())) > MAX_WEIGHTS:
             raise PlygroundError(
                 f"the {policy} for observations of shape {observation_space.shape} would have "
                 f"{count:,} weights, and the limit is {MAX_WEIGHTS:,}: lower the width"
             )
         super().__init__(observation_space, outputs)
-        self.layers = _hidden_layers(observation_space.shape, policy, width)[0]
+        self.layers = _hidden_layers(*design, "cpu")[0]
 
     def forward(self, observations: Tensor) -> Tensor:
         features: Tensor = self.layers(observations)
@@ -83,13 +98,15 @@ def raw_weights(state: Weights) -> Weights | None:
 
 
 def build_network(path: Path, weights: Weights, game: Game) -> nn.Module:
-    """The network that gives each action's score. Its kind and width follow from the weights."""
+    """The network that gives each action's score. Its design follows from the weights."""
     width = len(FORMAT.check_tensor(path, weights, "layers.1.bias", np.float32, (-1,)))
     if not width:
         raise PlygroundError(f"{path} is damaged: its width is 0")
     policy = "cnn" if "layers.6.bias" in weights else "mlp"
+    shape, planes = game.observation_shape, np.shape(weights.get("layers.1.weight", 0))[1:2]
+    planes_first = len(shape) == 3 and planes == shape[:1] != shape[2:]
     # On the meta device a new layer draws no numbers from the user's generator.
-    layers, outputs = _hidden_layers(game.observation_shape, policy, width, "meta")
+    layers, outputs = _hidden_layers(shape, policy, width, planes_first, "meta")
     network = nn.Sequential()
     network.add_module("layers", layers)
     network.add_module("scores", nn.Linear(outputs, game.action_count, device="meta"))

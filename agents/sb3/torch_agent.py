@@ -13,10 +13,20 @@ from torch import Tensor, nn
 
 from plyground.agents.agent import SEED_MASK, Agent
 from plyground.agents.sb3.network import move_extractor
-from plyground.agents.sb3.normalization import Normalize, of_wrapper, saw_normalized
+from plyground.agents.sb3.normalization import (
+    Normalize,
+    choose_statistics,
+    of_wrapper,
+    saw_normalized,
+)
 from plyground.agents.sb3.player import MoveAgent, chances, pick_each
 from plyground.agents.sb3.raw_network import RAW_POLICIES, RawExtractor, build_network, raw_weights
-from plyground.agents.sb3.weights import GAME_ATTRIBUTE, Weights, check_same_game
+from plyground.agents.sb3.weights import (
+    GAME_ATTRIBUTE,
+    NORMALIZED_ATTRIBUTE,
+    Weights,
+    check_playable,
+)
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -116,13 +126,19 @@ class _PolicyScores(nn.Module):
 
 
 def as_agent(
-    model: BaseAlgorithm, game: str | Game | None = None, *, temperature: float = 0.0
+    model: BaseAlgorithm,
+    game: str | Game | None = None,
+    *,
+    temperature: float = 0.0,
+    vec_normalize: str | Path | None = None,
 ) -> Agent:
     """An agent with a copy of the model's policy, and of any `VecNormalize` statistics.
 
     Args:
         game: By default that of the model's env, or else the one that it was saved with.
         temperature: 0 plays the best allowed action. 1 samples as an actor does in training.
+        vec_normalize: A file of statistics, in place of those of the model's env. `"none"` shows
+            the policy raw observations.
     """
     if not isinstance(model, BaseAlgorithm):
         raise PlygroundError(f"as_agent needs an SB3 model, such as a MaskablePPO, not {model!r}")
@@ -132,23 +148,27 @@ def as_agent(
             raise PlygroundError("the model has no env and names no game: give as_agent a game")
     played = game_of(model.get_env()) if game is None else make_game(game)
     if getattr(model, GAME_ATTRIBUTE, played.spec) != played.spec:
-        check_same_game("the model", getattr(model, GAME_ATTRIBUTE), played)
+        check_playable("the model", getattr(model, GAME_ATTRIBUTE), played)
     agent = policy_agent(model.policy, played, check_number("temperature", temperature, 0))
-    agent = behind(_normalization(model), agent, "the model")
+    agent = behind(_normalization(model, vec_normalize, played), agent, "the model")
     agent.name = "sb3"
     return agent
 
 
-def _normalization(model: Any) -> Normalize | None:
-    if (wrapper := model.get_vec_normalize_env()) is not None:
+def _normalization(model: Any, named: str | Path | None, game: Game) -> Normalize | None:
+    if named is None and (wrapper := model.get_vec_normalize_env()) is not None:
         return of_wrapper(wrapper)
     is_off_policy = isinstance(model, OffPolicyAlgorithm)
-    if saw_normalized(model._last_obs, model._last_original_obs, is_off_policy):
-        raise PlygroundError(
-            "the model trained behind VecNormalize, and cannot play without its statistics: "
-            "load it with env=VecNormalize.load(PATH, env)"
-        )
-    return None
+    saw = saw_normalized(model._last_obs, model._last_original_obs, is_off_policy, game)
+    noted = getattr(model, NORMALIZED_ATTRIBUTE, False if move_extractor(model.policy) else None)
+    return choose_statistics("the model", named, noted if saw is None else saw, game)
+
+
+def note_training(model: BaseAlgorithm, game: Game) -> None:
+    """SB3 saves these with the model, so its `.zip` says what it needs in order to play."""
+    wrapper = model.get_vec_normalize_env()
+    setattr(model, GAME_ATTRIBUTE, str(game.identity))
+    setattr(model, NORMALIZED_ATTRIBUTE, bool(wrapper is not None and wrapper.norm_obs))
 
 
 def policy_agent(policy: Any, game: Game, temperature: float, owner: object = "the model") -> Agent:

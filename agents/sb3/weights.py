@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from plyground.agents.profile import profile_of
 from plyground.agents.sb3.features import FeatureEncoder, make_encoder
 from plyground.envs.arrays import Array
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.registry import build_game
 from plyground.support.errors import PlygroundError
+from plyground.support.spec import load_object
 from plyground.support.tensor_files import TensorFormat
 
 FORMAT = TensorFormat("sb3 policy", 2)
-# Version 2 added `mlp` and `cnn`. A move network is still written so that any release reads it.
-_MOVE_FORMAT = TensorFormat(FORMAT.name, 1)
 # A width is a multiple of this: the outputs that the compiled network sums at a time.
 BLOCK = 32
 # The attribute of an SB3 model, and so the key in its `.zip`, that holds its game's spec.
 GAME_ATTRIBUTE = "plyground_game"
+# Likewise, whether it trains on observations that `VecNormalize` has scaled.
+NORMALIZED_ATTRIBUTE = "plyground_normalized"
 
 # "LAYER.weight" and "LAYER.bias", as torch has them
 Weights = dict[str, Array]
@@ -40,13 +42,12 @@ def layer_shapes(encoder: FeatureEncoder, width: int) -> dict[str, tuple[int, in
 
 
 def save_weights(path: Path, weights: Weights, game: Game, **notes: Any) -> None:
-    written = FORMAT if is_raw(weights) else _MOVE_FORMAT
-    written.save(path, weights, game=str(game.identity), **notes)
+    FORMAT.save(path, weights, game=str(game.identity), **notes)
 
 
 def load_weights(path: Path, game: Game) -> Weights:
     tensors, notes = FORMAT.load(path)
-    check_same_game(path, notes.get("game"), game)
+    check_playable(path, notes.get("game"), game)
     return tensors
 
 
@@ -75,6 +76,28 @@ def check_same_game(owner: object, trained_for: object, game: Game) -> None:
         if stored == game.identity or (stored.name == game.name and build_game(stored) == game):
             return
     raise PlygroundError(f"{owner} was trained for {trained_for}, not for {game.identity}")
+
+
+def check_playable(owner: object, trained_for: object, game: Game) -> None:
+    """A policy also plays the games that are alike to its network: other tours of its size."""
+    if not (isinstance(trained_for, str) and _is_alike(GameId.parse(trained_for), game)):
+        check_same_game(owner, trained_for, game)
+
+
+def _is_alike(stored: GameId, game: Game) -> bool:
+    if stored[:2] != game.identity[:2] or profile_of(game).network_game is None:
+        return False
+    try:
+        return network_game(build_game(stored)) == network_game(game)
+    except (PlygroundError, OSError):
+        # It trained on an array, or on a file that is not here. Its weights must still fit.
+        return True
+
+
+def network_game(game: Game) -> str:
+    """The spec of the simplest game that has the same features."""
+    simplify = profile_of(game).network_game
+    return game.spec if simplify is None else str(load_object(simplify)(game))
 
 
 def under(prefix: str, tensors: Weights) -> Weights:

@@ -100,6 +100,11 @@ class CoinArena(Game):
             raise PlygroundError(f"start must be a row and a column on the border, not {cell}")
         return cell
 
+    @property
+    def symmetries(self) -> Words:
+        """Only the identity. It tells a network that the planes come last, on any board."""
+        return np.arange(self.height * self.width)[None]
+
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
         return forfeit_by_rules(self, words, offender)
 

@@ -15,6 +15,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 import plyground
 from plyground import PlygroundError, make_agent
 from plyground.agents.sb3.network import MoveExtractor
+from plyground.agents.sb3.raw_network import has_planes_first
 from plyground.agents.sb3.weights import FORMAT, save_weights
 from plyground.sb3 import SelfPlayCallback, as_agent, make_model
 from tests.agents.sb3.test_network import positions
@@ -181,6 +182,91 @@ def test_a_policy_for_another_game_or_other_options_is_refused_by_name(tmp_path)
         for game in ("dice:penalty=2.0", "othello"):
             with pytest.raises(PlygroundError, match=f"trained for dice, not for {game}$"):
                 make_agent(spec, game)
+
+
+@pytest.mark.parametrize("policy", ["features", "mlp"])
+def test_a_tour_policy_plays_any_cities_of_its_number(tmp_path, policy):
+    points = np.random.default_rng(0).random((4, 7, 2))
+    np.save(tmp_path / "set.npy", points)
+    sources = [{"cities": 7}, {"instance": tmp_path / "set.npy"}, {"instance": points}]
+    games = [plyground.make_game("tsp", **each) for each in sources]
+    observations, masks = positions(games[1], steps=3)
+    for trained in games:
+        model = make_model(plyground.make_sb3(trained), policy=policy)
+        model.save(tmp_path / "model.zip")
+        own = as_agent(model)
+        save_weights(tmp_path / "model.safetensors", own.weights, trained)
+        specs = [f"sb3:path={tmp_path / name}" for name in ("model.zip", "model.safetensors")]
+        for game in games:
+            for agent in (as_agent(model, game), *(make_agent(spec, game) for spec in specs)):
+                moves = agent.act_batch(observations, masks)
+                assert np.array_equal(moves, own.act_batch(observations, masks))
+        with pytest.raises(PlygroundError, match="was trained for"):
+            make_agent(specs[0], "tsp:cities=8")
+
+
+def test_a_move_network_is_written_in_the_current_version(tmp_path):
+    agent = make_agent("sb3", GAME)
+    save_weights(tmp_path / "model.safetensors", agent.weights, agent.game)
+    assert FORMAT.load(tmp_path / "model.safetensors")[1]["version"] == FORMAT.version
+
+
+class Planes(plyground.PythonGame):
+    name, players, action_count = "planes", 1, 7
+
+    def __init__(self, *, shape: tuple[int, ...] = (3, 6, 7)):
+        self.shape = self.observation_shape = shape
+
+    def start(self, rng):
+        return 0
+
+    def player(self, state):
+        return 0
+
+    def legal_actions(self, state):
+        return range(7) if state < 3 else []
+
+    def play(self, state, action, rng):
+        return state + 1, (0,)
+
+    def observe(self, state, player):
+        return np.zeros(self.shape)
+
+
+@pytest.mark.parametrize(
+    ("game", "planes"),
+    [
+        *((Planes(shape=shape), 3) for shape in [(3, 6, 7), (6, 7, 3), (3, 3, 3), (2, 2, 3)]),
+        (Planes(shape=(12, 4, 4)), 12),
+        (Planes(shape=(4, 5)), 1),
+        ("coin_arena:height=3,width=5", 5),
+    ],
+    ids=str,
+)
+def test_a_cnn_finds_the_planes_at_either_end(game, planes):
+    model = make_model(plyground.make_sb3(game), policy="cnn")
+    assert model.policy.features_extractor.layers[1].in_channels == planes
+    assert_scores_as(as_agent(model, temperature=1), model)
+
+
+def test_a_games_symmetries_say_where_its_planes_are():
+    game = Planes(shape=(12, 6, 7))
+    game.symmetries = np.arange(6 * 7)[None]
+    assert has_planes_first(game)
+
+
+def test_a_stored_cnn_keeps_the_planes_that_it_trained_with(tmp_path):
+    game, older = Planes(), {"features_extractor_kwargs": {"policy": "cnn", "width": 32}}
+    model = make_model(plyground.make_sb3(game), policy="cnn", policy_kwargs=older)
+    assert model.policy.features_extractor.layers[1].in_channels == 7
+    model.save(tmp_path / "model.zip")
+    assert_scores_as(make_agent(f"sb3:path={tmp_path / 'model.zip'}", game), model)
+
+
+def assert_scores_as(agent, model):
+    observations = torch.rand(5, *agent.game.observation_shape)
+    expected = model.policy.action_net(model.policy.extract_features(observations))
+    assert torch.allclose(agent.network(observations), expected)
 
 
 def test_damaged_files_are_named(tmp_path):
