@@ -1,248 +1,177 @@
-"""Fingerprints of agents and games: equal from one process to the next, unless they have changed.
+"""Fingerprints, by which a resumed record knows that its game and its agents have not changed.
 
-One covers weights, and as much of a user's code as the agent or game can reach. The rest of a
-script is left out, so that adding `resume=True` to it changes nothing.
+Where nothing can vouch for one of them, its fingerprint is None, and the record does not resume.
 """
 
-import contextlib
-import dis
+import ast
 import functools
 import hashlib
 import importlib.util
-import inspect
+import io
 import re
 import shutil
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Set
-from enum import Enum
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeVar
 
-import numpy as np
+import cloudpickle
 
 from plyground.agents.agent import Agent
-from plyground.envs.compiled.objects import Compiled
-from plyground.envs.compiled.user_code import nested_code
 from plyground.envs.game import Game
-from plyground.support.errors import PlygroundError
-from plyground.support.files import user_path
 from plyground.support.processes import split_command
 from plyground.support.spec import parse_spec
 from plyground.support.tensor_files import model_file
-from plyground.support.tensors import library_of
 
-_PLAIN = (type(None), bool, int, float, complex, str, bytes, Path, Enum, np.generic)
-# Files that agents write to, and do not play by.
-_OUTPUTS = (".csv", ".err", ".jsonl", ".log", ".out", ".txt")
+Root = TypeVar("Root")
+
+_LOGS = (".log", ".out", ".err")
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s=]+)""")
 _INSTALLED = {"site-packages", "dist-packages"}
-# A match sets these, so they say nothing about the agent.
-_NOT_TRAITS = ("game", "_made_from", "_name", "_seed", "_rng", "rng", "seed")
-_DIGITS = 16
+# A match sets these attributes, and Python keeps the last.
+_NOT_STATE = ("game", "_seed", "_rng", "_abc_impl")
+# A script may add or change these arguments in order to resume.
+_HOW_TO_RUN = ("resume", "workers", "ray", "progress")
 
 
-def fingerprint(root: Agent | Game) -> str:
-    walk = _Walk(root)
-    if isinstance(root, Game):
-        # A record holds the game's spec, so only the files that it names are left to hash.
-        walk.add([type(root)], is_own=True)
-        for value in root.options.values():
-            if isinstance(value, str | Path):
-                with contextlib.suppress(OSError, ValueError):
-                    walk.write_file(user_path(value))
-    else:
-        walk.add([root], is_own=True)
-    return walk.finish()
+def _hashed(parts_of: Callable[[Root], Iterable[bytes]]) -> Callable[[Root], str | None]:
+    @functools.wraps(parts_of)
+    def fingerprint(root: Root) -> str | None:
+        try:
+            return hashlib.sha256(b"".join(parts_of(root))).hexdigest()[:16]
+        except Exception:
+            # It may still play, and be recorded.
+            return None
+
+    return fingerprint
 
 
-class _Walk:
-    """Hashes values in the order in which it meets them.
+@_hashed
+def of_game(game: Game) -> Iterator[bytes]:
+    """A record holds the spec, which leaves the files that it names, and a user's source."""
+    texts = [str(each) for each in game.options.values() if isinstance(each, str | Path)]
+    yield from map(_file, texts)
+    yield from _word(game)
+    yield from _sources(game, texts)
 
-    A value `is_own` if a user chose it. Inside a library's objects, only arrays count.
+
+@_hashed
+def of_object(agent: Agent) -> Iterator[bytes]:
+    """Its caller may have changed anything about it, so only its own word will do."""
+    [word] = _word(agent)
+    yield word
+    yield from _sources(agent, ())
+
+
+@_hashed
+def of_spec(agent: Agent) -> Iterator[bytes]:
+    """For an agent that has just been made from a spec."""
+    assert agent._made_from is not None
+    spec, weights = agent._made_from
+    name, options = parse_spec(spec)
+    yield repr((spec, weights)).encode()
+    for key, text in options.items():
+        named = [str(text)] if name == "python" or not weights else []
+        if key == "command":
+            arguments = ["".join(groups) for groups in _WORD.findall(text)][1:]
+            named = [*arguments, str(shutil.which(split_command(text)[0])), *named]
+        yield from (repr(each).encode() + _file(each) for each in named)
+    yield from _sources(agent, options.values())
+    if name == "python":
+        yield from _word(agent) or [_state(agent)]
+
+
+def _word(root: object) -> list[bytes]:
+    word = getattr(root, "fingerprint", None)
+    return [word.encode()] if isinstance(word, str) else []
+
+
+def _file(text: str) -> bytes:
+    """The hash of the file that the text names, if it names one."""
+    try:
+        if not text or text.endswith(_LOGS) or not (path := model_file(text)).is_file():
+            return b""
+    except (OSError, ValueError):
+        return b""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
+    """The modules of its class and of any `module.name` among the texts, and all that they import.
+
+    Comments are left out, and so are Plyground and other installed libraries.
     """
-
-    def __init__(self, root: object) -> None:
-        self._digest = hashlib.sha256()
-        self._waiting: deque[tuple[Any, bool]] = deque()
-        # The values are kept, so that no other takes an `id`.
-        self._seen: dict[int, object] = {}
-        # These count as a user's even where pip installed them.
-        self._packages = {_package(type(root).__module__)}
-
-    def add(self, values: Iterable[object], is_own: bool) -> None:
-        self._waiting.extend((value, is_own) for value in values)
-
-    def finish(self) -> str:
-        while self._waiting:
-            value, is_own = self._waiting.popleft()
-            # A user's object may raise anything when it is looked at, and must still play.
-            with contextlib.suppress(Exception):
-                if not isinstance(value, _PLAIN):
-                    if id(value) not in self._seen:
-                        self._seen[id(value)] = value
-                        self._visit(value, is_own)
-                elif is_own:
-                    self._write(value)
-                    if isinstance(value, str | Path) and _may_name_an_input(Path(value)):
-                        self.write_file(model_file(value))
-        return self._digest.hexdigest()[:_DIGITS]
-
-    def _visit(self, value: Any, is_own: bool) -> None:
-        torch = sys.modules.get("torch")
-        if isinstance(value, type):
-            self._visit_class(value)
-        elif isinstance(value, Mapping):
-            self.add([*value.keys(), *value.values()], is_own)
-        elif isinstance(value, Set):
-            self.add(sorted((each for each in value if isinstance(each, _PLAIN)), key=repr), is_own)
-        elif isinstance(value, list | tuple | deque):
-            self.add(value, is_own)
-        elif hasattr(type(value), "__array__"):
-            self._write_array(value)
-        elif torch is not None and isinstance(value, torch.nn.Module):
-            # Its other attributes may hold what it last computed.
-            self.add([*map(type, value.modules()), *value.state_dict().values()], is_own=False)
-        elif isinstance(value, functools.partial):
-            self.add([value.func, value.args, value.keywords], is_own)
-        elif isinstance(value, MethodType):
-            self.add([value.__func__, value.__self__], is_own)
-        elif isinstance(value, property | functools.cached_property):
-            self.add([value.fget if isinstance(value, property) else value.func], is_own)
-        elif isinstance(value, FunctionType) and self._is_users(value.__globals__["__name__"]):
-            self._visit_function(value)
-        elif hasattr(value, "__wrapped__"):
-            self.add([value.__wrapped__], is_own)
-        elif not isinstance(value, Game | ModuleType | FunctionType):
-            self._visit_object(value, is_own)
-
-    def _visit_object(self, value: Any, is_own: bool) -> None:
-        kind = type(value)
-        package, is_users = _package(kind.__module__), self._is_users(kind.__module__)
-        if package in sys.stdlib_module_names and not is_users and kind is not SimpleNamespace:
-            return
-        self.add([kind], is_own)
-        if isinstance(value, Agent) and value._made_from is not None:
-            self._visit_spec(*value._made_from)
-            if not is_users:
-                # So that a later release, with other insides, finds the same fingerprint.
-                return
-        arguments = inspect.signature(kind.__init__).parameters
-        is_ours = package == "plyground"
-        members = dict(_attributes(value))
-        if is_ours and isinstance(value, Agent):
-            # Some of our agents show a setting only as a property, or keep it for a kernel.
-            members |= {name: getattr(value, name, None) for name in arguments}
-            if isinstance(settings := members.get("_settings"), Compiled):
-                self.add((getattr(settings, name) for name in settings._annotations), is_own)
-        for name, member in members.items():
-            if name in _NOT_TRAITS or (is_ours and _is_scratch(value, name, member)):
-                continue
-            if not isinstance(member, _PLAIN):
-                self.add([member], is_users)
-            elif (is_users or (is_ours and is_own)) and name.lstrip("_") in arguments:
-                # Any other number may be a counter, or the time of day.
-                self.add([member], is_own=True)
-
-    def _visit_spec(self, spec: str, weights: tuple[str, ...]) -> None:
-        self._write((spec, weights))
-        for key, text in parse_spec(spec).options.items():
-            words = ["".join(groups) for groups in _WORD.findall(text)]
-            if key == "command":
-                self.add(words[1:], is_own=True)
-                with contextlib.suppress(PlygroundError):
-                    self.add([shutil.which(split_command(text)[0])], is_own=True)
-            module, _, name = text.rpartition(".")
-            if module in sys.modules:
-                self._packages.add(_package(module))
-                self.add([getattr(sys.modules[module], name, None)], is_own=True)
-            elif not weights:
-                self.add([str(text)], is_own=True)
-
-    def _visit_class(self, kind: type) -> None:
-        if self._is_users(kind.__module__):
-            for name, member in sorted(vars(kind).items()):
-                # Python adds data of its own under such names, some of it only when it pickles.
-                if callable(member) or not name.startswith("__"):
-                    self.add([name, member], is_own=True)
-            self.add(kind.__bases__, is_own=True)
-
-    def _visit_function(self, function: FunctionType) -> None:
-        codes = list(nested_code(function.__code__))
-        names = sorted({name for code in codes for name in code.co_names})
-        for code in codes:
-            self._write((code.co_code, code.co_names))
-            self.add([each for each in code.co_consts if not isinstance(each, CodeType)], True)
-            for step in dis.get_instructions(code):
-                if step.opname == "LOAD_GLOBAL":
-                    self._add_global(function.__globals__.get(step.argval), names)
-                elif step.opname == "IMPORT_NAME":
-                    self._write_unloaded(step.argval)
-        self.add([function.__defaults__, function.__kwdefaults__], is_own=True)
-        self.add((cell.cell_contents for cell in function.__closure__ or ()), is_own=True)
-
-    def _add_global(self, value: object, names: list[str], outer: tuple[object, ...] = ()) -> None:
-        """Of a module, only the attributes that have one of these names."""
-        if not isinstance(value, ModuleType):
-            self.add([value], is_own=True)
-        elif value not in outer and self._is_users(value.__name__):
-            for name in names:
-                if name in vars(value):
-                    self._add_global(vars(value)[name], names, (*outer, value))
-
-    def _write_unloaded(self, module: str) -> None:
-        """A module that a function imports when it runs. Its source stands for it."""
-        with contextlib.suppress(ImportError, ValueError):
-            found = self._is_users(module) and importlib.util.find_spec(module)
-            if found and found.origin:
-                self.write_file(Path(found.origin))
-
-    def _is_users(self, module: str) -> bool:
-        package = _package(module)
-        if package == "plyground" or package in sys.stdlib_module_names:
-            return False
-        if package in self._packages or package == "__main__":
-            return True
-        if package not in sys.modules:
-            found = importlib.util.find_spec(package)
-            return found is not None and not _INSTALLED & set(Path(found.origin or "").parts)
-        return not _INSTALLED & set(Path(vars(sys.modules[package]).get("__file__") or "").parts)
-
-    def _write(self, value: object) -> None:
-        self._digest.update(repr(value).encode())
-
-    def write_file(self, path: Path) -> None:
-        if path.is_file():
-            with path.open("rb") as file:
-                self._digest.update(hashlib.file_digest(file, "sha256").digest())
-
-    def _write_array(self, value: Any) -> None:
-        if (library := library_of(value)) is not np:
-            # As bytes, since NumPy lacks some of torch's types.
-            value = value.detach().cpu().reshape(-1).contiguous().view(library.uint8)
-        array = np.ascontiguousarray(value)
-        if array.dtype.hasobject:
-            self.add(array.flat, is_own=False)
-        else:
-            self._digest.update(array.tobytes())
+    named = [name for text in texts for name in (text, text.rpartition(".")[0]) if "." in text]
+    modules = [kind.__module__ for kind in type(root).__mro__]
+    modules += [name for name in named if name in sys.modules]
+    own = {name.partition(".")[0] for name in modules}
+    # The list grows while it is read.
+    for place, name in enumerate(modules):
+        if name in modules[:place] or not _is_users(name.partition(".")[0], own):
+            continue
+        path = _source_file(name)
+        if path is None and name == "__main__" and not _word(root):
+            raise LookupError("a notebook has no source to read")
+        if path is None or path.suffix != ".py":
+            yield _file(str(path or ""))
+            continue
+        tree = ast.parse(path.read_bytes())
+        package = name if path.stem == "__init__" else name.rpartition(".")[0]
+        modules += filter(None, [package])
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                modules += [each.name for each in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                modules += [base, *(f"{base}.{each.name}" for each in node.names)]
+            elif isinstance(node, ast.Call) and name == "__main__":
+                node.keywords = [each for each in node.keywords if each.arg not in _HOW_TO_RUN]
+        yield ast.unparse(tree).encode()
 
 
-def _package(module: str) -> str:
-    return module.partition(".")[0]
+def _is_users(package: str, own: set[str]) -> bool:
+    if package == "plyground" or package in sys.stdlib_module_names:
+        return False
+    return package in own or not _INSTALLED & set((_source_file(package) or Path()).parts)
 
 
-def _may_name_an_input(path: Path) -> bool:
-    return bool(path.name) and path.suffix not in _OUTPUTS
+def _source_file(module: str) -> Path | None:
+    if module in sys.modules:
+        origin = vars(sys.modules[module]).get("__file__")
+    else:
+        try:
+            origin = getattr(importlib.util.find_spec(module), "origin", None)
+        except ModuleNotFoundError:
+            # It is a name inside a module, or an optional import.
+            return None
+    return Path(origin) if origin and Path(origin).is_file() else None
 
 
-def _attributes(value: object) -> Iterator[tuple[str, object]]:
-    yield from getattr(value, "__dict__", {}).items()
-    for name in getattr(value, "__slots__", ()):
-        yield name, getattr(value, name, None)
+def _state(agent: Agent) -> bytes:
+    """All the data of a user's agent, its class and its module: weights may be in any of them."""
+    module = sys.modules[type(agent).__module__]
+    shared = [
+        {name: value for name, value in vars(owner).items() if _is_data(name, value)}
+        for owner in (type(agent), module)
+    ]
+    own = {name: value for name, value in vars(agent).items() if name not in _NOT_STATE}
+    _StablePickler(pickled := io.BytesIO()).dump([own, *shared])
+    return pickled.getvalue()
 
 
-def _is_scratch(owner: object, name: str, member: object) -> bool:
-    """In our own objects, weights are public, and a `Compiled` one has them read-only."""
-    is_written = isinstance(member, np.ndarray) and member.flags.writeable
-    return name.startswith("_") or (isinstance(owner, Compiled) and is_written)
+def _is_data(name: str, value: object) -> bool:
+    is_code = isinstance(value, ModuleType | type) or hasattr(value, "__get__")
+    return not (is_code or name.startswith("__") or name in _NOT_STATE)
+
+
+class _StablePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """What it writes is only hashed. Sets and tensors would be pickled differently each time."""
+
+    def persistent_id(self, value: Any) -> object:
+        if isinstance(value, set | frozenset):
+            return sorted(map(repr, value))
+        if (torch := sys.modules.get("torch")) is not None and isinstance(value, torch.Tensor):
+            return value.detach().cpu().reshape(-1).contiguous().view(torch.uint8).numpy().tobytes()
+        return value.spec if isinstance(value, Game) else None

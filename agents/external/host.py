@@ -12,7 +12,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import ask, start_game, takes_batches
-from plyground.agents.fingerprint import fingerprint
+from plyground.agents.fingerprint import of_spec
 from plyground.agents.process_agent import AGENT_FAILURES, AgentError, as_agent_error
 from plyground.agents.registry import make_agent
 from plyground.envs.engine.opponents import Turns
@@ -45,7 +45,7 @@ def _as_reply(error: BaseException) -> BaseException:
 
 _REQUESTS: dict[str, Callable[..., Any]] = {
     "answer": _answer,
-    "fingerprint": fingerprint,
+    "fingerprint": of_spec,
     "start_game": start_game,
 }
 

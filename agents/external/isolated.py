@@ -203,8 +203,9 @@ class IsolatedAgent(ProcessAgent):
         if self._listens:
             self._ask(self.timeout, "observe", player, action)
 
-    def fingerprint(self) -> str:
-        return str(self._ask(_SECONDS_TO_START, "fingerprint"))
+    def fingerprint(self) -> str | None:
+        found: str | None = self._ask(_SECONDS_TO_START, "fingerprint")
+        return found
 
     def close(self) -> None:
         if self._link is not None and self._is_ready:

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.play.entrants import Entrants, name_of
-from plyground.agents.evaluation.play.fingerprints import fingerprints
+from plyground.agents.evaluation.play.entrants import Entrants, fingerprints, name_of
 from plyground.agents.evaluation.play.played import Played
 from plyground.agents.evaluation.play.record_writer import RecordWriter
 from plyground.agents.evaluation.play.schedule import Schedule
@@ -70,7 +69,7 @@ class Contest:
             if record is not None:
                 specs = [name_of(agent) for agent in agents]
                 path = user_path(Path(record))
-                marks = stack.enter_context(fingerprints(self.schedule.game, agents))
+                marks = fingerprints(self.schedule.game, agents)
                 log = stack.enter_context(RecordWriter(path, self.schedule, specs, marks, resume))
                 for played in log.recover():
                     if not self._is_decided:

@@ -1,13 +1,16 @@
 """Turning specs and objects into the agents that each worker plays with."""
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from plyground.agents import fingerprint
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.worker import MatchWorker
 from plyground.agents.process_agent import ProcessAgent
 from plyground.agents.registry import make_agent
+from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
 from plyground.support.processes import free_memory
 from plyground.support.spec import parse_spec
@@ -83,7 +86,7 @@ class Entrants:
 
     def _admit(self, given: str | Agent, is_repeat: bool) -> _Entrant:
         limit = self._schedule.move_time
-        if isinstance(given, str) and names_a_module(given):
+        if isinstance(given, str) and _names_a_module(given):
             return self._isolate(given)
         agent = make_agent(given, self._schedule.game)
         is_borrowed = agent is given
@@ -128,7 +131,27 @@ class Entrants:
         return MatchWorker(self._schedule, agents, owned)
 
 
-def names_a_module(spec: str) -> bool:
+def fingerprints(game: Game, agents: Sequence[str | Agent]) -> list[str | None]:
+    """The game's, and then each agent's."""
+    return [fingerprint.of_game(game), *(_fingerprint(each, game) for each in agents)]
+
+
+def _fingerprint(agent: str | Agent, game: Game) -> str | None:
+    if not isinstance(agent, str):
+        return fingerprint.of_object(agent)
+    # It may be meant for another machine. If it has to play here, that will report the cause.
+    with contextlib.suppress(PlygroundError):
+        if _names_a_module(agent):
+            from plyground.agents.external.isolated import IsolatedAgent
+
+            with contextlib.closing(IsolatedAgent(agent, game)) as isolated:
+                return isolated.fingerprint()
+        with contextlib.closing(make_agent(agent, game)) as made:
+            return fingerprint.of_spec(made)
+    return None
+
+
+def _names_a_module(spec: str) -> bool:
     """Whether the spec is a user's class that another process can import for itself."""
     name, options = parse_spec(spec)
     return name == "python" and not options.get("class", "").startswith("__main__.")

@@ -15,6 +15,7 @@ from plyground.agents.evaluation.play.played import MOVES, NANOSECONDS, NO_ACTIO
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.records import about, read_lines, read_offence, read_returns
 from plyground.support.errors import PlygroundError
+from plyground.support.version import VERSION
 
 _COSTS = {NANOSECONDS: "nanoseconds", NODES: "nodes", MOVES: "moves"}
 _GAMES_AT_ONCE = 2048
@@ -93,7 +94,7 @@ class RecordWriter:
                     f"cannot resume {self._path}: it was played with {key} = "
                     f"{json.dumps(header.get(key))}, not {json.dumps(wanted)}"
                 )
-        self._check_fingerprints(header.get("fingerprints"))
+        self._check_fingerprints(header)
         games: list[tuple[int, dict[str, Any]]] = []
         done = 0
         for number, end, fields in lines:
@@ -106,21 +107,30 @@ class RecordWriter:
         if whole := games[: len(games) // 2 * 2]:
             yield self._parse(done, whole)
 
-    def _check_fingerprints(self, stored: object) -> None:
-        """An older record has none."""
-        if stored is None:
+    def _check_fingerprints(self, header: dict[str, Any]) -> None:
+        """A user may take them out, to vouch for the agents."""
+        if (stored := header.get("fingerprints")) is None:
             return
         if not isinstance(stored, list) or len(stored) != len(self._fingerprints):
             raise PlygroundError(f"the fingerprints in the header of {self._path} are damaged")
         agents = (f"the weights or code of {name}" for name in self._schedule.names)
         owners = f"the code or files of the game {self._schedule.game.name}", *agents
         for owner, then, now in zip(owners, stored, self._fingerprints, strict=True):
-            if None not in (then, now) and then != now:
-                raise PlygroundError(
-                    f"cannot resume {self._path}: {owner} have changed since it was started; "
-                    "put them back, or name another record. If the change cannot affect play, "
-                    'delete "fingerprints" from its first line'
+            if then is None or now is None:
+                problem = (
+                    f"nothing shows that {owner} are what they were; from the start of a record, "
+                    "give it by a spec, or set its `fingerprint` to a text that changes with it"
                 )
+            elif then != now:
+                problem = f"{owner} have changed since it was started; put them back"
+                if header.get("plyground") != VERSION:
+                    problem = f"{owner} have changed, or another version of Plyground hashed them"
+            else:
+                continue
+            raise PlygroundError(
+                f"cannot resume {self._path}: {problem}. If you are sure that play is the same, "
+                'delete "fingerprints" from the first line'
+            )
 
     def _parse(self, first_pair: int, games: list[tuple[int, dict[str, Any]]]) -> Played:
         schedule, rows = self._schedule, len(games)

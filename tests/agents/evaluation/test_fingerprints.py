@@ -5,13 +5,13 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
-import torch
 
 import plyground
-from plyground.agents.fingerprint import fingerprint
+from plyground.agents.fingerprint import of_game, of_spec
 from plyground.agents.othello.nn import evaluator, weights
 from plyground.agents.tic_tac_toe import td
 from plyground.support.tensor_files import cache_loads
@@ -34,24 +34,23 @@ def save_table(path, value, **notes):
     td.save_table(path, table, **notes)
 
 
-@pytest.mark.parametrize("make", [str, lambda spec: plyground.make_agent(spec, "tic_tac_toe")])
-def test_other_weights_behind_a_spec_are_refused(tmp_path, make):
+def test_other_weights_behind_a_spec_are_refused(tmp_path):
     model, spec = tmp_path / "model.safetensors", f"td:path={tmp_path}"
     save_table(model, 0.5)
-    first = resume(tmp_path, make(spec))
+    first = resume(tmp_path, spec)
     save_table(model, 0.25)
     with pytest.raises(plyground.PlygroundError, match=CHANGED.format("td:path=.*")):
-        resume(tmp_path, make(spec))
+        resume(tmp_path, spec)
     save_table(model, 0.5, note="saved again")
-    assert resume(tmp_path, make(spec)) == first
+    assert resume(tmp_path, spec) == first
 
 
 def test_stored_fingerprints_stay_valid(tmp_path):
     game = plyground.make_game("tic_tac_toe")
     save_table(tmp_path / "table", 0.5)
     with contextlib.chdir(tmp_path):
-        roots = game, *(plyground.make_agent(each, game) for each in ("random", "td:path=table"))
-        assert [fingerprint(each) for each in roots] == [
+        agents = [plyground.make_agent(each, game) for each in ("random", "td:path=table")]
+        assert [of_game(game), *map(of_spec, agents)] == [
             "e3b0c44298fc1c14",
             "4351ce1c05f9e3d7",
             "a55d1283e401a127",
@@ -81,7 +80,7 @@ def test_a_record_without_fingerprints_resumes(tmp_path):
 def test_a_shipped_network_counts_only_for_the_agents_that_use_it(tmp_path, monkeypatch):
     def fingerprints():
         specs = ("alphabeta:eval=nn", "best", "alphabeta:eval=classic")
-        return [fingerprint(plyground.make_agent(spec, "othello")) for spec in specs]
+        return [of_spec(plyground.make_agent(spec, "othello")) for spec in specs]
 
     before = fingerprints()
     assert fingerprints() == before
@@ -119,7 +118,7 @@ import plyground
 import helper
 
 SHIFT = 1
-UNUSED = 1
+TABLE = np.load("table.npy")
 
 class Mine(plyground.Agent):
     def __init__(self):
@@ -140,7 +139,8 @@ HELPER = "def pick(legal, shift):\n    return legal[shift % len(legal)]\n"
 def project(tmp_path, monkeypatch):
     for name, text in {"mine": MINE, "helper": HELPER, "late": "MORE = 0"}.items():
         (tmp_path / f"{name}.py").write_text(text)
-    np.save(tmp_path / "weights.npy", np.zeros(3))
+    for name in ("weights", "table"):
+        np.save(tmp_path / name, np.zeros(3))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -174,15 +174,27 @@ def test_a_class_in_its_own_process_is_held_to_its_weights(project):
         ("mine.py", "SHIFT +", "SHIFT -", True),
         ("helper.py", "shift %", "-shift %", True),
         ("late.py", "0", "1", True),
-        ("mine.py", "UNUSED = 1", "UNUSED = 2\n\n", False),
         ("mine.py", "A comment", "Another", False),
     ],
 )
-def test_only_the_code_that_an_agent_reaches_matters(project, file, old, new, matters):
-    before = fingerprint(plyground.make_agent("python:class=mine.Mine", "tic_tac_toe"))
+def test_the_source_of_all_that_an_agent_imports_matters(project, file, old, new, matters):
+    before = of_spec(plyground.make_agent("python:class=mine.Mine", "tic_tac_toe"))
     edit(project / file, old, new)
-    after = fingerprint(plyground.make_agent("python:class=mine.Mine", "tic_tac_toe"))
+    after = of_spec(plyground.make_agent("python:class=mine.Mine", "tic_tac_toe"))
     assert (before != after) == matters
+
+
+def test_weights_in_a_module_count_and_so_does_any_file_that_a_spec_names(project):
+    def known_as(spec):
+        forget_modules()
+        return of_spec(plyground.make_agent(spec, "tic_tac_toe"))
+
+    engine = f"gtp:command={shutil.which('true')} book.txt"
+    (project / "book.txt").write_text("b2")
+    before = {known_as("python:class=mine.Mine"), known_as(engine)}
+    np.save("table.npy", np.ones(3))
+    (project / "book.txt").write_text("a1")
+    assert len(before | {known_as("python:class=mine.Mine"), known_as(engine)}) == 4
 
 
 RACE = """
@@ -206,9 +218,9 @@ def test_a_changed_game_or_evaluator_is_refused(project):
     (project / "race.py").write_text(RACE)
     spec = "minimax:depth=1,eval=mine.judge"
     resume(project, "random", __import__("race").Race())
-    before = fingerprint(plyground.make_agent(spec, __import__("race").Race()))
+    before = of_spec(plyground.make_agent(spec, __import__("race").Race()))
     edit(project / "mine.py", "return SHIFT", "return -SHIFT")
-    assert fingerprint(plyground.make_agent(spec, __import__("race").Race())) != before
+    assert of_spec(plyground.make_agent(spec, __import__("race").Race())) != before
     resume(project, "random", __import__("race").Race())
     edit(project / "race.py", "9", "8")
     with pytest.raises(plyground.PlygroundError, match="the game race have changed"):
@@ -221,7 +233,7 @@ def test_an_engine_in_a_folder_with_a_space_is_known_by_its_program(tmp_path):
     for version in "12":
         program.write_text(f"#!/bin/sh\n# {version}")
         program.chmod(0o755)
-        found.add(fingerprint(plyground.make_agent(f"gtp:command={program}", "tic_tac_toe")))
+        found.add(of_spec(plyground.make_agent(f"gtp:command={program}", "tic_tac_toe")))
     assert len(found) == 2
 
 
@@ -232,61 +244,55 @@ def test_an_engines_program_and_files_count_but_not_its_log(tmp_path):
     for path in (log, log, book, program):
         with path.open("ab") as file:
             file.write(b"more")
-        seen.append(fingerprint(plyground.make_agent(spec, "othello")))
+        seen.append(of_spec(plyground.make_agent(spec, "othello")))
     assert seen[0] == seen[1]
     assert len(set(seen)) == 3
 
 
-class Learner(Lowest):
-    def __init__(self, depth=1):
-        torch.manual_seed(0)
-        self.depth, self.network = depth, torch.nn.Linear(2, 2).bfloat16()
-        self.seen, self.born = [], id(self)
-
-    def act(self, observation, action_mask):
-        self.seen.append(observation)
-        return super().act(observation, action_mask)
+class Greedy(Lowest):
+    def __init__(self, eps=0.0, is_locked=False):
+        self.epsilon, self.lock = eps, is_locked and threading.Lock()
 
 
-def test_an_object_may_change_by_playing_but_not_by_training(tmp_path):
-    agent = Learner()
-    assert resume(tmp_path, agent) == resume(tmp_path, agent) == resume(tmp_path, Learner())
-    agent.network.bias.data += 1
-    for other in (agent, Learner(depth=2)):
-        with pytest.raises(plyground.PlygroundError, match=CHANGED.format("Learner")):
-            resume(tmp_path, other)
+def test_an_object_resumes_only_on_its_own_word(tmp_path):
+    resume(tmp_path, Greedy(0.0))
+    with pytest.raises(plyground.PlygroundError, match=r"nothing shows that .* of Greedy"):
+        resume(tmp_path, Greedy(1.0))
+
+    (tmp_path / "games.jsonl").unlink()
+    agent = Greedy()
+    agent.fingerprint = "epsilon 0"
+    assert resume(tmp_path, agent) == resume(tmp_path, agent)
+    agent.fingerprint = "epsilon 1"
+    with pytest.raises(plyground.PlygroundError, match=CHANGED.format("Greedy")):
+        resume(tmp_path, agent)
 
 
-def test_a_network_agent_is_known_by_its_weights_and_its_settings():
-    network = torch.nn.Linear(2, 2)
-
-    def known_as(simulations, **more):
-        return fingerprint(plyground.NetworkAgent(network, "tic_tac_toe", simulations, **more))
-
-    before = known_as(8)
-    assert before == known_as(8) != known_as(9)
-    assert before not in (known_as(8, root="puct"), known_as(8, exploration=3))
-    network.bias.data += 1
-    assert before != known_as(8)
+def test_a_class_that_cannot_be_hashed_needs_its_own_word():
+    agent = plyground.make_agent(f"python:class={__name__}.Greedy,is_locked=true", "tic_tac_toe")
+    assert of_spec(agent) is None
+    agent.fingerprint = "locked"
+    assert of_spec(agent) is not None
 
 
 SCRIPT = """
-import plyground
-
-NAMES = {"a", "b", "c"}
+import plyground, torch
 
 class Mine(plyground.Agent):
-    def act(self, observation, action_mask):
-        return self.rng.choice(action_mask.nonzero()[0]) if "a" in NAMES else 0
+    def __init__(self):
+        torch.manual_seed(0)
+        self.names, self.network = {"a", "b", "c"}, torch.nn.Linear(2, 2).bfloat16()
 
-games = %d
-print(plyground.match("tic_tac_toe", Mine(), "random", games=4, workers=1, record="r", resume=True))
+    def act(self, observation, action_mask):
+        return self.rng.choice(action_mask.nonzero()[0])
+
+plyground.match("tic_tac_toe", "python:class=__main__.Mine", "random", games=4, record="r")
 """
 
 
 @pytest.mark.slow
-def test_a_script_resumes_its_own_record_after_an_edit_elsewhere(tmp_path):
-    for number in range(2):
-        assert (
-            start_python("-c", SCRIPT % number, cwd=tmp_path, stdout=subprocess.DEVNULL).wait() == 0
-        )
+def test_a_script_may_add_resume_but_not_change_its_code(tmp_path):
+    resuming = SCRIPT.replace('"r"', '"r", resume=True, workers=1')
+    for text, status in ((SCRIPT, 0), (resuming, 0), (resuming.replace("[0]", "[-1]"), 1)):
+        (tmp_path / "script.py").write_text(text)
+        assert start_python("script.py", cwd=tmp_path, stderr=subprocess.DEVNULL).wait() == status

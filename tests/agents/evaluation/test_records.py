@@ -15,6 +15,7 @@ VERSION_1 = Path(__file__).parent / "record_v1.jsonl"
 
 def contest(path, **options):
     agents = {"a": "random", 'é "b"': "random", "c": Faulty("raise")}
+    agents["c"].fingerprint = "raises"
     options = {"games": 4, "workers": 1, "record": path} | options
     return plyground.tournament("tic_tac_toe", agents, **options)
 
