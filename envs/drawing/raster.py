@@ -93,6 +93,8 @@ MOST_FRAMES = 500
 # Browsers slow down a frame that is shorter than this.
 _SHORTEST_MILLISECONDS = 20
 _MILLISECONDS_ON_THE_END = 2000
+# Marks a GIF as one that may be written over.
+GIF_COMMENT = b"A game drawn by Plyground"
 
 
 def animate(states: Sequence["State"], seconds: float, on_frame: Callable[[int], None]) -> bytes:
@@ -105,5 +107,6 @@ def animate(states: Sequence["State"], seconds: float, on_frame: Callable[[int],
     durations = [max(round(1000 * seconds), _SHORTEST_MILLISECONDS)] * len(frames)
     durations[-1] += _MILLISECONDS_ON_THE_END
     file = io.BytesIO()
+    frames[0].info["comment"] = GIF_COMMENT
     frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return file.getvalue()

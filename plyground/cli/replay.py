@@ -9,7 +9,7 @@ from tyro.conf import Positional, UseAppendAction, arg
 
 from plyground.agents.evaluation.records import RecordedGame, load_game
 from plyground.cli import commentary
-from plyground.envs.drawing.raster import animate
+from plyground.envs.drawing.raster import GIF_COMMENT, animate
 from plyground.envs.registry import import_game, is_known
 from plyground.support.command import parse_options
 from plyground.support.console import Progress
@@ -32,7 +32,7 @@ class Options:
     delay: float | None = None
     """Seconds between moves; on a terminal and in a GIF, 0.5 unless given."""
     overwrite: bool = False
-    """Let --gif replace a file that is not a GIF."""
+    """Let --gif replace a file that Plyground did not make."""
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -45,8 +45,12 @@ def main(arguments: Sequence[str]) -> None:
         _tell(recorded, options.delay)
     else:
         path = user_path(options.gif)
-        check_output(path, "a GIF", lambda start: start.startswith(b"GIF8"), options.overwrite)
+        check_output(path, "a GIF that Plyground made", _is_our_gif, options.overwrite)
         _write_gif(recorded, path, seconds)
+
+
+def _is_our_gif(start: bytes) -> bool:
+    return start.startswith(b"GIF8") and GIF_COMMENT in start
 
 
 def _choose(given: Sequence[str]) -> int:

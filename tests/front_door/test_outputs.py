@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import plyground
 from plyground.cli.main import main
@@ -41,7 +42,8 @@ def refusal(command, capsys):
 def test_only_an_earlier_output_is_replaced_without_overwrite(name, record, capsys):
     path = Path(name)
     page = b'<!doctype html>\n<html lang="en">\n<title>Mine</title>'
-    for content in (record.read_bytes(), b"class Mine: ...", b"rank,name,games\n1,Ann,3\n", page):
+    Image.new("P", (8, 8)).save(holiday := io.BytesIO(), "GIF")
+    for content in (record.read_bytes(), holiday.getvalue(), b"rank,name,games\n1,Ann,3\n", page):
         path.write_bytes(content)
         assert "add --overwrite" in refusal(WRITERS[name], capsys)
         assert path.read_bytes() == content
