@@ -75,8 +75,10 @@ class Prompt:
 
     def _show(self) -> None:
         state, people = self._played.state, self._session.people
-        seat = state.player if state.player in people else min(people, default=None)
-        print(state if seat is None else self._game.format_view(state, seat), flush=True)
+        seat = state.player if state.player in people else min(people, default=state.player)
+        # The view of a finished game shows all, but here its last move may still be taken back.
+        if self._game.perfect_information or not state.is_over:
+            print(self._game.format_view(state, seat), flush=True)
         if self._game.players > 1 and not self._game.zero_sum:
             print(commentary.describe_returns(self._names, self._played.returns()))
 

@@ -42,6 +42,28 @@ class Stubborn(plyground.Agent):
         return 4
 
 
+class Draw(plyground.PythonGame):
+    """Each takes one of three cards, which lie face down. It declares nothing about that."""
+
+    name, players, zero_sum, action_count, observation_shape = "draw", 2, True, 3, (1,)
+
+    def start(self, rng):
+        return (701, 702, 703), ()
+
+    def player(self, state):
+        return len(state[1])
+
+    def legal_actions(self, state):
+        return [] if len(state[1]) == 2 else [card for card in range(3) if card not in state[1]]
+
+    def play(self, state, action, rng):
+        won = np.sign(state[1][0] - action) if state[1] else 0
+        return (state[0], (*state[1], action)), (won, -won)
+
+    def observe(self, state, player):
+        return [state[0][state[1][player]] if player < len(state[1]) else 0]
+
+
 @pytest.fixture
 def run(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
@@ -84,6 +106,15 @@ def test_a_watched_game_can_be_typed_saved_and_replayed(run, name):
             gif.seek(frame)
             wanted = rasterise(played.game.picture(state)).astype(int)
             assert np.abs(np.array(gif.convert("RGB")) - wanted).mean() < 2
+
+
+@pytest.mark.parametrize("player", ["human", "python:class=tests.players.Lowest"])
+@pytest.mark.parametrize("opponent", ["human", "python:class=tests.players.Lowest"])
+def test_nobody_is_shown_a_hidden_deck(run, player, opponent):
+    command = f"play python:class={__name__}.Draw --player {player} --opponent {opponent} --seed 1"
+    shown = run(command, "hint", "0", "1", "undo")
+    assert "Game over" in shown
+    assert "703" not in shown
 
 
 def test_a_long_game_keeps_its_first_and_last_frames(monkeypatch):
