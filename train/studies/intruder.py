@@ -9,6 +9,7 @@ import numpy as np
 from plyground.agents.agent import Agent
 from plyground.agents.calling import start_game, takes_batches
 from plyground.agents.coin_arena.encounters import make_pursuer
+from plyground.agents.fingerprint import of_spec
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
 from plyground.envs.coin_arena.game import CoinArena
@@ -24,6 +25,7 @@ class Intruder(Agent):
         super().__init__(game)
         self._usual, self._pursuer, self._ticks = usual, make_pursuer(game), ticks
         self.name = f"{usual.name}, pursuing in ticks {ticks[0]} to {ticks[-1]}"
+        self.fingerprint = of_spec(usual)
 
     def _pursues(self, observations: Array) -> Array:
         tick = np.rint((1 - observations[..., 0, 0, CLOCK_PLANE].astype(float)) * self.game.ticks)
