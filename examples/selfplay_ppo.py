@@ -53,7 +53,7 @@ class Player(plyground.Agent):
 @torch.no_grad()
 def collect(batch, step, network):
     """Play on from `step`. Returns the last step, and flat tensors with a row for each move."""
-    moves, values, players, rewards, done = [], [], [step.player], [], []
+    moves, values, players, outcomes = [], [], [step.player], []
     for _ in range(ROLLOUT):
         log_policy, value = network(step.observation, step.action_mask)
         # The largest logit after Gumbel noise is a sample, and no device has to wait for it.
@@ -63,12 +63,26 @@ def collect(batch, step, network):
         step = batch.step(action)
         values.append(value)
         players.append(step.player)
-        rewards.append(step.rewards)
-        done.append(step.terminated | step.truncated)
+        done = step.terminated | step.truncated
+        last = step.final_observation, step.final_player
+        outcomes.append((step.rewards, done, step.truncated, *last))
     values.append(network(step.observation, step.action_mask)[1])
-    rewards, values, players, done = map(torch.stack, (rewards, values, players, done))
+    values, players = torch.stack(values), torch.stack(players)
+    rewards, done, truncated, finals, seats = map(torch.stack, zip(*outcomes, strict=True))
+    # A truncated game would have gone on, so its last position keeps its value.
+    final_values = torch.zeros_like(values[1:])
+    final_values[truncated] = network.layers(finals[truncated].float())[:, -1]
     # A value counts against the last mover only where the turn has passed to the other seat.
-    advantages = plyground.advantages(rewards, values, players, done, GAMMA, LAMBDA)
+    advantages = plyground.advantages(
+        rewards,
+        values,
+        players,
+        done,
+        GAMMA,
+        LAMBDA,
+        final_values=final_values,
+        final_players=seats,
+    )
     returns = advantages + values[:-1]
     return step, [*map(torch.cat, zip(*moves, strict=True)), advantages.ravel(), returns.ravel()]
 
@@ -99,9 +113,8 @@ def main():
 
     torch.manual_seed(options.seed)
     game = plyground.make_game(options.game)
-    batch = plyground.make_batch(
-        game, ENVS, seed=options.seed, device=options.device, opening_plies=game.opening_plies
-    )
+    settings = {"device": options.device, "opening_plies": game.opening_plies}
+    batch = plyground.make_batch(game, ENVS, seed=options.seed, final_observation=True, **settings)
     network = Network(game).to(batch.device)
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
     step, rollouts = batch.reset(), math.ceil(options.steps / (ENVS * ROLLOUT))

@@ -195,6 +195,7 @@ def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
         faulty = _fill_rows_in_python(game, games, *outputs)
     if faulty != _ALL_LEGAL:
         _explain_fault(path, game, faulty)
+    ended |= games.lengths >= game.endless_after * movers
     # A file may have been written with fewer digits.
     is_wrong = ended & ~np.isclose(games.returns, paid, atol=1e-6).all(axis=1)
     if is_wrong.any():

@@ -86,6 +86,7 @@ def step_one_game(
     truncated: int,
     illegal: int,
     finals: int,
+    final_players: int,
 ) -> int:
     """The arguments after `one` are addresses: of the actions, and of a `Step`'s tensors."""
     games, place = one.games, unsigned(row)
@@ -104,6 +105,7 @@ def step_one_game(
 
     views, dtype = (count, movers, len(one.observation)), one.observation.dtype
     if one.keeps_finals:
+        array_at(final_players, (count,), np.int64)[place] = rules.player(state)
         last = array_at(finals, views, dtype)[place]
         for mover in range(movers if games.simultaneous else 1):
             rules.observe(state, rules.player(state) + mover, last[mover])

@@ -29,6 +29,7 @@ class Step(NamedTuple):
         truncated: Whether a limit of length ended it.
         illegal_action: Whether it was a forfeit.
         final_observation: On request: `observation` as it was before finished games restarted.
+        final_player: With it, `player` as it was then.
     """
 
     observation: Array
@@ -38,7 +39,8 @@ class Step(NamedTuple):
     terminated: Array
     truncated: Array
     illegal_action: Array
-    final_observation: Array | None
+    final_observation: Array | None = None
+    final_player: Words | None = None
 
 
 class Batch:
@@ -81,6 +83,7 @@ class Batch:
             truncated=np.empty(count, np.bool_),
             illegal_action=np.empty(count, np.bool_),
             final_observation=np.empty_like(observation) if self._keeps_finals else None,
+            final_player=np.empty(count, np.int64) if self._keeps_finals else None,
         )
 
     def state_words(self) -> Words:
@@ -113,6 +116,7 @@ class Batch:
             truncated,
             np.zeros(count, np.bool_) if offenders is None else offenders != NOBODY,
             finals.reshape(self._shape) if self._keeps_finals else None,
+            runner.games.final_seats.copy() if self._keeps_finals else None,
         )
 
 

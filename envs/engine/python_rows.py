@@ -22,7 +22,7 @@ class PythonRows:
     def __init__(self, game: PythonGame, **arrays: Array) -> None:
         self.game = game
         self.statuses, self.turns = arrays["statuses"], arrays["turns"]
-        self.steps = arrays["steps"]
+        self.steps, self.final_seats = arrays["steps"], arrays["final_seats"]
         self.moves, self.rewards = arrays["moves"], arrays["rewards"]
         self.chance, self.draws = arrays["chance"], arrays["draws"]
         self.states = np.zeros(len(self.turns), _ROW)
@@ -101,7 +101,8 @@ class PythonRows:
             self.take_turns(rows, actions, rewards)
         terminated[:], truncated[:] = self.statuses == TERMINATED, self.statuses == TRUNCATED
         if len(finals):
-            self.observe(rows, self.states["seat"], finals, masks)
+            self.final_seats[:] = self.states["seat"]
+            self.observe(rows, self.final_seats, finals, masks)
         self.begin(start, rows[self.statuses != RUNNING])
         self.observe(rows, self.turns, observations, masks)
         return True

@@ -65,6 +65,7 @@ class GameRows(Compiled):
     statuses: Bytes
     turns: Words
     steps: Words
+    final_seats: Words  # whose view `step_batch` last wrote into `finals`
     endless_after: int
     moves: Words  # (games, players who move at once)
     rewards: Floats  # (games, players): what the last step paid
@@ -183,6 +184,7 @@ class GameRows(Compiled):
             if len(finals):
                 for row in rows:
                     state = self.states[row]
+                    self.final_seats[row] = rules.player(state)
                     for mover in range(movers):
                         place = row * unsigned(movers) + unsigned(mover)
                         rules.observe(state, rules.player(state) + mover, finals[place])

@@ -72,6 +72,7 @@ class Runner:
             statuses=np.full(self.num_envs, TERMINATED, np.int8),
             turns=np.full(self.num_envs, NOBODY, np.int64),
             steps=np.zeros(self.num_envs, np.int64),
+            final_seats=np.zeros(self.num_envs, np.int64),
             moves=np.zeros((self.num_envs, movers), np.int64),
             rewards=np.zeros((self.num_envs, game.players)),
             chance=streams[0],

@@ -26,7 +26,7 @@ def test_every_game_of_a_batch_follows_the_forward_model(name):
 
 
 def assert_same_step(step, expected):
-    for field, wanted in zip(step[:-1], expected[:-1], strict=True):
+    for field, wanted in zip(step[:-2], expected[:-2], strict=True):
         np.testing.assert_array_equal(field, wanted, strict=True)
 
 

@@ -3,7 +3,9 @@ import pytest
 import torch
 
 import plyground
+from examples import selfplay_ppo
 from plyground import PlygroundError, advantages
+from tests.envs.test_truncation import GO_ON, LIMIT, Circle, CompiledCircle
 
 STEPS, ENVS = 40, 6
 
@@ -96,6 +98,36 @@ def test_a_truncated_game_is_worth_its_last_position_to_whoever_moves_there(kind
         advantages(rewards, kind(values), *rest, final_values=finals)
     with pytest.raises(PlygroundError, match=r"final_values must have shape \(40, 6\)"):
         advantages(rewards, kind(values), *rest, final_values=values, final_players=last)
+
+
+@pytest.mark.parametrize("game", [Circle(), CompiledCircle()], ids=str)
+def test_a_batch_says_who_moves_in_the_last_position(game):
+    batch = plyground.make_batch(game, 9, final_observation=True)
+    batch.reset()
+    steps = [batch.step(np.full(9, GO_ON)) for _ in range(LIMIT)]
+    assert [step.final_player[0] for step in steps] == [1, 0, 1, 0, 1]
+    assert (steps[-1].truncated[0], steps[-1].player[0]) == (True, 0)
+
+
+class Stalemate(Circle):
+    """Nobody can stop, and nothing is paid."""
+
+    zero_sum = True
+
+    def legal_actions(self, state):
+        return [GO_ON]
+
+    def play(self, state, action, rng):
+        return (1 - state[0], False), [0, 0]
+
+
+def test_the_example_bootstraps_a_truncated_game():
+    network = selfplay_ppo.Network(Stalemate())
+    torch.nn.init.zeros_(network.layers[-1].weight)
+    torch.nn.init.ones_(network.layers[-1].bias)
+    batch = plyground.make_batch(Stalemate(), 1, device="cpu", final_observation=True)
+    *_, returns = selfplay_ppo.collect(batch, batch.reset(), network)[1]
+    assert returns[LIMIT - 1].item() == pytest.approx(-selfplay_ppo.GAMMA)
 
 
 @pytest.mark.parametrize("rewards", [[-1, -1], [[-1], [-1]]])

@@ -9,6 +9,7 @@ from plyground import PlygroundError, load_moves
 from plyground.agents.evaluation.records import read_record, replay
 from tests.agents.othello.archive.samples import PASS, database, samples, write
 from tests.agents.search.test_general import Gamble
+from tests.envs.test_truncation import GO_ON, LIMIT, Circle, CompiledCircle
 
 FORFEIT = {"seat": 1, "fault": "illegal", "reason": ""}
 
@@ -102,6 +103,12 @@ def test_a_game_that_is_cut_off_is_left_out_with_a_warning(tmp_path):
     path.write_bytes(whole[:-20])
     with pytest.warns(UserWarning, match="cut off in game 6, which is left out"):
         assert load_moves(path).game_index.max() == 4
+
+
+@pytest.mark.parametrize("game", [Circle(), CompiledCircle()], ids=str)
+def test_a_truncated_game_returns_what_it_paid(tmp_path, game):
+    path = rewrite(record(tmp_path, game), 1, actions=[GO_ON] * LIMIT, returns=[5, 10])
+    assert load_moves(path, game).final_return[:LIMIT].tolist() == [5, 10, 5, 10, 5]
 
 
 def test_a_minibatch_of_one_keeps_its_axis(tmp_path):
