@@ -228,12 +228,12 @@ def self_play(
     examples: list[Examples] = []
     for move in reversed(range(len(searches))):
         before, found, after = steps[move], searches[move], steps[move + 1]
-        target = found.values
+        target = found.values / agent.reward_scale
         if examples:
             mover, played = before.player, (rows, found.actions)
             reward = (after.rewards[rows, mover] - after.rewards[rows, 1 - mover]) / 2
             later = np.where(after.player == mover, 1, -1) * examples[-1].values
-            surprise = reward / agent.reward_scale + later - found.action_values[played]
+            surprise = (reward - found.action_values[played]) / agent.reward_scale + later
             is_settled = found.proven | after.terminated | after.truncated
             target = target + np.where(is_settled, 0, options.blend * surprise)
         target = target.clip(-1, 1).astype(np.float32)

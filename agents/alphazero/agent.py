@@ -1,51 +1,45 @@
 """`NetworkAgent`: a network of the user's, in a compiled search over many games at once."""
 
-import contextlib
+import functools
 import math
-import sys
+import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.alphazero.forests import forest_class
+from plyground.agents.alphazero.forests import bytes_a_game, make_forest
+from plyground.agents.alphazero.network_calls import Network, calling, read_answer, unsound
 from plyground.agents.alphazero.targets import Found, blank_found, conclude
-from plyground.agents.alphazero.tree import (
-    ALL_SOUND,
-    LARGEST_VALUE,
-    NODE,
-    TREE,
-    Forest,
-    Settings,
-)
+from plyground.agents.alphazero.tree import ALL_SOUND, Forest, Settings
 from plyground.agents.compiled_agent import as_rows, as_seeds
 from plyground.agents.search.searchable import check_searchable
-from plyground.agents.search.simulator import GridSimulator, make_simulator, payoffs_of
-from plyground.envs.arrays import Array, Words, aligned_array
+from plyground.agents.search.simulator import GridSimulator
+from plyground.envs.arrays import Array, Words
 from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.state import State, check_state
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number
-from plyground.support.tensors import library_of, to_array
+from plyground.support.tensors import to_array
 from plyground.support.threads import check_stop, lock_of
 
-Network = Callable[[Any, Any], Any]
 Seeds = Sequence[int] | Array | None
 
 MOST_SIMULATIONS = 10_000_000
 MOST_BYTES = 4 << 30
 # `act_batch` takes so many games at a time that their trees fill about this much.
 _BYTES_AT_A_TIME = 128 << 20
-_PYTHON_STATE_BYTES = 1000
 _MOST_FOR_GUMBEL = 64
 _SIMULATIONS_A_LEAF, _MOST_LEAVES = 16, 16
 # With more actions, trying each for a win at once costs more than the calls that it spares.
 _MOST_TO_LOOK_AHEAD = 16
 _MARGINS_A_BOARD = 3
+_SAMPLED_GAMES = 32
+_ANY_WIN = 1e-30
 
 
 class NetworkAgent(Agent):
@@ -62,10 +56,11 @@ class NetworkAgent(Agent):
         exploration: PUCT's constant.
         candidates: How many moves a Gumbel root tries.
         value_weight: How much a move's value counts at a Gumbel root, beside its logit.
-        score_weight: The share of a win's value that depends on its margin.
+        score_weight: The share of a win's value that depends on its margin, on a grid.
+        reward_scale: The return that the network's value of 1 stands for. By default the largest
+            in 32 random games.
 
     Attributes:
-        reward_scale: Rewards are divided by this, to make values of them.
         network_seconds: The time spent in the network so far.
     """
 
@@ -84,10 +79,16 @@ class NetworkAgent(Agent):
         candidates: int = 16,
         value_weight: float = 10.0,
         score_weight: float = 0.0,
+        reward_scale: float | None = None,
         seed: int | None = None,
     ) -> None:
         super().__init__(game := make_game(game), seed)
         check_searchable(game, "NetworkAgent")
+        if not game.zero_sum:
+            raise PlygroundError(
+                f"a network's one value cannot serve both players of {game.spec}: if what one "
+                "gains the other always loses, declare zero_sum in the game's class or spec"
+            )
         if not callable(network) or isinstance(network, type):
             raise PlygroundError(f"a network is a torch module or a function, not {network!r}")
         check_choice("root", root, (None, "gumbel", "puct"))
@@ -97,11 +98,21 @@ class NetworkAgent(Agent):
         self.needs_states = not isinstance(game, GridGame)
         self.network_seconds = 0.0
         simulations = check_integer("simulations", simulations, 0, MOST_SIMULATIONS)
-        payoffs = payoffs_of(game)
-        self.reward_scale = payoffs.largest
-        decisive = payoffs.at_end and not game.chance
+        if reward_scale is None:
+            reward_scale = _sample_reward_scale(game)
+        reward_scale = check_number("reward_scale", reward_scale, 0, above=True)
+        check_number("score_weight", score_weight, 0, 1)
+        # What a position is worth is then a whole return, so `max_return` bounds it.
+        is_bounded = game.pays_at_end and not game.chance and game.max_return < math.inf
+        # Rounded as the tree's values are.
+        win = float(np.float32(game.max_return / reward_scale)) if is_bounded else math.inf
+        if not (isinstance(game, GridGame) and game.pays_at_end and game.max_return == 1):
+            score_weight = 0.0
+        elif score_weight and is_bounded:
+            # Every win pays the same, whatever its margin makes of its value.
+            win = _ANY_WIN
         # Values that follow the margin lie closer together, so their differences count more.
-        closeness = 1 + check_number("score_weight", score_weight, 0, 1)
+        closeness = 1 + score_weight
         self._settings = Settings(
             simulations=simulations,
             gumbel=root == "gumbel" if root else simulations <= _MOST_FOR_GUMBEL,
@@ -110,10 +121,9 @@ class NetworkAgent(Agent):
             exploration=check_number("exploration", exploration, 0, 1e6) / closeness,
             score_weight=score_weight,
             score_scale=math.prod(game.observation_shape[:2]) / _MARGINS_A_BOARD,
-            reward_scale=payoffs.largest,
-            pays_at_end=payoffs.at_end,
-            decisive=decisive,
-            looks_ahead=decisive and game.compiled and game.action_count <= _MOST_TO_LOOK_AHEAD,
+            reward_scale=reward_scale,
+            win=win,
+            looks_ahead=is_bounded and game.compiled and game.action_count <= _MOST_TO_LOOK_AHEAD,
         )
         self._forest: Forest | None = None
         self.check_memory(1)
@@ -121,6 +131,10 @@ class NetworkAgent(Agent):
     @property
     def simulations(self) -> int:
         return self._settings.simulations
+
+    @property
+    def reward_scale(self) -> float:
+        return self._settings.reward_scale
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_forest": None}
@@ -172,7 +186,7 @@ class NetworkAgent(Agent):
         roots, leaves = self._read_roots(observations), self.leaves or 1
         masks, streams = self._read_rows(roots, action_masks, seeds)
         actions, simulations = np.zeros((2, len(roots)), np.int64)
-        size = max(_BYTES_AT_A_TIME // self._bytes_a_game(leaves), 1)
+        size = max(_BYTES_AT_A_TIME // bytes_a_game(self.game, self.simulations, leaves), 1)
         for rows in (slice(first, first + size) for first in range(0, len(roots), size)):
             with lock_of(self):
                 found = self._search(roots[rows], masks[rows], streams[rows], leaves, False)
@@ -218,7 +232,7 @@ class NetworkAgent(Agent):
         settings.temperature = self.temperature or float(settings.explore)
         forest.allowed[:games], forest.streams[:games, 0] = masks, seeds
         self._plant(forest, roots)
-        with _calling(self.network) as call:
+        with calling(self.network) as call:
             while count := forest.waiting:
                 check_stop()
                 self._evaluate(forest, call, count)
@@ -247,31 +261,14 @@ class NetworkAgent(Agent):
         observations = forest.observations[:count].reshape(count, *self.game.observation_shape)
         started = time.perf_counter()
         answer = call(observations, forest.masks[:count])
-        logits, values = _read_answer(answer, count, self.game.action_count)
+        logits, values = read_answer(answer, count, self.game.action_count)
         self.network_seconds += time.perf_counter() - started
         row = forest.advance(forest.leaves[:count].copy(), logits, values)
-        if row == ALL_SOUND:
-            return
-        if abs(values[row]) <= LARGEST_VALUE:
-            worst = logits[row].max()
-            raise PlygroundError(f"the network gave a legal action a logit of {_spell(worst)}")
-        raise PlygroundError(
-            f"the network gave a value of {_spell(values[row])}; values must be in [-1, 1]"
-        )
-
-    @property
-    def _capacity(self) -> int:
-        """With chance, a simulation can add a move and also its outcome."""
-        return 1 + self.simulations * (2 if self.game.chance else 1)
-
-    def _bytes_a_game(self, leaves: int) -> int:
-        game = self.game
-        state = 8 * game.state_size if game.compiled else _PYTHON_STATE_BYTES
-        row = 8 * (math.prod(game.observation_shape) + game.action_count)
-        return self._capacity * (NODE.itemsize + 8 * game.action_count + state) + (leaves + 3) * row
+        if row != ALL_SOUND:
+            raise unsound(logits[row], values[row])
 
     def check_memory(self, games: int, leaves: int = 1) -> None:
-        if (size := games * self._bytes_a_game(leaves)) > MOST_BYTES:
+        if (size := games * bytes_a_game(self.game, self.simulations, leaves)) > MOST_BYTES:
             raise PlygroundError(
                 f"a search of {games:,} game(s) at {self.simulations:,} simulations needs "
                 f"{size / 2**30:,.1f} GB of memory, and the limit is {MOST_BYTES >> 30} GB: "
@@ -279,32 +276,31 @@ class NetworkAgent(Agent):
             )
 
     def _forest_for(self, games: int, leaves: int) -> Forest:
-        forest, game = self._forest, self.game
+        forest = self._forest
         if forest and len(forest.trees) >= games and len(forest.leaves) >= games * leaves:
             return forest
         self.check_memory(games, leaves)
         # The old one goes first, so that the two are never in memory together.
         self._forest = forest = None
-        nodes, rows, actions = games * self._capacity, games * leaves, game.action_count
-        self._forest = forest_class(game)(
-            simulator=make_simulator(game, nodes + 1),
-            settings=self._settings,
-            capacity=self._capacity,
-            nodes=aligned_array((nodes * NODE.itemsize,), np.uint8).view(NODE),
-            moves=np.empty((nodes, actions), np.int32),
-            priors=np.empty((nodes, actions), np.float32),
-            trees=np.zeros(games, TREE),
-            streams=np.zeros((games, 1), np.int64),
-            allowed=np.zeros((games, actions), np.int8),
-            log_priors=np.zeros((games, actions), np.float32),
-            noise=np.zeros((games, actions), np.float32),
-            leaves=np.zeros(rows, np.int64),
-            observations=np.zeros(
-                (rows, math.prod(game.observation_shape)), game.observation_dtype
-            ),
-            masks=np.zeros((rows, actions), np.int8),
-        )
+        self._forest = make_forest(self.game, self._settings, games, leaves)
         return self._forest
+
+
+@functools.lru_cache(maxsize=64)
+def _sample_reward_scale(game: Game) -> float:
+    """Stored networks have learnt their values in this unit, so these games must never change."""
+    largest = 0.0
+    for seed in range(_SAMPLED_GAMES):
+        state, rng, stream = game.initial_state(seed), random.Random(seed), np.array([seed])
+        paid: list[float] = []
+        while not state.is_over and len(paid) < game.endless_after:
+            state = state.step([rng.choice(state.legal_actions())], stream)
+            paid.append(state.rewards[0])
+        largest = max(largest, abs(sum(paid)))
+        # Games as long as this take too long to play many of.
+        if not state.is_over:
+            break
+    return largest or 1.0
 
 
 @kernel
@@ -318,61 +314,3 @@ def _load_boards(simulator: GridSimulator, capacity: int, boards: Array, spare: 
         if not is_possible:
             return row
     return ALL_SOUND
-
-
-@contextlib.contextmanager
-def _calling(network: Network) -> Iterator[Network]:
-    """The network as a function of arrays, of which it gets copies that it may keep or change."""
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(network, torch.nn.Module):
-        yield lambda observations, masks: network(observations.copy(), masks.copy())
-        return
-    module: Any = network
-    tensors = (each for kind in (module.parameters, module.buffers) for each in kind())
-    like = next((each for each in tensors if each.is_floating_point()), torch.zeros(()))
-    is_plain = like.is_cpu and like.dtype == torch.float32
-
-    def call(observations: Array, masks: Array) -> Any:
-        allowed = torch.from_numpy(masks.astype(np.bool_))
-        # The usual case takes as few of torch's operations as it can: each costs microseconds.
-        if is_plain:
-            return module(torch.from_numpy(observations.astype(np.float32)), allowed)
-        boards = torch.tensor(observations, device=like.device).to(like.dtype)
-        return module(boards, allowed.to(like.device))
-
-    # Batch norm in training mode would mix the games, and learn from the search.
-    training = [each for each in module.modules() if each.training]
-    module.eval()
-    try:
-        with torch.no_grad():
-            yield call
-    finally:
-        for each in training:
-            each.training = True
-
-
-def _read_answer(answer: Any, count: int, actions: int) -> tuple[Array, Array]:
-    if not isinstance(answer, tuple | list) or len(answer) != 2:
-        given = f"{len(answer)} things" if isinstance(answer, tuple) else type(answer).__name__
-        raise PlygroundError(f"the network must return (logits, values), not {given}")
-    logits, values = _read_output("logits", answer[0]), _read_output("values", answer[1])
-    if logits.shape != (count, actions):
-        raise PlygroundError(
-            f"the network's logits must have shape {(count, actions)}, not {logits.shape}"
-        )
-    # `squeeze()` leaves a single value with no axis at all.
-    if values.size != count or values.shape not in ((count,), (count, 1), ()):
-        raise PlygroundError(f"the network's values must have shape {(count,)}, not {values.shape}")
-    return np.array(logits, np.float32, order="C"), np.array(values, np.float32).reshape(count)
-
-
-def _read_output(name: str, output: Any) -> Array:
-    torch = library_of(output)
-    if torch is np:
-        return to_array(f"the network's {name}", output)
-    array: Array = (output if output.dtype is torch.float32 else output.float()).numpy(force=True)
-    return array
-
-
-def _spell(number: float) -> str:
-    return "NaN" if math.isnan(number) else f"{number:g}"

@@ -1,7 +1,8 @@
 """`alphazero`: the agent that plays with a trained network."""
 
-from plyground.agents.alphazero.agent import Network, NetworkAgent
+from plyground.agents.alphazero.agent import NetworkAgent
 from plyground.agents.alphazero.model import load_model
+from plyground.agents.alphazero.network_calls import Network
 from plyground.agents.alphazero.table import compile_table
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError

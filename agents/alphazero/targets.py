@@ -14,7 +14,7 @@ _TIE_BREAK = 1e-6
 
 
 class Found(NamedTuple):
-    """One row a game. Values are for the player to move.
+    """One row a game. A value is the return that the player to move expects from here on.
 
     Attributes:
         actions: The move to play.
@@ -23,7 +23,7 @@ class Found(NamedTuple):
         values: What the position is worth under `policy`.
         action_values: (games, actions) what each move is worth. One that was never tried gets an
             estimate from the others, and an illegal one NaN.
-        proven: Whether the search has proven the game's result.
+        proven: Whether `values` is exact, and no move is better than `actions`.
     """
 
     actions: Words
@@ -58,7 +58,10 @@ def conclude(forest: Forest, found: Found) -> None:
         for action in range(len(policy)):
             if visits[action]:
                 total, weight = total + policy[action] * values[action], weight + policy[action]
-        found.values[tree] = total / weight if weight > 0 and not root.solved else root.value
+        value = total / weight if weight > 0 and not root.solved else root.value
+        found.values[tree] = value * forest.settings.reward_scale
+        for action in range(len(values)):
+            values[action] *= forest.settings.reward_scale
         found.proven[tree] = root.solved
 
 
@@ -90,13 +93,17 @@ def _score_moves(forest: Forest, tree: int, visits: Words, values: Array, logits
         elif forest.settings.gumbel:
             logits[action] = log_prior + weight * values[action]
         else:
-            hint = _TIE_BREAK * math.exp(log_prior + values[action])
+            hint = _TIE_BREAK * math.exp(log_prior + min(max(values[action], -1.0), 1.0))
             logits[action] = math.log(visits[action] + hint)
+    proven, number = -np.inf, root.child
+    while number:
+        child = forest.nodes[number]
+        proven, number = max(proven, child.value if child.solved else -np.inf), child.sibling
     number = root.child
     while number:
         child = forest.nodes[number]
-        falls_short = not child.solved or child.value < root.value
-        if falls_short if root.solved else child.lost:
+        falls_short = child.value < proven if child.solved else root.solved
+        if falls_short or (child.lost and not root.solved):
             logits[child.action] = -np.inf
         elif child.solved and child.value >= root.value and not forest.settings.gumbel:
             # PUCT stopped visiting it, and has found nothing better since.

@@ -2,6 +2,7 @@
 
 A round is one call of the network, and then `advance`. A node is numbered like the simulator's
 slot that holds its state, and each tree owns `capacity` numbers in a row, its root's first.
+A value is the rewards still to come, divided by the settings' `reward_scale`.
 """
 
 import math
@@ -37,10 +38,18 @@ NODE = np.dtype(
         ("mover", "i1"),
         ("sign", "i1"),  # 1 if its mover is also its parent's, else -1
         ("solved", "?"),
-        ("lost", "?"),  # whether the move into it is proven to lose
+        ("lost", "?"),  # whether the move into it is proven to lose all that can be lost
     ]
 )
-TREE = np.dtype([("size", "i8"), ("to_open", "i8"), ("width", "i8"), ("phases", "i8")])
+TREE = np.dtype(
+    [
+        ("size", "i8"),
+        ("exploration", "f8"),  # PUCT's constant, times the largest reward met if that is above 1
+        ("to_open", "i8"),
+        ("width", "i8"),
+        ("phases", "i8"),
+    ]
+)
 
 # What a selection returns in place of a child.
 _OPEN, _BLOCKED = 0, -1
@@ -69,7 +78,8 @@ class Settings(Compiled):
 
     Attributes:
         score_scale: The margin beyond which a win is worth little more.
-        decisive: Only the last move pays and there is no chance, so one proven win settles a node.
+        win: No move is better than one that is proven to be worth this, so it settles a node.
+            It is infinite unless the game's traits give such a bound.
         looks_ahead: A new leaf tries each move for a win at once, which spares the network.
     """
 
@@ -81,8 +91,7 @@ class Settings(Compiled):
     score_weight: float
     score_scale: float
     reward_scale: float
-    pays_at_end: bool
-    decisive: bool
+    win: float
     looks_ahead: bool
     leaves: int = 1
     temperature: float = 0.0
@@ -124,7 +133,7 @@ class Forest(Compiled):
                 root.untried += self.allowed[tree, moves[index]] != 0
             if root.untried == 0:
                 return tree
-            self.trees[tree].size = 1
+            self.trees[tree].size, self.trees[tree].exploration = 1, self.settings.exploration
             self._queue(slot)
         return ALL_SOUND
 
@@ -251,7 +260,7 @@ class Forest(Compiled):
                 priors[index] = log_priors[action] + noise[action]
         if settings.explore and not settings.gumbel:
             add_dirichlet_noise(priors[:count], stream)
-        if settings.decisive and settings.simulations:
+        if settings.win < np.inf and settings.simulations:
             winner = self._find_win(tree, slot)[0]
             if winner >= 0:
                 priors[winner] = _BEFORE_ALL_OTHERS
@@ -269,7 +278,10 @@ class Forest(Compiled):
             lead = simulator.play(slot, spare, self.moves[slot, index], self.streams[tree])
             reward = lead * (1 - 2 * node.mover)
             if reward > 0 and simulator.mover(spare) == OVER:
-                return index, self._final_value(spare, reward / self.settings.reward_scale)
+                rounded = np.float32(reward / self.settings.reward_scale)
+                value = self._final_value(spare, np.float64(rounded))
+                if value >= self.settings.win:
+                    return index, value
         return -1, 0.0
 
     @kernel(inline=True)
@@ -280,24 +292,22 @@ class Forest(Compiled):
     def _final_value(self, slot: int, reward: float) -> float:
         """What a game's last move is worth. A share of a win's worth grows with its margin."""
         settings = self.settings
-        if not settings.pays_at_end:
-            return reward
-        margin = abs(self.simulator.margin(slot))
-        size = math.tanh(margin / settings.score_scale) if margin else min(abs(reward), 1.0)
-        return float(np.sign(reward) * (1 - settings.score_weight * (1 - size)))
+        margin = abs(self.simulator.margin(slot)) if settings.score_weight else 0
+        size = math.tanh(margin / settings.score_scale) if margin else 1.0
+        return float(reward * (1 - settings.score_weight * (1 - size)))
 
     @kernel(inline=True)
     def _descend(self, tree: int) -> int:
         """A new or a solved leaf, or `_BLOCKED` if the way leads only to leaves that wait."""
-        slot = tree * self.capacity
-        chosen = self._select_by_halving(tree) if self.settings.gumbel else self._select(slot)
+        slot, gumbel = tree * self.capacity, self.settings.gumbel
+        chosen = self._select_by_halving(tree) if gumbel else self._select(tree, slot)
         while chosen != _BLOCKED:
             slot = self._follow(tree, self._open(tree, slot) if chosen == _OPEN else chosen)
             node = self.nodes[slot]
             if node.solved or node.visits + node.pending == 0:
                 self._mark_pending(slot)
                 return slot
-            chosen = self._select(slot) if node.visits else _BLOCKED
+            chosen = self._select(tree, slot) if node.visits else _BLOCKED
         return _BLOCKED
 
     @kernel(inline=True)
@@ -308,10 +318,10 @@ class Forest(Compiled):
             self.nodes[slot].pending += 1
 
     @kernel(inline=True)
-    def _select(self, slot: int) -> int:
+    def _select(self, tree: int, slot: int) -> int:
         """PUCT over the unsolved moves. A simulation that waits counts as a visit of no news."""
-        node, settings = self.nodes[slot], self.settings
-        curiosity = settings.exploration * math.sqrt(node.visits + node.pending)
+        node = self.nodes[slot]
+        curiosity = self.trees[tree].exploration * math.sqrt(node.visits + node.pending)
         chosen, best = _BLOCKED, -np.inf
         if node.untried:
             first_play = (node.value - node.reward) * node.sign - _FIRST_PLAY_REDUCTION
@@ -415,6 +425,10 @@ class Forest(Compiled):
         node.mover = self.simulator.mover(slot)
         node.reward = lead * (1 - 2 * last_mover) / settings.reward_scale
         node.sign = 1 if node.mover == last_mover else -1
+        if abs(node.reward) > 1:
+            # Or else one piece of bad luck of that size would keep a move from being tried again.
+            wider = settings.exploration * abs(node.reward)
+            self.trees[tree].exploration = max(self.trees[tree].exploration, wider)
         if node.mover == OVER:
             node.value, node.solved = self._final_value(slot, node.reward), True
             return
@@ -434,7 +448,7 @@ class Forest(Compiled):
             is_idle = self.settings.gumbel and node.parent == slot and not brings_proof
             if node.child and not (node.solved or is_idle):
                 self._revalue(slot)
-            node.lost = node.solved & (node.value < 0) & self.settings.decisive
+            node.lost = node.solved & (node.value <= -self.settings.win)
             if node.parent == slot:
                 return
             slot, brings_proof = node.parent, node.solved
@@ -461,9 +475,9 @@ class Forest(Compiled):
             share = counted * _appeal(child.value)
             total, weight, visits = total + share * child.value, weight + share, visits + counted
             number = child.sibling
-        node.solved = not is_open or (settings.decisive and proven > 0)
+        node.solved = not is_open or proven >= settings.win
         value = proven if node.solved else (node.guess + visits * total / weight) / (1 + visits)
-        if proven >= 0 or not settings.decisive:
+        if proven > -settings.win:
             value = max(value, proven)
         node.value = node.reward + node.sign * value
 

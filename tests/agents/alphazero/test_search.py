@@ -77,7 +77,7 @@ def test_the_sign_holds_across_a_repeated_turn(game, root):
     agent = NetworkAgent(blank, game, 3000, root=root)
     found = agent.search(states)
     exact = [max(action_values(each).values()) for each in states]
-    assert found.values * agent.reward_scale == pytest.approx(exact, abs=1e-4)
+    assert found.values == pytest.approx(exact, abs=1e-4)
     assert mistakes(states, found.actions) == 0
 
 
