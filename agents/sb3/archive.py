@@ -23,7 +23,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.sb3 import network
 from plyground.agents.sb3.normalization import choose_statistics, read_array, saw_normalized
 from plyground.agents.sb3.player import MoveAgent
-from plyground.agents.sb3.raw_network import RawExtractor, raw_weights
+from plyground.agents.sb3.raw_network import RawExtractor, build_network, raw_weights
 from plyground.agents.sb3.torch_agent import (
     RawAgent,
     TorchAgent,
@@ -46,6 +46,7 @@ from plyground.support.errors import PlygroundError
 MAX_BYTES = 1 << 30
 
 _ACTOR = ("mlp_extractor.policy_net.", "action_net", nn.Tanh)
+_CRITIC = ("mlp_extractor.value_net.", "value_net")
 # a policy's class -> where its layers are, its last layer if that is apart, its usual activation
 _STANDARD = {
     "stable_baselines3.common.policies.ActorCriticPolicy": _ACTOR,
@@ -124,8 +125,10 @@ def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: floa
         raise _NeedsCodeError("has a policy class that is not one of SB3's MlpPolicy")
     settings = data["policy_kwargs"]
     is_raw = name in _STANDARD and settings.get("features_extractor_class") == str(RawExtractor)
-    if is_raw and (raw := raw_weights(_tensors(stored))) is not None:
-        return RawAgent(game, raw, temperature, path)
+    if is_raw and (raw := raw_weights(tensors := _tensors(stored))) is not None:
+        agent = RawAgent(game, raw, temperature, path)
+        agent.critic = _raw_critic(path, tensors, agent, settings)
+        return agent
     extractor = str(network.MoveExtractor) if name in _OURS else _FLATTEN
     if settings.get("features_extractor_class", _FLATTEN) != extractor:
         raise _NeedsCodeError("has a feature extractor of its own")
@@ -136,11 +139,22 @@ def _rebuild(path: Path, data: Any, stored: bytes, game: Game, temperature: floa
     activation = _ACTIVATIONS.get(settings.get("activation_fn", str(usual)))
     if activation is None:
         raise _NeedsCodeError("has an unusual activation function")
-    tensors = _tensors(stored)
-    names = (f"{prefix}{index}" for index in itertools.count(0, 2))
-    layers = list(itertools.takewhile(lambda layer: f"{layer}.weight" in tensors, names))
-    layers += [last] if last else []
-    return TorchAgent(game, _perceptron(path, tensors, layers, activation, game), temperature)
+    tensors, inputs = _tensors(stored), math.prod(game.observation_shape)
+    actor = _perceptron(path, tensors, prefix, last, activation, inputs, game.action_count)
+    critic = _perceptron(path, tensors, *_CRITIC, activation, inputs, 1) if last else actor
+    return TorchAgent(game, actor, temperature, critic)
+
+
+def _raw_critic(path: Path, tensors: Weights, agent: RawAgent, settings: Any) -> nn.Module | None:
+    if "value_net.weight" not in tensors:
+        return agent.network
+    if (activation := _ACTIVATIONS.get(settings.get("activation_fn", str(nn.Tanh)))) is None:
+        return None
+    # The critic may have layers of its own, or share the actor's.
+    own = build_network(path, agent.weights | under("vf_features_extractor.", tensors), agent.game)
+    inputs = agent.weights["scores.weight"].shape[1]
+    head = _perceptron(path, tensors, *_CRITIC, activation, inputs, 1)
+    return nn.Sequential(own.get_submodule("layers"), head)
 
 
 def _class_name(serialized: str) -> str:
@@ -158,12 +172,20 @@ def _tensors(stored: bytes) -> Weights:
 
 
 def _perceptron(
-    path: Path, tensors: Weights, layers: list[str], activation: type[nn.Module], game: Game
+    path: Path,
+    tensors: Weights,
+    prefix: str,
+    last: str | None,
+    activation: type[nn.Module],
+    inputs: int,
+    outputs: int,
 ) -> nn.Module:
+    names = (f"{prefix}{index}" for index in itertools.count(0, 2))
+    layers = list(itertools.takewhile(lambda layer: f"{layer}.weight" in tensors, names))
+    layers += [last] if last else []
     modules: list[nn.Module] = []
-    inputs = math.prod(game.observation_shape)
     for name in layers or ["missing"]:
-        shape = (game.action_count if [name] == layers[-1:] else -1, inputs)
+        shape = (outputs if [name] == layers[-1:] else -1, inputs)
         weight = FORMAT.check_tensor(path, tensors, f"{name}.weight", np.float32, shape)
         bias = FORMAT.check_tensor(path, tensors, f"{name}.bias", np.float32, (len(weight),))
         # On the meta device a new layer draws no numbers from the user's generator.

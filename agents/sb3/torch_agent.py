@@ -34,13 +34,19 @@ from plyground.support.errors import PlygroundError, check_number
 
 
 class TorchAgent(Agent):
-    """Chooses among the allowed actions by the scores that `network` gives them."""
+    """Chooses among the allowed actions by the scores that `network` gives them.
+
+    Attributes:
+        critic: For an export, if it is known: a column of values, or one for each action.
+    """
 
     stateless: ClassVar[bool] = True
 
-    def __init__(self, game: Game, network: nn.Module, temperature: float) -> None:
+    def __init__(
+        self, game: Game, network: nn.Module, temperature: float, critic: nn.Module | None = None
+    ) -> None:
         super().__init__(game)
-        self.network, self.temperature = network.cpu().eval(), temperature
+        self.network, self.temperature, self.critic = network.cpu().eval(), temperature, critic
 
     def act(self, observation: Array, action_mask: Array) -> int:
         return int(self.act_batch(np.asarray(observation)[None], np.asarray(action_mask)[None])[0])
@@ -87,7 +93,7 @@ class RawAgent(TorchAgent):
 
     def __init__(self, game: Game, weights: Weights, temperature: float, source: Path) -> None:
         super().__init__(game, build_network(source, weights, game), temperature)
-        self.weights = weights
+        self.weights, self.source = weights, source
 
 
 def behind(normalize: Normalize | None, agent: Agent, owner: object) -> Agent:
@@ -99,7 +105,9 @@ def behind(normalize: Normalize | None, agent: Agent, owner: object) -> Agent:
             f"{owner} is a move network, which reads the true board and so cannot work behind "
             "VecNormalize: set norm_obs=False, or use the policy mlp or cnn"
         )
-    return TorchAgent(agent.game, nn.Sequential(normalize, agent.network), agent.temperature)
+    critic = None if agent.critic is None else nn.Sequential(normalize, agent.critic)
+    network = nn.Sequential(normalize, agent.network)
+    return TorchAgent(agent.game, network, agent.temperature, critic)
 
 
 class _PolicyScores(nn.Module):
@@ -123,6 +131,15 @@ class _PolicyScores(nn.Module):
         if hasattr(self.policy, "quantile_net"):
             return self.policy.quantile_net(observations).mean(1)
         return self.policy.get_distribution(observations).distribution.logits
+
+
+class _PolicyValues(nn.Module):
+    def __init__(self, scores: _PolicyScores) -> None:
+        super().__init__()
+        self.scores = scores
+
+    def forward(self, observations: Tensor) -> Any:
+        return getattr(self.scores.policy, "predict_values", self.scores)(observations)
 
 
 def as_agent(
@@ -177,7 +194,8 @@ def policy_agent(policy: Any, game: Game, temperature: float, owner: object = "t
         return MoveAgent(game, extractor.weights(), temperature)
     if (weights := _raw_weights_of(policy)) is not None:
         return RawAgent(game, weights, temperature, Path(str(owner)))
-    return TorchAgent(game, _PolicyScores(policy), temperature)
+    scores = _PolicyScores(policy)
+    return TorchAgent(game, scores, temperature, _PolicyValues(scores))
 
 
 def _raw_weights_of(policy: Any) -> Weights | None:
