@@ -166,7 +166,7 @@ def _is_data(name: str, value: object) -> bool:
     return not (is_code or name.startswith("__") or name in _NOT_STATE)
 
 
-class _StablePickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _StablePickler(cloudpickle.Pickler):
     """What it writes is only hashed. Sets and tensors would be pickled differently each time."""
 
     def persistent_id(self, value: Any) -> object:

@@ -13,6 +13,7 @@ from plyground.agents.evaluation.grading.grade import (
     has_move_loss,
 )
 from plyground.agents.evaluation.grading.probe import Grade
+from plyground.agents.evaluation.judging import RETURN, SCORE
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.play.entrants import name_agents
 from plyground.agents.evaluation.results import MatchResult
@@ -20,6 +21,9 @@ from plyground.agents.registry import make_agent
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer
+
+# Most games never meet these, so their curves start at the first.
+_MISHAPS = ("truncated",)
 
 
 class ScalarWriter(Protocol):
@@ -70,6 +74,7 @@ class MatchCallback:
         self._every = check_integer("every", every, 1)
         self._options: dict[str, Any] = {"workers": 1} | options
         self._next_step = 0
+        self._tags: set[str] = set()
         self._owns_writer = isinstance(log, str | os.PathLike)
         self._writer: Any = log
         if isinstance(log, str | os.PathLike):
@@ -100,8 +105,10 @@ class MatchCallback:
 
     def _log(self, prefix: str, scalars: Mapping[str, float], step: int) -> None:
         for measure, value in scalars.items():
-            if math.isfinite(value):
-                self._writer.add_scalar(f"{prefix}/{measure}", value, step)
+            tag = f"{prefix}/{measure}"
+            if math.isfinite(value) and (value or measure not in _MISHAPS or tag in self._tags):
+                self._tags.add(tag)
+                self._writer.add_scalar(tag, value, step)
 
     def close(self) -> None:
         if self._owns_writer:
@@ -120,11 +127,12 @@ def _grade_scalars(result: Grade) -> dict[str, float]:
 
 
 def _scalars(result: MatchResult) -> dict[str, float]:
-    if result.judged_by == "score":
-        name, value, (low, high) = "score", result.score, result.interval
-        extra = {"elo": result.elo}
-    else:
-        name, value, (low, high) = "return", result.mean_returns[0], result.return_intervals[0]
-        extra = {"return_difference": result.return_difference}
-    forfeits = sum(each.games for each in result.forfeits)
-    return {name: value, f"{name}_low": low, f"{name}_high": high, **extra, "forfeits": forfeits}
+    scalars: dict[str, float] = {"forfeits": sum(each.games for each in result.forfeits)}
+    if result.judged_by == SCORE or result.equal_wins:
+        low, high = result.interval
+        scalars |= {SCORE: result.score, "score_low": low, "score_high": high, "elo": result.elo}
+    if result.judged_by == RETURN:
+        mean, (low, high) = result.judged
+        scalars |= {RETURN: mean, "return_low": low, "return_high": high}
+        scalars["return_difference"] = result.return_difference
+    return scalars | {"truncated": result.truncated}

@@ -1,10 +1,9 @@
 """Two agents head to head."""
 
 from collections.abc import Sequence
-from os import PathLike
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.play.contest import Contest
+from plyground.agents.evaluation.play.contest import Contest, Record
 from plyground.agents.evaluation.play.entrants import distinct_names
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.results import MatchResult
@@ -25,21 +24,27 @@ def match(
     seed: int = 0,
     opening_plies: int | None = None,
     sprt: Sequence[float] | None = None,
+    judged_by: str | None = None,
     move_time: float | None = None,
     workers: int | None = None,
     ray: str | None = None,
-    record: str | PathLike[str] | None = None,
+    record: Record = None,
     resume: bool = False,
     progress: bool = False,
 ) -> MatchResult:
-    """Play `a` against `b`, each opening from both seats, and report from the side of `a`.
+    """Play `a` against `b`, each opening from every seat, and report from the side of `a`.
+
+    In a game for three or more, copies of `b` hold all the other seats.
 
     Args:
         games: 200 by default. With `sprt` it is the most to play, 100,000 by default. In a game
-            for one player, each agent plays this many episodes, on the same seeds.
+            for one player, each agent plays this many episodes, on the same seeds. With three or
+            more, it is rounded up to a multiple of the seats.
         seed: Decides the openings, the game's chance and the agents' chance.
         opening_plies: Random moves that start each pair of games; by default the game's own number.
         sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`: stop once either lead is accepted.
+            By return, the leads are in normalised Elo.
+        judged_by: "score" or "return". By default the score, where the game pays 1, 0 or -1.
         move_time: Seconds for a move, beyond which an agent forfeits.
         workers: By default one a core. With 1, objects play as they are, on the calling thread.
         ray: The address of a Ray cluster to play on.
@@ -55,6 +60,8 @@ def match(
     plies = game.opening_plies if opening_plies is None else opening_plies
     test = None if sprt is None else Sprt(*sprt)
     names = distinct_names([a, b])
-    contest = Contest(Schedule(game, names, ((0, 1),), games, seed, plies, move_time, test))
+    contest = Contest(
+        Schedule(game, names, ((0, 1),), games, seed, plies, move_time, test, judged_by)
+    )
     contest.run([a, b], workers=workers, ray=ray, record=record, resume=resume, progress=progress)
     return contest.tallies[0].result()

@@ -47,7 +47,7 @@ def about() -> dict[str, object]:
     return {"format": FORMAT, "version": VERSION, "plyground": release.VERSION}
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
+def read_lines(path: Path, kind: str = FORMAT) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Each line's number, the offset of its end, and its fields."""
     has_header, end = False, 0
     for number, line in enumerate(_split(path), start=1):
@@ -59,7 +59,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
         except (ValueError, RecursionError):
             fields = None
         if not has_header:
-            _check_format(fields, path)
+            _check_format(fields, path, kind)
             has_header = True
         elif not isinstance(fields, dict):
             if line.endswith((b"\n", b"\r")) or len(line) == _LONGEST_LINE:
@@ -67,7 +67,7 @@ def read_lines(path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
             return
         yield number, end, fields
     if not has_header:
-        _check_format(None, path)
+        _check_format(None, path, kind)
 
 
 def _split(path: Path) -> Iterator[bytes]:
@@ -77,9 +77,10 @@ def _split(path: Path) -> Iterator[bytes]:
             yield line.encode("latin-1")
 
 
-def _check_format(header: object, path: Path) -> None:
-    if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise PlygroundError(f"{path} is not a game record (JSON Lines in UTF-8, with a header)")
+def _check_format(header: object, path: Path, kind: str) -> None:
+    if not isinstance(header, dict) or header.get("format") != kind:
+        name = "a game record" if kind == FORMAT else f"a record in the format {kind}"
+        raise PlygroundError(f"{path} is not {name} (JSON Lines in UTF-8, with a header)")
     if header.get("version") != VERSION:
         raise PlygroundError(
             f"{path} is a record of version {header.get('version')!r}; this Plyground reads "
@@ -133,6 +134,7 @@ class RecordedGame:
     def line(self) -> dict[str, Any]:
         """The fields that `read_game` reads."""
         extras = {
+            "truncated": self.playthrough.state.is_truncated,
             "forfeit": self.forfeit and self.forfeit._asdict(),
             "holders": [each._asdict() for each in self.holders],
             "rival": self.rival and self.rival.line(),

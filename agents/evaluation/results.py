@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from plyground.agents.evaluation.report.text import format_estimate, format_score
 from plyground.agents.evaluation.stats.intervals import Interval
+
+_MOST_REASONS, _REASONS_SHOWN = 50, 5
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,18 @@ class SeatResult:
 
 @dataclass(frozen=True)
 class Forfeits:
-    """The games that one agent lost through one kind of fault, and the reason for the first."""
+    """The games that one agent lost through one kind of fault.
+
+    Attributes:
+        reason: That of the first.
+        reasons: How many were lost for each.
+    """
 
     agent: str
     fault: str
     games: int
     reason: str
+    reasons: dict[str, int] = dataclasses.field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -47,11 +56,13 @@ class MatchResult:
     """Counts, `score` and `elo` are the first agent's. Pairs of values are by agent, not by seat.
 
     Attributes:
-        judged_by: "score" in a zero-sum game, else "return": there a win is merely the higher
-            return, and `return_difference` is what counts.
+        judged_by: "score", or "return": there a win is merely the highest return.
+        equal_wins: Whether it is a zero-sum game for two, in which every win paid the same.
         interval: 95%, like every interval here. A pair of games that repeats an earlier pair
             move for move does not narrow it.
-        pentanomial: How many pairs scored 0, 1/4, 1/2, 3/4 and 1.
+        pentanomial: How many pairs scored 0, 1/4, 1/2, 3/4 and 1. With more seats, how many
+            rotations gave each number of half points.
+        team_return: The mean sum of all seats' returns. None in a game for one.
         nodes_per_move: 0 for an agent that counts none.
     """
 
@@ -60,10 +71,12 @@ class MatchResult:
     seed: int
     opening_plies: int
     judged_by: str
+    equal_wins: bool
     games: int
     wins: int
     draws: int
     losses: int
+    truncated: int
     score: float
     interval: Interval
     elo: float
@@ -74,6 +87,8 @@ class MatchResult:
     return_intervals: tuple[Interval, Interval]
     return_difference: float
     return_difference_interval: Interval
+    team_return: float | None
+    team_return_interval: Interval | None
     distinct_games: int
     distinct_pairs: int
     seconds_per_move: tuple[float, float] = dataclasses.field(compare=False)
@@ -82,13 +97,21 @@ class MatchResult:
     sprt: SprtResult | None
     warnings: tuple[str, ...]
 
+    @property
+    def judged(self) -> tuple[float, Interval]:
+        """The first agent's score or mean return, whichever `judged_by` names, and its interval."""
+        if self.judged_by == "score":
+            return self.score, self.interval
+        return self.mean_returns[0], self.return_intervals[0]
+
     def __str__(self) -> str:
         first, second = self.agents
         if self.judged_by == "score":
             finding = f"scores {format_score(self.score, self.interval)}"
         else:
             lead = format_estimate(self.return_difference, self.return_difference_interval, "+.4g")
-            finding = f"leads in mean return by {lead}"
+            mean = format_estimate(*self.judged, ".4g")
+            finding = f"earns {mean}, and leads in mean return by {lead}"
         summary = f"{first} {finding} against {second} over {self.games:,} games of {self.game}"
         return "\n".join([summary, *self.warnings])
 
@@ -96,6 +119,18 @@ class MatchResult:
         """The fields as JSON takes them: a number that is not finite becomes None."""
         fields: dict[str, Any] = plain(self)
         return fields
+
+
+def count_reason(reasons: Counter[str], reason: str) -> None:
+    """A reason may hold a time or a request's number, so only the first few are told apart."""
+    reasons[reason if reason in reasons or len(reasons) < _MOST_REASONS else "other reasons"] += 1
+
+
+def describe_reasons(reasons: Counter[str]) -> str:
+    if len(reasons) == 1:
+        return next(iter(reasons))
+    listed = [f"{reason} ({count:,})" for reason, count in reasons.most_common(_REASONS_SHOWN)]
+    return "; ".join(listed + ["..."] * (len(reasons) > _REASONS_SHOWN))
 
 
 def plain(value: Any) -> Any:

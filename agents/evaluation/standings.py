@@ -1,18 +1,25 @@
 """What a tournament found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from plyground.agents.evaluation.judging import RETURN, SCORE, is_duel
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.evaluation.play.tally import FEW_DISTINCT, Pairs, describe_forfeits
+from plyground.agents.evaluation.play.tally import (
+    FEW_DISTINCT,
+    Pairs,
+    Tally,
+    describe_forfeits,
+    describe_truncation,
+)
 from plyground.agents.evaluation.report.html import format_page
 from plyground.agents.evaluation.report.text import format_csv, format_tournament
 from plyground.agents.evaluation.results import MatchResult, plain
-from plyground.agents.evaluation.stats.counters import Moments
-from plyground.agents.evaluation.stats.intervals import Interval, return_interval
+from plyground.agents.evaluation.stats.counters import Moments, Reach
+from plyground.agents.evaluation.stats.intervals import Interval, return_interval, score_of_returns
 from plyground.agents.evaluation.stats.ratings import (
     Ratings,
     RoundTotals,
@@ -21,13 +28,17 @@ from plyground.agents.evaluation.stats.ratings import (
     incidence,
 )
 from plyground.agents.profile import profile_of
-from plyground.envs.board_game import GridGame
-from plyground.support.errors import check_choice
+from plyground.envs.arrays import Array, Floats
+from plyground.envs.game import Game
+from plyground.support.errors import PlygroundError, check_choice
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent over all its games. `elo` is None in a game that is judged by return."""
+    """One agent over its games against others. `elo` is None where there are no ratings.
+
+    In a game for three or more, only the games that it played among copies of another count.
+    """
 
     name: str
     games: int
@@ -43,6 +54,7 @@ class Standing:
     seconds_per_move: float = field(compare=False)
     nodes_per_move: float
     forfeits: int
+    truncated: int
 
 
 @dataclass(frozen=True)
@@ -51,10 +63,11 @@ class TournamentResult:
 
     Attributes:
         games: How many each pairing played.
+        truncated: How many of all the games were.
         anchor: The agent whose rating is fixed. With None, the mean rating is.
         standings: The best first.
         matches: One for each pairing.
-        cycles: Agents that each beat the next, and the last the first, each clear of 50%.
+        cycles: Agents that each beat the next, and the last the first, each clear of a tie.
     """
 
     game: str
@@ -62,13 +75,14 @@ class TournamentResult:
     opening_plies: int
     judged_by: str
     games: int
+    truncated: int
     anchor: str | None
     standings: tuple[Standing, ...]
     matches: tuple[MatchResult, ...]
     cycles: tuple[tuple[str, ...], ...]
     warnings: tuple[str, ...]
     _names: tuple[str, ...] = field(repr=False)
-    _ratings: Ratings = field(repr=False, compare=False)
+    _ratings: Ratings | None = field(repr=False, compare=False)
     _returns_are_lengths: bool = field(default=False, repr=False)
 
     def standing(self, name: str) -> Standing:
@@ -76,26 +90,51 @@ class TournamentResult:
         return next(each for each in self.standings if each.name == name)
 
     def cross_table(self) -> dict[tuple[str, str], tuple[float, Interval]]:
-        """For (agent, opponent): the agent's score, or if so judged, its mean return."""
-        table = {}
+        """For (agent, opponent): the agent's score, or if so judged, its mean return.
+
+        With three or more players, the agent is alone among copies of the opponent.
+        """
+        table, teams = {}, self.team_table()
         for each in self.matches:
             (first, second), (low, high) = each.agents, each.interval
-            if self.judged_by == "score":
-                table[first, second] = each.score, each.interval
-                score = (each.losses + each.draws / 2) / each.games
-                table[second, first] = score, (1 - high, 1 - low)
+            seats = len(each.by_seat)
+            if self.judged_by == SCORE:
+                own = each.score, each.interval
+                other = (each.losses + each.draws / 2) / each.games, (1 - high, 1 - low)
             else:
-                table[first, second] = each.mean_returns[0], each.return_intervals[0]
-                table[second, first] = each.mean_returns[1], each.return_intervals[1]
+                own, other = zip(each.mean_returns, each.return_intervals, strict=True)
+                if first == second:
+                    # Every seat is its own.
+                    total, (low, high) = teams[first, second]
+                    own = total / seats, (low / seats, high / seats)
+            if seats <= 2:
+                table[second, first] = other
+            table[first, second] = own
+        return table
+
+    def team_table(self) -> dict[tuple[str, str], tuple[float, Interval]]:
+        """For the same keys: the sum of all seats' returns. It is empty in a game for one."""
+        table = {}
+        for each in self.matches:
+            if each.team_return is not None and each.team_return_interval is not None:
+                first, second = each.agents
+                table[first, second] = each.team_return, each.team_return_interval
+                if len(each.by_seat) == 2:
+                    table[second, first] = table[first, second]
         return table
 
     def elo_difference(self, name: str, other: str) -> tuple[float, Interval]:
         """One agent's lead in rating over another, and its interval."""
-        return self._ratings.elo_difference(self._index(name), self._index(other))
+        return self._fit().elo_difference(self._index(name), self._index(other))
 
     def score_difference(self, name: str, other: str) -> tuple[float, Interval]:
         """One agent's lead in overall score, and its interval, compared opening by opening."""
-        return self._ratings.score_difference(self._index(name), self._index(other))
+        return self._fit().score_difference(self._index(name), self._index(other))
+
+    def _fit(self) -> Ratings:
+        if self._ratings is None:
+            raise PlygroundError("with three or more players, compare agents in the cross-table")
+        return self._ratings
 
     def _index(self, name: str) -> int:
         check_choice("agent", name, self._names)
@@ -118,15 +157,24 @@ class TournamentResult:
         return format_tournament(self)
 
 
+def may_have_ratings(game: Game, judged_by: str | None) -> bool:
+    """Unless the score is asked for, it also takes wins that all pay the same."""
+    return game.players <= 2 if judged_by == SCORE else is_duel(game) and judged_by != RETURN
+
+
 class Scoreboard:
     """Gathers pairs into rounds, which are the independent samples of a tournament."""
 
     def __init__(self, schedule: Schedule) -> None:
-        self._schedule = schedule
-        self._totals = RoundTotals(incidence(len(schedule.names), schedule.pairings))
-        self._returns = Moments(len(schedule.names))
-        self._costs = np.zeros((len(schedule.names), 3), np.int64)
-        self._agents = np.array(schedule.pairings).ravel()
+        self._schedule, agents = schedule, len(schedule.names)
+        pairings = np.array(schedule.pairings)
+        self._rivalries = np.flatnonzero(pairings[:, 0] != pairings[:, 1])
+        self._totals = RoundTotals(incidence(agents, pairings[self._rivalries].tolist()))
+        # (rivalries, sides): the agents for whose standings they count.
+        self._agents = pairings[self._rivalries, : 1 + (schedule.game.players <= 2)]
+        # Scores are taken from -1 to 1 here.
+        self._returns, self._scores = Moments(agents), Moments(agents)
+        self._costs = np.zeros((agents, 3), np.int64)
         self._waiting: Pairs | None = None
 
     def add(self, pairs: Pairs) -> None:
@@ -134,72 +182,94 @@ class Scoreboard:
             pairs = Pairs._make(map(np.concatenate, zip(self._waiting, pairs, strict=True)))
         pairings = len(self._schedule.pairings)
         rounds = len(pairs.returns) // pairings
-        whole = pairs.select(slice(rounds * pairings))
         self._waiting = pairs.select(slice(rounds * pairings, None))
         if rounds == 0:
             return
-        self._totals.add(whole.half_points.sum(axis=1).reshape(rounds, pairings))
-        returns = np.zeros((len(self._costs), rounds))
-        np.add.at(returns, self._agents, whole.returns.reshape(rounds, -1).T)
-        self._returns.add(returns.T / np.bincount(self._agents))
-        np.add.at(self._costs, self._agents, whole.costs.reshape(rounds, -1, 3).sum(axis=0))
+        counted = pairings * np.arange(rounds)[:, None] + self._rivalries
+        agents, sides = self._agents.ravel(), self._agents.shape[1]
+
+        def by_round(values: Array) -> Floats:
+            sums = np.zeros((len(self._costs), rounds))
+            np.add.at(sums, agents, values[counted, :sides].reshape(rounds, -1).T)
+            return np.asarray(sums.T / np.bincount(agents))
+
+        self._returns.add(by_round(pairs.mean_returns))
+        if sides == 2:
+            self._totals.add(pairs.half_points.sum(axis=1)[counted])
+        else:
+            self._scores.add(by_round(pairs.half_points.mean(axis=1, keepdims=True) - 1))
+        np.add.at(self._costs, agents, pairs.costs[counted, :sides].sum(axis=0).reshape(-1, 3))
 
     def result(
-        self, matches: Sequence[MatchResult], anchor: str | None, anchor_elo: float
+        self, tallies: Sequence[Tally], anchor: str | None, anchor_elo: float
     ) -> TournamentResult:
-        schedule, names = self._schedule, self._schedule.names
-        pentanomials = np.array([each.pentanomial for each in matches])
-        ratings = Ratings(
-            self._totals, pentanomials, np.array([each.distinct_pairs for each in matches])
-        )
-        standings = [
-            self._standing(agent, matches, ratings, anchor, anchor_elo)
-            for agent in range(len(names))
-        ]
-        merit = ratings.elo if schedule.game.zero_sum else self._returns.means
-        loops, doubts = self._doubts(matches) if schedule.game.zero_sum else ((), [])
+        schedule, names, game = self._schedule, self._schedule.names, self._schedule.game
+        judged_by = SCORE if all(each.judged_by == SCORE for each in tallies) else RETURN
+        matches = [replace(each.result(), judged_by=judged_by) for each in tallies]
+        rivalries = [matches[index] for index in self._rivalries]
+        ratings = None
+        if game.players <= 2:
+            samples = np.array([tallies[index].samples for index in self._rivalries.tolist()])
+            ratings = Ratings(self._totals, np.array([m.pentanomial for m in rivalries]), samples)
+        standings = [self._standing(each, tallies, matches, ratings) for each in range(len(names))]
         warnings = describe_forfeits(each for result in matches for each in result.forfeits)
-        if repeating := sum(m.distinct_pairs < FEW_DISTINCT * schedule.rounds for m in matches):
+        truncated = sum(each.truncated for each in matches)
+        warnings += describe_truncation(truncated)
+        if repeating := sum(each.samples < FEW_DISTINCT * schedule.rounds for each in tallies):
             warnings.append(
                 f"games repeat in {repeating} of {len(matches)} pairings, and repeats do not "
                 "narrow the intervals; more opening plies give more variety"
             )
+        merit = np.array([s.score if judged_by == SCORE else s.mean_return for s in standings])
+        loops: tuple[tuple[str, ...], ...] = ()
+        is_even = judged_by == SCORE or len(set().union(*(each.stakes for each in tallies))) <= 1
+        if ratings is not None and is_even and may_have_ratings(game, schedule.judged_by):
+            loops, doubts = self._doubts(rivalries)
+            warnings += doubts
+            merit, reference = ratings.elo, None if anchor is None else names.index(anchor)
+            for agent, each in enumerate(standings):
+                lead, (low, high) = ratings.elo_difference(agent, reference)
+                interval = anchor_elo + low, anchor_elo + high
+                standings[agent] = replace(each, elo=anchor_elo + lead, elo_interval=interval)
+        elif anchor is not None:
+            warnings.append("wins differ in size, so there are no ratings, and no anchor")
         return TournamentResult(
-            game=schedule.game.spec,
+            game=game.spec,
             seed=schedule.seed,
             opening_plies=schedule.opening_plies,
-            judged_by=matches[0].judged_by,
+            judged_by=judged_by,
             games=schedule.games,
+            truncated=truncated,
             anchor=anchor,
             standings=tuple(standings[i] for i in np.argsort(-merit.round(6), kind="stable")),
             matches=tuple(matches),
             cycles=loops,
-            warnings=(*warnings, *doubts),
+            warnings=tuple(warnings),
             _names=names,
             _ratings=ratings,
-            _returns_are_lengths=profile_of(schedule.game).page.score == "length",
+            _returns_are_lengths=profile_of(game).page.score == "length",
         )
 
     def _standing(
         self,
         agent: int,
+        tallies: Sequence[Tally],
         matches: Sequence[MatchResult],
-        ratings: Ratings,
-        anchor: str | None,
-        anchor_elo: float,
+        ratings: Ratings | None,
     ) -> Standing:
-        names = self._schedule.names
-        name, elo, elo_interval = names[agent], None, None
-        own = [each for each in matches if name in each.agents]
+        name, (rows, sides) = self._schedule.names[agent], np.nonzero(self._agents == agent)
+        places = list(zip(self._rivalries[rows].tolist(), sides.tolist(), strict=True))
+        own = [matches[index] for index, _ in places]
         wins = sum(each.wins if each.agents[0] == name else each.losses for each in own)
         games, draws = sum(each.games for each in own), sum(each.draws for each in own)
-        if self._schedule.game.zero_sum:
-            reference = None if anchor is None else names.index(anchor)
-            lead, (low, high) = ratings.elo_difference(agent, reference)
-            elo, elo_interval = anchor_elo + lead, (anchor_elo + low, anchor_elo + high)
-        scores = ratings.score_interval(agent)
-        returns = self._returns.interval(agent, min(each.distinct_pairs for each in own))
-        if isinstance(self._schedule.game, GridGame):
+        samples = min(tallies[index].samples for index, _ in places)
+        if ratings is None:
+            scores = score_of_returns(self._scores.interval(agent, samples, Reach(-1, 1, 1)))
+        else:
+            scores = ratings.score_interval(agent)
+        least, most, bound = np.array([tallies[index].reach(side) for index, side in places]).T
+        returns = self._returns.interval(agent, samples, Reach(least.min(), most.max(), bound[0]))
+        if all(tallies[index].is_won_or_lost for index, _ in places):
             returns = return_interval(scores)
         nanoseconds, nodes, moves = self._costs[agent].tolist()
         return Standing(
@@ -210,22 +280,23 @@ class Scoreboard:
             losses=games - wins - draws,
             score=(wins + draws / 2) / games,
             interval=scores,
-            elo=elo,
-            elo_interval=elo_interval,
+            elo=None,
+            elo_interval=None,
             mean_return=float(self._returns.means[agent]),
             return_interval=returns,
             seconds_per_move=nanoseconds / 1e9 / max(moves, 1),
             nodes_per_move=nodes / max(moves, 1),
             forfeits=sum(f.games for each in own for f in each.forfeits if f.agent == name),
+            truncated=sum(each.truncated for each in own),
         )
 
     def _doubts(
-        self, matches: Sequence[MatchResult]
+        self, rivalries: Sequence[MatchResult]
     ) -> tuple[tuple[tuple[str, ...], ...], list[str]]:
         """The cycles, and every reason not to take the ratings at face value."""
         names = self._schedule.names
         beats, scored = np.zeros((2, len(names), len(names)), bool)
-        for (first, second), each in zip(self._schedule.pairings, matches, strict=True):
+        for (first, second), each in zip(self._agents, rivalries, strict=True):
             beats[first, second] = each.interval[0] > 0.5
             beats[second, first] = each.interval[1] < 0.5
             scored[first, second], scored[second, first] = each.score > 0, each.score < 1

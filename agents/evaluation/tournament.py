@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike
 
 from plyground.agents.agent import Agent
-from plyground.agents.evaluation.play.contest import Contest
+from plyground.agents.evaluation.play.contest import Contest, Record
 from plyground.agents.evaluation.play.entrants import name_agents
 from plyground.agents.evaluation.play.schedule import Schedule
-from plyground.agents.evaluation.standings import Scoreboard, TournamentResult
+from plyground.agents.evaluation.standings import Scoreboard, TournamentResult, may_have_ratings
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number
@@ -25,24 +24,28 @@ def tournament(
     opening_plies: int | None = None,
     gauntlet: int = 0,
     pairings: Sequence[Sequence[str]] | None = None,
+    self_play: bool = False,
+    judged_by: str | None = None,
     anchor: str | None = None,
     anchor_elo: float = 0.0,
     move_time: float | None = None,
     workers: int | None = None,
     ray: str | None = None,
-    record: str | PathLike[str] | None = None,
+    record: Record = None,
     resume: bool = False,
     progress: bool = False,
 ) -> TournamentResult:
     """Play a round robin, in which each pairing plays the games that `match` would.
 
     All pairings share their openings and seeds. The options not listed here are those of `match`.
+    In a game for three or more, two agents meet twice: each plays among copies of the other.
 
     Args:
         agents: Specs or objects, or a mapping from names to them.
         games: For each pairing.
         gauntlet: Instead, each of the first so many agents plays each of the rest.
         pairings: Instead, just these pairs of names play.
+        self_play: Each agent also meets itself. Those games do not count in the standings.
         anchor: The name of the agent that is rated `anchor_elo`; by default the mean rating is.
     """
     game = make_game(game)
@@ -52,16 +55,22 @@ def tournament(
         raise PlygroundError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(names)}")
     if anchor is not None:
         check_choice("anchor", anchor, names)
-        if not game.zero_sum:
-            raise PlygroundError(f"{game.name} is judged by mean return, so it has no anchor")
+        if not may_have_ratings(game, judged_by):
+            raise PlygroundError(f"{game.name} gets no ratings here, so it has no anchor")
     anchor_elo = check_number("anchor_elo", anchor_elo)
     plies = game.opening_plies if opening_plies is None else opening_plies
     chosen = _choose_pairings(names, gauntlet, pairings)
-    schedule = Schedule(game, names, chosen, games, seed, plies, move_time)
+    if game.players > 2:
+        chosen += tuple((second, first) for first, second in chosen)
+    check_choice("value of self_play", self_play, (False, True))
+    if self_play and game.players == 1:
+        raise PlygroundError(f"{game.name} is a game for one, so it has no self_play")
+    chosen += tuple((agent, agent) for agent in range(len(names)) if self_play)
+    schedule = Schedule(game, names, chosen, games, seed, plies, move_time, judged_by=judged_by)
     scoreboard = Scoreboard(schedule)
     contest = Contest(schedule, scoreboard.add)
     contest.run(entrants, workers=workers, ray=ray, record=record, resume=resume, progress=progress)
-    return scoreboard.result([tally.result() for tally in contest.tallies], anchor, anchor_elo)
+    return scoreboard.result(contest.tallies, anchor, anchor_elo)
 
 
 def _choose_pairings(

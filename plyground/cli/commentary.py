@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from plyground.envs.board_game import GridGame
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
+from plyground.envs.state import State
 from plyground.support.errors import check_number
 
 _USUAL_DELAY, _LONGEST_DELAY = 0.5, 60
@@ -43,11 +44,13 @@ def describe_returns(names: Sequence[str], returns: Sequence[float]) -> str:
     return ", ".join(f"{name} has {round(total, 3):.12g}" for name, total in scores)
 
 
-def describe_result(game: Game, names: Sequence[str], returns: Sequence[float]) -> str:
-    if not game.zero_sum or returns.count(max(returns)) not in (1, game.players):
-        return f"Game over: {describe_returns(names, returns)}"
-    best = max(returns)
-    return f"Game over: {names[returns.index(best)]} wins" if best > 0 else "Game over: a draw"
+def describe_result(last: State, names: Sequence[str], returns: Sequence[float]) -> str:
+    game, best = last.game, max(returns)
+    ending = "Game truncated at its limit of length" if last.is_truncated else "Game over"
+    if not game.zero_sum or returns.count(best) not in (1, game.players):
+        return f"{ending}: {describe_returns(names, returns)}"
+    stake = "" if best == 1 else f" {round(best, 3):.12g}"
+    return f"{ending}: {names[returns.index(best)]} wins{stake}" if best else f"{ending}: a draw"
 
 
 def check_delay(delay: float | None) -> float:

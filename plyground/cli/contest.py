@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(kw_only=True)
@@ -13,6 +13,9 @@ class ContestOptions:
     """Decides the openings and all chance; 0 unless given."""
     opening_plies: int | None = None
     """Random moves that start each pair of games; the game's own number unless given."""
+    judged_by: Literal["score", "return"] | None = None
+    """The score of wins and draws where the game pays 1, 0 or -1, and else the mean return, unless
+    given."""
     move_time: float | None = None
     """Seconds for a move, beyond which an agent forfeits."""
     workers: int | None = None

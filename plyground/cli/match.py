@@ -13,14 +13,14 @@ from plyground.support.command import parse_options
 
 @dataclass(kw_only=True)
 class Options(ContestOptions):
-    """Play two agents against each other, each opening from both seats."""
+    """Play two agents against each other, each opening from every seat."""
 
     game: Annotated[Positional[str], arg(metavar="GAME")]
     """A game, such as othello or isolation:width=5."""
     a: Annotated[Positional[str], arg(metavar="A")]
     """The agent from whose side results are given, such as alphabeta:depth=4."""
     b: Annotated[Positional[str], arg(metavar="B")]
-    """Its opponent."""
+    """Its opponent, whose copies hold all the other seats."""
     games: int | None = None
     """200 unless given; with --sprt, the most to play, 100000 unless given."""
     sprt: Annotated[tuple[float, ...] | None, arg(metavar="ELO0 ELO1 [ALPHA BETA]")] = None

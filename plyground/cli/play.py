@@ -35,12 +35,12 @@ class Options:
     game: Annotated[Positional[str], arg(metavar="GAME")]
     """A game, such as othello or isolation:width=5."""
     opponent: Annotated[str | None, arg(metavar="SPEC")] = None
-    """An agent, or human; the strongest shipped one unless given. In a game for one, it gets the
-    same dice or cities after you."""
+    """An agent, or human; the strongest shipped one unless given. It holds every other seat. In a
+    game for one, it gets the same dice or cities after you."""
     player: Annotated[str, arg(metavar="SPEC")] = "human"
     """An agent to play in your place, while you watch."""
     seat: int | None = None
-    """Your seat: 0, which moves first, or 1."""
+    """Your seat, counted from 0."""
     seed: int | None = None
     """Decides all chance; a new one each time unless given."""
     delay: float | None = None
@@ -91,7 +91,7 @@ def _starting_point(game: Game, options: Options, record: Path | None) -> tuple[
     if not options.resume:
         raise PlygroundError(f"{record} exists: resume it, or name another record")
     saved = load_game(record)
-    if "pairings" in next(read_record(record)):
+    if "names" in next(read_record(record)):
         raise PlygroundError(f"{record} is a match's record, which playing on would overwrite")
     if saved.playthrough.game != game:
         raise PlygroundError(f"{record} holds {saved.playthrough.game.spec}, not {game.spec}")

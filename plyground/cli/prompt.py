@@ -46,7 +46,7 @@ class Prompt:
                 self._step()
         except EOFError:
             return False
-        print(commentary.describe_result(self._game, self._names, self._played.returns()))
+        print(commentary.describe_result(self._played.state, self._names, self._played.returns()))
         return True
 
     def linger(self) -> bool:
@@ -76,9 +76,7 @@ class Prompt:
     def _show(self) -> None:
         state, people = self._played.state, self._session.people
         seat = state.player if state.player in people else min(people, default=state.player)
-        # The view of a finished game shows all, but here its last move may still be taken back.
-        if self._game.perfect_information or not state.is_over:
-            print(self._game.format_view(state, seat), flush=True)
+        print(self._game.format_view(state, seat), flush=True)
         if self._game.players > 1 and not self._game.zero_sum:
             print(commentary.describe_returns(self._names, self._played.returns()))
 
@@ -89,6 +87,13 @@ class Prompt:
         if self._must_pass(step):
             return legal[0]
         if not self._typed_ahead:
+            # `_show` gave the view of the first person who moves.
+            if (
+                game.simultaneous
+                and not game.perfect_information
+                and seat > self._session.people[0]
+            ):
+                print(game.format_view(state, seat))
             if choices := game.format_choices(state):
                 print(choices)
             print(format_legal(game, legal))

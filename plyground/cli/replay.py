@@ -75,7 +75,7 @@ def _tell(recorded: RecordedGame, delay: float | None) -> None:
     if forfeit := recorded.forfeit:
         print(f"{names[forfeit.seat]} forfeits: {forfeit.reason}")
     if forfeit or played.state.is_over:
-        print(commentary.describe_result(played.game, names, recorded.returns))
+        print(commentary.describe_result(played.state, names, recorded.returns))
     else:
         print("The game is not finished.")
 

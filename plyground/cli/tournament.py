@@ -15,7 +15,7 @@ from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_output, decode_text, user_path, write_output
 
-_TEXT_KEYS = ("game", "anchor", "ray", "record", "csv", "html")
+_TEXT_KEYS = ("game", "judged_by", "anchor", "ray", "record", "csv", "html")
 _NOT_KEYS = ("json", "resume", "overwrite")
 # How each report starts, in this release and in earlier ones.
 _REPORT_STARTS = {
@@ -36,6 +36,8 @@ class Options(ContestOptions):
     """For each pairing; 200 unless given."""
     gauntlet: int | None = None
     """Each of the first so many agents plays each of the rest, and no others meet."""
+    self_play: bool = False
+    """Each agent also meets itself, which fills the cross-table's diagonal."""
     anchor: str | None = None
     """The agent whose rating is fixed; the mean rating unless given."""
     anchor_elo: float | None = None
@@ -52,6 +54,9 @@ def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground tournament").given()
     from plyground.agents.evaluation.tournament import tournament
 
+    if not options["self_play"]:
+        # A flag that was left out overrides nothing.
+        del options["self_play"]
     files = []
     if options["game"].lower().endswith(".toml"):
         if options.pop("agents"):

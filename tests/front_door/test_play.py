@@ -117,6 +117,24 @@ def test_nobody_is_shown_a_hidden_deck(run, player, opponent):
     assert "703" not in shown
 
 
+def test_a_game_for_three_is_played_and_replayed(run):
+    game = "python:class=tests.agents.evaluation.test_any_game.Convention"
+    shown = run(f"play {game},players=3 --opponent python:class=tests.players.Lowest --seat 2", "1")
+    assert "B (python:class=tests.players.Lowest) has -1, C (human) has -2" in shown
+    run(f"match {game},players=3 random random --games 3 --workers 1 --record three")
+    told = run(f"replay three --game {game} --game 3").splitlines()
+    assert told[0].endswith("A (random #2) against B (random #2) against C (random)")
+    assert told[-1].startswith("Game over")
+
+
+def test_a_game_without_end_is_played_to_its_limit(run):
+    lowest = "python:class=tests.players.Lowest"
+    game = "python:class=tests.agents.evaluation.test_any_game.Stall"
+    last = run(f"play {game} --player {lowest} --opponent {lowest} --record stall").splitlines()[-1]
+    assert last == "Game truncated at its limit of length: a draw"
+    assert run(f"replay stall --game {game}").splitlines()[-1] == last
+
+
 def test_a_long_game_keeps_its_first_and_last_frames(monkeypatch):
     monkeypatch.setattr(raster, "MOST_FRAMES", 3)
     game, drawn = plyground.make_game("tic_tac_toe"), []

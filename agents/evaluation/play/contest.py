@@ -2,19 +2,22 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from plyground.agents.agent import Agent
+from plyground.agents.evaluation.journal import Journal
 from plyground.agents.evaluation.play.entrants import Entrants, fingerprints, name_of
 from plyground.agents.evaluation.play.played import Played
-from plyground.agents.evaluation.play.record_writer import RecordWriter
+from plyground.agents.evaluation.play.record_writer import RecordWriter, settings_of
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.tally import FEW_DISTINCT, Pairs, Tally
 from plyground.agents.evaluation.play.worker import Chunk
+from plyground.agents.evaluation.records import about
+from plyground.envs.game import Game
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
 from plyground.support.files import user_path
@@ -30,6 +33,26 @@ _LARGEST_SHARE = 0.7
 # A network's call costs about the same for one row as for many. Once such calls take this share
 # of the time, a chunk has at least so many pairs, and may last this long.
 _NOTABLE_SHARE, _FULL_BATCH_PAIRS, _FULL_BATCH_SECONDS = 0.1, 32, 10.0
+
+# A path, or the open journal of a longer run of which this is one stage.
+Record = str | PathLike[str] | Journal | None
+
+
+def open_record(
+    record: str | PathLike[str] | None,
+    resume: bool,
+    game: Game,
+    agents: Mapping[str, str | Agent],
+    settings: Mapping[str, object],
+) -> contextlib.AbstractContextManager[Journal | None]:
+    """The journal of a run of these agents, if it has a record."""
+    if record is None:
+        if resume:
+            raise PlygroundError("resume needs the record to continue from")
+        return contextlib.nullcontext()
+    names = {"names": list(agents), "agents": list(map(name_of, agents.values()))}
+    header = {**about(), **game.identity.header(), **names, **settings}
+    return Journal(user_path(Path(record)), header, fingerprints(game, [*agents.values()]), resume)
 
 
 class Contest:
@@ -53,27 +76,32 @@ class Contest:
         *,
         workers: int | None,
         ray: str | None,
-        record: str | PathLike[str] | None,
+        record: Record,
         resume: bool,
         progress: bool,
     ) -> None:
         """Count the games in the record, if resuming, and play the rest."""
-        if resume and record is None:
-            raise PlygroundError("resume needs the record to continue from")
         if any(name_of(agent).lower() == "human" for agent in agents):
             if ray is not None or self.schedule.move_time is not None:
                 raise PlygroundError("a human plays at this terminal: leave out ray and move_time")
             workers, progress = 1, False
         with contextlib.ExitStack() as stack:
-            log = None
-            if record is not None:
-                specs = [name_of(agent) for agent in agents]
-                path = user_path(Path(record))
-                marks = fingerprints(self.schedule.game, agents)
-                log = stack.enter_context(RecordWriter(path, self.schedule, specs, marks, resume))
+            log, schedule = None, self.schedule
+            if isinstance(record, Journal):
+                journal: Journal | None = record
+            else:
+                named = dict(zip(schedule.names, agents, strict=True))
+                opened = open_record(record, resume, schedule.game, named, settings_of(schedule))
+                journal = stack.enter_context(opened)
+            if journal is not None:
+                log = RecordWriter(journal, schedule)
                 for played in log.recover():
                     if not self._is_decided:
                         self._count(played)
+                if journal is not record and (surplus := journal.take(1)):
+                    raise PlygroundError(
+                        f"line {surplus[0][0]} of {journal.path} is not the next game"
+                    )
             if not self._is_decided and self._done < self.schedule.pairs:
                 self._play(agents, stack.enter_context(Workers(workers, ray)), log, progress)
 
@@ -101,7 +129,8 @@ class Contest:
         """Cut the pairs that are left by how long they take, ever finer towards the end."""
         schedule, start = self.schedule, self._done
         openings = schedule.openings()
-        most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // math.prod(schedule.game.observation_shape))
+        cells = math.prod(schedule.game.observation_shape) * schedule.size // 2
+        most = min(_MOST_PAIRS, _MOST_OBSERVED_CELLS // cells)
         even_share = math.ceil((schedule.pairs - start) / workers)
         while (left := schedule.pairs - start) > 0:
             pace = max(self._seconds_per_pair, 1e-9)
@@ -126,7 +155,8 @@ class Contest:
             own = pairs.select(slice(offset, None, len(tallies)))
             tallies[(self._done + offset) % len(tallies)].add(own)
         for row, offence in sorted(played.offences.items()):
-            tallies[(self._done + row // 2) % len(tallies)].add_offence(row % 2, offence)
+            pair, game = divmod(row, schedule.size)
+            tallies[(self._done + pair) % len(tallies)].add_offence(game, offence)
         if self._listener is not None:
             self._listener(pairs)
         self._done += played.pairs
@@ -135,11 +165,13 @@ class Contest:
 
     def _status(self) -> str:
         parts = [f"{self._done * self.schedule.game.players:,} played"]
-        if len(self.tallies) == 1 and self.schedule.game.zero_sum:
-            parts.append(f"score {self.tallies[0].score:.1%}")
-        distinct = sum(tally.distinct_pairs for tally in self.tallies)
+        if len(self.tallies) == 1:
+            parts.append(self.tallies[0].describe_standing())
+        distinct = sum(tally.samples for tally in self.tallies)
         if distinct < FEW_DISTINCT * self._done:
             parts.append(f"only {distinct:,} of {self._done:,} pairs differ")
+        if truncated := sum(tally.truncated for tally in self.tallies):
+            parts.append(f"{truncated:,} truncated")
         if self._forfeits:
             parts.append(f"{self._forfeits:,} FORFEITED")
         return ", ".join(parts)

@@ -110,7 +110,12 @@ class Entrants:
 
     def workers_that_fit(self, wanted: int) -> int:
         """Each worker starts a process for every such agent, and this machine must hold them."""
-        agents = [each.agent for each in self._entrants if isinstance(each.agent, ProcessAgent)]
+        agents = [
+            agent
+            for index, (agent, _, _) in enumerate(self._entrants)
+            if isinstance(agent, ProcessAgent)
+            for _ in range(self._schedule.most_seats(index))
+        ]
         if not agents:
             return wanted
         needed, free = sum(agent.least_memory for agent in agents), free_memory()

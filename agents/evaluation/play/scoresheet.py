@@ -3,7 +3,7 @@
 import numpy as np
 
 from plyground.agents.evaluation.play.played import MOVES
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Words
 from plyground.envs.compiled.bits import shift_right
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -34,13 +34,13 @@ class Scoresheet(Compiled):
 
     @kernel
     def draw_seeds(self, seed: int, rounds: Words, chance: Words) -> None:
-        """Games 0 and 1 are a pair: they share their chance, but no agent's seed."""
+        """The games of a pair share their chance, but no agent's seed."""
         players = self.seats.shape[1]
         for row in range(len(rounds)):
             chance[row, 0] = self.seeds[row] = shift_right(combine(seed, rounds[row]), _SEED_SHIFT)
             for seat in range(players):
                 # Agents' seeds come from a separate family, so that they reveal no dice.
-                role = 2 * (row % 2) + seat if players > 1 else self.seats[row, 0]
+                role = players * (row % players) + seat if players > 1 else self.seats[row, 0]
                 agent_seed = combine(combine(~seed, rounds[row]), role)
                 self.agent_seeds[row, seat] = shift_right(agent_seed, 1)
 
@@ -58,16 +58,22 @@ class Scoresheet(Compiled):
         return count
 
     @kernel
-    def write(self, rows: Words, actions: Words, spent: Words, history: Array) -> int:
-        """Note actions that are about to be played. Returns the longest of these games."""
-        longest = 0
+    def write(self, rows: Words, actions: Words, spent: Words, log: Words, start: int) -> None:
+        """Note actions that are about to be played: each is a row and an action in the `log`."""
         for index in range(len(rows)):
             row = rows[index]
-            history[row, self.lengths[row]] = actions[index, 0]
+            log[start + index, 0], log[start + index, 1] = row, actions[index, 0]
             self.lengths[row] += 1
-            longest = max(longest, self.lengths[row])
             costs = self.costs[row, self.turns[row]]
             for column in range(MOVES):
                 costs[column] += spent[index, column]
             costs[MOVES] += 1
-        return longest
+
+    @kernel
+    def sort(self, log: Words, places: Words, ends: Words, actions: Words) -> None:
+        """Copy each game's actions from the log to its own places, up to its end."""
+        for index in range(len(log)):
+            row = log[index, 0]
+            if places[row] < ends[row]:
+                actions[places[row]] = log[index, 1]
+                places[row] += 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import ask, start_game, takes_batches
-from plyground.agents.evaluation.play.played import NANOSECONDS, NO_ACTION, Played
+from plyground.agents.evaluation.play.played import NANOSECONDS, Played
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.scoresheet import Scoresheet
 from plyground.agents.process_agent import (
@@ -20,16 +20,17 @@ from plyground.agents.process_agent import (
     ProcessAgent,
     as_agent_error,
 )
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Words
 from plyground.envs.compiled.direct import direct
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
-from plyground.envs.rules import TERMINATED
+from plyground.envs.rules import TERMINATED, TRUNCATED
 from plyground.support.errors import PlygroundError, is_games_fault
 from plyground.support.threads import check_stop
 
-_FIRST_HISTORY = 64
+_NO_ACTION = -1
+_FIRST_MOVES_A_GAME = 64
 
 
 class Chunk(NamedTuple):
@@ -44,10 +45,15 @@ class MatchWorker:
 
     Args:
         owned: Those of the agents to close at the end.
+
+    Attributes:
+        agents: The schedule's, and then copies of those that hold several seats of one game.
+        copies: (agents, seats): the index of the agent for the first of its seats, and so on.
     """
 
     def __init__(self, schedule: Schedule, agents: Sequence[Agent], owned: Sequence[Agent]) -> None:
-        self.schedule, self.agents, self._owned = schedule, agents, owned
+        self.schedule, self.agents, self._owned = schedule, list(agents), list(owned)
+        self.copies = np.arange(len(agents))[:, None].repeat(schedule.game.players, axis=1)
         self.seed = derive_seed(schedule.seed, 1)
         self.cancelled = self._is_prepared = False
 
@@ -60,7 +66,7 @@ class MatchWorker:
         return games.play(), time.perf_counter() - started, games.share_in_calls()
 
     def _prepare(self) -> None:
-        for index, (name, agent) in enumerate(zip(self.schedule.names, self.agents, strict=True)):
+        for index, name in enumerate(self.schedule.names):
             check_stop()
             # The next agent loads meanwhile. If it cannot, its own turn will say so.
             for loading in self.agents[index : index + 2]:
@@ -68,13 +74,22 @@ class MatchWorker:
                     with contextlib.suppress(AgentError):
                         loading.launch()
             try:
-                agent.prepare()
+                self._prepare_agent(index)
             except AGENT_FAILURES as error:
                 if is_games_fault(error):
                     raise
                 reason = error if isinstance(error, PlygroundError) else as_agent_error(error)
                 raise PlygroundError(f"{name} cannot start: {reason}") from error
         self._is_prepared = True
+
+    def _prepare_agent(self, index: int) -> None:
+        """One that follows its game, or draws from its own stream, can hold only one seat."""
+        (agent := self.agents[index]).prepare()
+        for number in range(1, 1 if takes_batches(agent) else self.schedule.most_seats(index)):
+            self.copies[index, number] = len(self.agents)
+            self.agents.append(copy := agent.clone())
+            self._owned.append(copy)
+            copy.prepare()
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -98,7 +113,9 @@ class _Games:
         self.game, self.move_time = schedule.game, schedule.move_time
         self.is_seeded = [takes_batches(agent) for agent in agents]
         self.is_batched = np.array(self.is_seeded) & (self.move_time is None)
-        rounds, self.seats = schedule.seating(self.first_pair, len(openings))
+        rounds, seats = schedule.seating(self.first_pair, len(openings))
+        held_before = np.tril(seats[:, :, None] == seats[:, None, :], -1).sum(axis=2)
+        self.seats = worker.copies[seats, held_before]
         self.together = self.is_batched[self.seats].all(axis=1)
         self.runner = runner = Runner(self.game, len(rounds), workers=1)
         self.sheet = direct(Scoresheet(runner, self.seats))
@@ -107,13 +124,18 @@ class _Games:
         self.offences: dict[int, Offence] = {}
         self.failures: dict[int, BaseException] = {}
         plies = openings.shape[1]
-        self.history: Array = np.full((len(rounds), plies + _FIRST_HISTORY), NO_ACTION, np.int32)
-        self.history[:, :plies], self.sheet.lengths[:] = openings.repeat(2, axis=0), plies
+        self.openings, self.sheet.lengths[:] = openings.repeat(schedule.size, axis=0), plies
+        # One list for all games, since a row for each would be as long as an endless one needs.
+        self.log = np.empty((len(rounds) * (plies + _FIRST_MOVES_A_GAME), 2), np.int64)
+        self.logged = self.openings.size
+        self.log[: self.logged] = np.column_stack(
+            [runner.rows.repeat(plies), self.openings.ravel()]
+        )
         self.openers = np.empty((len(rounds), plies), np.int64)
         runner.begin(runner.rows, runner.start)
         for ply in range(plies):
             self.openers[:, ply] = runner.games.turns
-            runner.take_turns(runner.rows, self.history[:, [ply]].astype(np.int64), self.returns)
+            runner.take_turns(runner.rows, self.openings[:, ply, None].copy(), self.returns)
 
     def play(self) -> Played:
         rows = np.flatnonzero(self.together)
@@ -123,8 +145,20 @@ class _Games:
             pass
         for row in np.flatnonzero(~self.together).tolist():
             self._play_alone(row)
-        seeds, costs = self.sheet.seeds, self.sheet.costs
-        return Played(self.first_pair, seeds, self.history, self.returns, costs, self.offences)
+        sheet = self.sheet
+        ends = sheet.lengths.cumsum()
+        actions = np.empty(ends[-1], np.int64)
+        sheet.sort(self.log[: self.logged], ends - sheet.lengths, ends, actions)
+        moves, truncated = (actions, sheet.lengths), self.runner.games.statuses == TRUNCATED
+        return Played(
+            self.first_pair,
+            sheet.seeds,
+            *moves,
+            self.returns,
+            sheet.costs,
+            truncated,
+            self.offences,
+        )
 
     def share_in_calls(self) -> float:
         """The part of the agents' time that went to batches for a network, or its like.
@@ -140,15 +174,14 @@ class _Games:
         turns, movers = self.runner.games.turns, self.runner.movers
         entrants, rows = self.seats[row].tolist(), np.array([row])
         followers = [seat for seat, entrant in enumerate(entrants) if not self.is_batched[entrant]]
-        heard = list(zip(self.openers[row].tolist(), self.history[row].tolist(), strict=False))
+        heard = list(zip(self.openers[row].tolist(), self.openings[row].tolist(), strict=True))
         for seat in followers:
             self._tell(row, seat, heard, int(self.sheet.agent_seeds[row, seat]))
         while (mover := turns.item(row)) != NOBODY:
             self._move(entrants[mover], rows)
             # Moves that are made at once are reported together, when the last seat has chosen.
             if mover >= movers - 1 and row not in self.offences:
-                length = self.sheet.lengths.item(row)
-                actions = self.history[row, length - movers : length].tolist()
+                actions = self.log[self.logged - movers : self.logged, 1].tolist()
                 heard = list(enumerate(actions, mover - (movers - 1)))
                 for seat in followers:
                     self._tell(row, seat, heard)
@@ -178,15 +211,14 @@ class _Games:
                 move = game.format_action(action) if 0 <= action < game.action_count else action
                 illegal = AgentError("illegal", f"played the illegal move {move}")
                 self.failures.setdefault(int(rows[index]), illegal)
-        if (longest := sheet.write(rows, actions, costs, self.history)) == self.history.shape[1]:
-            if longest > game.endless_after * runner.movers:
-                raise game.endless()
-            self.history = np.hstack([self.history, np.full_like(self.history, NO_ACTION)])
+        if self.logged + count > len(self.log):
+            self.log = np.concatenate([self.log, self.log])
+        sheet.write(rows, actions, costs, self.log, self.logged)
+        self.logged += count
         while self.failures:
             row, error = self.failures.popitem()
             # The step that failed is no part of the game.
-            steps = (sheet.lengths[row] - 1) // runner.movers
-            self.history[row, steps * runner.movers :] = NO_ACTION
+            sheet.lengths[row] = (sheet.lengths[row] - 1) // runner.movers * runner.movers
             self._forfeit(row, int(runner.games.turns[row]), error)
         runner.take_turns(rows, actions, self.returns)
         return count
@@ -206,7 +238,7 @@ class _Games:
                 raise CancelledError from None
             if is_games_fault(error):
                 raise
-            actions, known = np.full(len(rows), NO_ACTION), len(self.failures)
+            actions, known = np.full(len(rows), _NO_ACTION), len(self.failures)
             for index in range(len(rows)) if len(rows) > 1 else ():
                 one = slice(index, index + 1)
                 actions[one] = self._ask(entrant, rows[one], seeds[one], costs[one])

@@ -12,6 +12,9 @@ from plyground.agents.evaluation.report.text import (
     cell_style,
     describe_setting,
     format_estimate,
+    format_team,
+    has_ratings,
+    name_pairing,
     return_style,
     standings_table,
 )
@@ -86,6 +89,7 @@ def format_page(result: TournamentResult, as_lengths: bool = False) -> str:
         measure, shown = "mean length", _with_lengths(result)
     header, rows = standings_table(shown)
     header = [measure if title == "mean return" else title for title in header]
+    relation = "against" if len(result.matches[0].by_seat) <= 2 else "among copies of"
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -93,10 +97,11 @@ def format_page(result: TournamentResult, as_lengths: bool = False) -> str:
         f"<h1>Tournament</h1>\n<p>{escape(describe_setting(result))}. Intervals are 95%.</p>",
         *(f'<p class="warning">{escape(warning)}</p>' for warning in result.warnings),
         _section("Standings", "", _table(header, [list(map(_text, row)) for row in rows])),
-        _ratings(result) if result.judged_by == "score" else _means(shown, measure, as_lengths),
+        *([_means(shown, measure, as_lengths)] if result.judged_by != "score" else []),
+        *([_ratings(result)] if has_ratings(result) else []),
         _section(
             "Cross-table",
-            f"Each agent's {measure} against each other, which is named by its rank.",
+            f"Each agent's {measure} {relation} each other, which is named by its rank.",
             _legend() + _cross_table(result, as_lengths),
         ),
         _pairings(result.matches),
@@ -156,12 +161,18 @@ def _cross_table(result: TournamentResult, as_lengths: bool) -> str:
     names, cells = [each.name for each in result.standings], result.cross_table()
     style, by_score = cell_style(result), result.judged_by == "score"
     significant, even = set(), 0.5 if by_score else 0
+    leads: dict[tuple[str, str], float] = {}
     for each in result.matches:
         low, high = each.interval if by_score else each.return_difference_interval
-        if low > even or high < even:
+        (first, second), seats = each.agents, len(each.by_seat)
+        leads[first, second] = 2 * each.score - 1 if by_score else each.return_difference
+        if seats <= 2:
+            leads[second, first] = -leads[first, second]
+        if first == second or (by_score and seats > 2):
+            leads[first, second] = 0.0
+        elif low > even or (high < even and seats <= 2):
             significant.add(each.agents if low > even else each.agents[::-1])
-    leads = {(a, b): value - cells[b, a][0] for (a, b), (value, _) in cells.items()}
-    widest = 1.0 if by_score else max(leads.values()) or 1.0
+    widest = 1.0 if by_score else max(map(abs, leads.values())) or 1.0
 
     def cell(pair: tuple[str, str]) -> _Cell:
         if pair not in cells:
@@ -181,14 +192,19 @@ def _cross_table(result: TournamentResult, as_lengths: bool) -> str:
 def _pairings(matches: Sequence[MatchResult]) -> str:
     columns = {
         "#": [str(at + 1) for at in range(len(matches))],
-        "pairing": [" against ".join(each.agents) for each in matches],
+        "pairing": list(map(name_pairing, matches)),
         "wins-draws-losses": [f"{each.wins}-{each.draws}-{each.losses}" for each in matches],
     }
     note = "From the side of the first agent. "
-    if len(matches[0].by_seat) == 2:
+    if format_team(matches[0]):
+        columns["team total"] = list(map(format_team, matches))
+    if (seats := len(matches[0].by_seat)) > 1:
         columns["score by seat"] = [
             " / ".join(f"{seat.score:.1%}" for seat in each.by_seat) for each in matches
         ]
+    if seats > 2:
+        note += "It takes each seat in turn, on the same seed, and the highest return is a win."
+    elif seats == 2:
         columns["pentanomial"] = [", ".join(map(str, each.pentanomial)) for each in matches]
         note += (
             "Each opening is played twice, once from each seat. The pentanomial counts these "
@@ -197,6 +213,8 @@ def _pairings(matches: Sequence[MatchResult]) -> str:
     else:
         note += "Both agents play each seed alone, and the better result is a win."
     columns["distinct games"] = [f"{each.distinct_games:,}" for each in matches]
+    if any(each.truncated for each in matches):
+        columns["truncated"] = [f"{each.truncated:,}" for each in matches]
     rows = [list(map(_text, row)) for row in zip(*columns.values(), strict=True)]
     return _section("Pairings", note, _table(list(columns), rows))
 

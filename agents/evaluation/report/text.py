@@ -13,13 +13,15 @@ from plyground.support.console import format_table
 
 if TYPE_CHECKING:
     from plyground.agents.evaluation.results import MatchResult
-    from plyground.agents.evaluation.standings import TournamentResult
+    from plyground.agents.evaluation.standings import Standing, TournamentResult
 
 
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA_STARTS = tuple("=+-@\t\r")
 # A match's tables call the agents this, since a spec may be longer than a line.
 _LETTERS = ("A", "B")
+# Four digits of a larger number would need an exponent.
+_MOST_PLAIN = 9999
 
 
 def format_estimate(value: float, interval: Interval, style: str) -> str:
@@ -46,6 +48,18 @@ def describe_setting(result: MatchResult | TournamentResult) -> str:
     return f"{result.game}: {result.games:,} games{each}{plies}, seed {result.seed}"
 
 
+def format_team(result: MatchResult) -> str:
+    """Empty where it can only be 0."""
+    total, interval = result.team_return, result.team_return_interval
+    if total is None or interval is None or interval == (0, 0):
+        return ""
+    return format_estimate(total, interval, ",.0f" if abs(total) > _MOST_PLAIN else ".4g")
+
+
+def name_pairing(result: MatchResult) -> str:
+    return (" against " if len(result.by_seat) <= 2 else " among ").join(result.agents)
+
+
 def format_match(result: MatchResult) -> str:
     by_score = result.judged_by == "score"
     difference = format_estimate(
@@ -55,18 +69,31 @@ def format_match(result: MatchResult) -> str:
         ["score", format_score(result.score, result.interval)],
         ["Elo", format_estimate(result.elo, result.elo_interval, "+.0f")],
     ]
-    rows = rows if by_score else [["lead in mean return", difference]]
+    seats = len(result.by_seat)
+    rows = rows[: 2 if seats <= 2 else 1] if by_score or result.equal_wins else []
+    if not by_score:
+        rows.insert(0, ["lead in mean return", difference])
+    if team := format_team(result):
+        rows.append(["team total", team])
     rows.append(["wins-draws-losses", f"{result.wins}-{result.draws}-{result.losses}"])
-    if len(result.by_seat) == 2:
+    if seats > 1:
         for seat, each in enumerate(result.by_seat):
             outcomes = f"{each.wins}-{each.draws}-{each.losses}"
             rows.append([f"  as player {seat}", f"{outcomes} ({each.score:.1%})"])
+    if seats == 2:
         rows.append(["pairs at 0, 0.5, ... 2", ", ".join(map(str, result.pentanomial))])
     rows.append(["distinct games", f"{result.distinct_games:,}"])
+    if result.truncated:
+        rows.append(["truncated games", f"{result.truncated:,}"])
     if (test := result.sprt) is not None:
         verdicts = {"H0": f"H0 accepted ({test.elo0:+g})", "H1": f"H1 accepted ({test.elo1:+g})"}
         verdict = verdicts.get(test.verdict or "", "undecided")
-        rows.append(["SPRT", f"{verdict}, LLR {format_estimate(test.llr, test.bounds, '.2f')}"])
+        rows.append(
+            [
+                "SPRT" if by_score else "SPRT, in normalised Elo",
+                f"{verdict}, LLR {format_estimate(test.llr, test.bounds, '.2f')}",
+            ]
+        )
     agents = [
         [name, format_estimate(mean, interval, ".4g"), format_seconds(time), _format_nodes(nodes)]
         for name, mean, interval, time, nodes in zip(
@@ -81,34 +108,53 @@ def format_match(result: MatchResult) -> str:
     legend = [f"{letter}: {name}" for letter, name in zip(_LETTERS, result.agents, strict=True)]
     parts = [
         "\n".join([f"{describe_setting(result)}; intervals are 95%", *legend]),
-        format_table(["A against B", ""], rows),
+        format_table(["A against B" if seats <= 2 else "A among copies of B", ""], rows),
         format_table(["agent", "mean return", "time a move", "nodes a move"], agents),
     ]
     return _with_warnings(parts, result.warnings)
 
 
 def standings_table(result: TournamentResult) -> tuple[list[str], list[list[str]]]:
-    measures = ["Elo", "score"] if result.judged_by == "score" else ["mean return"]
-    header = ["#", "agent", *measures, "wins-draws-losses", "time a move", "nodes a move"]
-    rows = []
-    for rank, each in enumerate(result.standings, start=1):
-        cells = [format_estimate(each.mean_return, each.return_interval, return_style(result))]
-        if each.elo is not None and each.elo_interval is not None:
-            elo = format_estimate(each.elo, each.elo_interval, "+z.0f")
-            elo = f"{each.elo:+.0f} (anchor)" if each.name == result.anchor else elo
-            cells = ["-" if math.isnan(each.elo) else elo, format_score(each.score, each.interval)]
-        outcomes = f"{each.wins}-{each.draws}-{each.losses}"
-        costs = [format_seconds(each.seconds_per_move), _format_nodes(each.nodes_per_move)]
-        rows.append([str(rank), each.name, *cells, outcomes, *costs, f"{each.forfeits:,}"])
-    if any(each.forfeits for each in result.standings):
-        return [*header, "forfeits"], rows
-    return header, [row[:-1] for row in rows]
+    standings, style = result.standings, return_style(result)
+    columns = {
+        "#": [str(rank + 1) for rank in range(len(standings))],
+        "agent": [each.name for each in standings],
+    }
+    if result.judged_by != "score":
+        means = [format_estimate(s.mean_return, s.return_interval, style) for s in standings]
+        columns["mean return"] = means
+    if has_ratings(result):
+        columns["Elo"] = [_format_rating(each, result.anchor) for each in standings]
+    if has_ratings(result) or result.judged_by == "score":
+        columns["score"] = [format_score(each.score, each.interval) for each in standings]
+    columns["wins-draws-losses"] = [f"{s.wins}-{s.draws}-{s.losses}" for s in standings]
+    columns["time a move"] = [format_seconds(each.seconds_per_move) for each in standings]
+    columns["nodes a move"] = [_format_nodes(each.nodes_per_move) for each in standings]
+    for mishap in ("forfeits", "truncated"):
+        if any(counts := [getattr(each, mishap) for each in standings]):
+            columns[mishap] = [f"{count:,}" for count in counts]
+    return list(columns), list(map(list, zip(*columns.values(), strict=True)))
+
+
+def has_ratings(result: TournamentResult) -> bool:
+    return result.standings[0].elo is not None
+
+
+def _format_rating(standing: Standing, anchor: str | None) -> str:
+    if standing.elo is None or standing.elo_interval is None or math.isnan(standing.elo):
+        return "-"
+    if standing.name == anchor:
+        return f"{standing.elo:+.0f} (anchor)"
+    return format_estimate(standing.elo, standing.elo_interval, "+z.0f")
 
 
 def return_style(result: TournamentResult) -> str:
-    """Four digits, or more where four would need an exponent."""
     ends = [abs(end) for each in result.standings for end in each.return_interval]
-    return ",.0f" if any(9999 < end < math.inf for end in ends) else ".4g"
+    return ",.0f" if any(_MOST_PLAIN < end < math.inf for end in ends) else ".4g"
+
+
+def has_self_play(result: TournamentResult) -> bool:
+    return any(each.agents[0] == each.agents[1] for each in result.matches)
 
 
 def cell_style(result: TournamentResult) -> str:
@@ -126,12 +172,16 @@ def format_tournament(result: TournamentResult) -> str:
         ]
         for rank, name in enumerate(names, start=1)
     ]
-    header = ["#", f"{result.judged_by} against", *map(str, range(1, len(names) + 1))]
+    relation = "against" if len(result.matches[0].by_seat) <= 2 else "among"
+    header = ["#", f"{result.judged_by} {relation}", *map(str, range(1, len(names) + 1))]
     parts = [
         f"{describe_setting(result)}; intervals are 95%",
         format_table(*standings_table(result)),
         format_table(header, rows),
     ]
+    if has_self_play(result) and format_team(result.matches[0]):
+        teams = [[name_pairing(each), format_team(each)] for each in result.matches]
+        parts.append(format_table(["pairing", "team total"], teams))
     return _with_warnings(parts, result.warnings)
 
 
@@ -142,7 +192,7 @@ def _with_warnings(parts: list[str], warnings: Iterable[str]) -> str:
 
 def format_csv(result: TournamentResult) -> str:
     names, cells = [each.name for each in result.standings], result.cross_table()
-    rows = []
+    rows, teams = [], result.team_table()
     for rank, each in enumerate(result.to_dict()["standings"], start=1):
         row: dict[str, object] = {"rank": rank}
         for key, value in each.items():
@@ -152,6 +202,10 @@ def format_csv(result: TournamentResult) -> str:
             else:
                 row[key] = value
         against = {f"vs {name}": cells.get((each["name"], name), [None])[0] for name in names}
+        for name in names if has_self_play(result) else ():
+            total, (low, high) = teams.get((each["name"], name), (None, (None, None)))
+            team = f"team with {name}"
+            against |= {team: total, f"{team} low": low, f"{team} high": high}
         rows.append(row | against | {"name": _as_text(each["name"])})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))

@@ -1,15 +1,20 @@
 """Running totals in bounded memory, which do not depend on how the data is cut into batches."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.evaluation.stats.intervals import Interval, mean_interval, score_interval
+from plyground.agents.evaluation.stats.intervals import Interval, student_95
 from plyground.envs.arrays import Array, Floats, Words
 
 MOST_REMEMBERED = 500_000
 # Values that differ by less than this share of their size differ only by rounding.
 _ROUNDING = 1e-12
+# At 1, the interval of a count of rare events would be Wilson's. This was chosen by simulation.
+_LEAN = 0.8
+# With this many samples, a mean that lies beyond every game seen is too unlikely to allow for.
+_MANY_SAMPLES = 20
 
 
 class Distinct:
@@ -42,23 +47,31 @@ class Distinct:
         return new
 
 
+class Reach(NamedTuple):
+    """The lowest and highest result seen in one game, and a bound on the size of any."""
+
+    least: float
+    most: float
+    bound: float = math.inf
+
+
 class Moments:
-    """The mean, variance and range of each column."""
+    """The mean, variance, skew and range of each column."""
 
     def __init__(self, columns: int) -> None:
         self.count = 0
         # Measuring from the first row keeps large values from swamping their differences.
         self._origin = np.zeros(columns)
-        self._sums = np.zeros((2, columns))
+        self._sums = np.zeros((3, columns))
         self._least, self._most = np.full(columns, np.inf), np.full(columns, -np.inf)
 
     def add(self, rows: Floats) -> None:
         if self.count == 0 and len(rows):
             self._origin = rows[0].copy()
         offsets = rows - self._origin
-        terms = np.concatenate([self._sums[None], np.stack([offsets, offsets**2], axis=1)])
+        powers = np.stack([offsets, offsets**2, offsets**2 * offsets], axis=1)
         # Unlike `sum`, `cumsum` adds strictly in order.
-        self._sums = terms.cumsum(axis=0)[-1].copy()
+        self._sums = np.concatenate([self._sums[None], powers]).cumsum(axis=0)[-1].copy()
         self._least = np.minimum(self._least, rows.min(axis=0, initial=np.inf))
         self._most = np.maximum(self._most, rows.max(axis=0, initial=-np.inf))
         self.count += len(rows)
@@ -74,20 +87,44 @@ class Moments:
         variances: Floats = np.maximum(squares, 0) / max(self.count - 1, 1)
         return variances
 
-    def interval(self, column: int, samples: int, spread: float = 0.0) -> Interval:
-        """Student's 95% interval for a mean, widened where the samples hide their variance.
+    def interval(self, column: int, samples: int, reach: Reach, spread: float = 0.0) -> Interval:
+        """The 95% interval for a mean: Student's, with room for rare results, seen or not.
 
         Args:
             samples: How many of the rows are independent.
             spread: The variance to assume of one more row, if the column has not varied at all.
-                With none, nothing bounds the mean.
         """
-        mean, least, most = (float(each[column]) for each in (self.means, self._least, self._most))
+        mean, (least, most, bound) = float(self.means[column]), reach
         noise = _ROUNDING * float(np.abs([self._least, self._most]).max())
-        if most - least <= noise:
-            is_bounded = math.sqrt(spread) > noise
-            return mean_interval(mean, spread / samples if is_bounded else math.inf, samples)
-        low, high = mean_interval(mean, float(self.variances[column]), samples)
-        # A rare outcome may be commoner than it looked, by the share that could go unseen.
-        unseen = score_interval(np.array([samples, 0, 0, 0, 0]))[1]
-        return min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
+        if has_varied := self._most[column] - self._least[column] > noise:
+            first, second, third = self._sums[:, column] / self.count
+            slope = (third - 3 * first * second + 2 * first**3) / (second - first**2)
+            below, above = _margins(float(self.variances[column]), float(slope), samples)
+        else:
+            least = most = mean
+            below = above = math.inf if bound == math.inf else 0.0
+            if math.sqrt(spread) > noise:
+                below, above = _margins(spread / samples, 0.0, samples)
+        if bound < math.inf:
+            # One match in 20 would see none of a result that takes this share of the samples.
+            unseen = 1 - 0.05 ** (1 / samples)
+            below, above = max(below, unseen * (least + bound)), max(above, unseen * (bound - most))
+            # A forfeit may be paid more than any legal game.
+            least, most = min(least, -bound), max(most, bound)
+        elif not has_varied or samples < _MANY_SAMPLES:
+            least, most = -math.inf, math.inf
+        return float(max(mean - below, least)), float(min(mean + above, most))
+
+
+def _margins(variance: float, slope: float, samples: int) -> tuple[float, float]:
+    """How far below and above a mean a t test accepts, where the variance moves with the mean.
+
+    A rare loss that is commoner than it looked both lowers the mean and raises the variance.
+    `slope`, the third moment over the second, is the rate of that exchange.
+    """
+    if samples < 2:
+        return math.inf, math.inf
+    scale = student_95(samples - 1) ** 2 / samples
+    shift = _LEAN * slope * scale / 2
+    margin = math.sqrt(shift**2 + variance * scale)
+    return margin - shift, margin + shift

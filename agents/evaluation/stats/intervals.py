@@ -20,6 +20,8 @@ Z_95 = NormalDist().inv_cdf(0.975)
 ELO_PER_LOGIT = 400 / math.log(10)
 
 _T_95 = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
+# Normalised Elo is this times the lead in standard deviations of one game.
+_ELO_PER_DEVIATION = 2 * ELO_PER_LOGIT
 _MAX_ELO = 2000
 _HALVINGS = 36
 # These three were chosen by exact coverage (`benchmarks/match_statistics.py`). The second test
@@ -78,6 +80,11 @@ def difference_interval(
 def return_interval(scores: Interval) -> Interval:
     """An interval for the score as one for the mean return, where a game pays 1, 0 or -1."""
     return 2 * scores[0] - 1, 2 * scores[1] - 1
+
+
+def score_of_returns(returns: Interval) -> Interval:
+    """The reverse."""
+    return (returns[0] + 1) / 2, (returns[1] + 1) / 2
 
 
 def score_interval(counts: Array) -> Interval:
@@ -171,7 +178,7 @@ def _log_likelihood_lost(counts: Floats, score: float) -> Floats:
 
 @dataclass(frozen=True)
 class Sprt:
-    """A sequential probability ratio test of H0, `elo0`, against H1, `elo1`, in logistic Elo.
+    """A sequential probability ratio test of H0, `elo0`, against H1, `elo1`.
 
     Attributes:
         alpha: The chance of accepting H1 where H0 is true.
@@ -199,10 +206,28 @@ class Sprt:
         return math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
 
     def llr(self, counts: Array) -> Floats:
-        """The generalised log-likelihood ratio for each pentanomial along the last axis."""
+        """The generalised log-likelihood ratio for each pentanomial, in logistic Elo."""
         weights = np.asarray(counts, float)
         null, alternative = score_from_elo(self.elo0), score_from_elo(self.elo1)
         return _log_likelihood_lost(weights, null) - _log_likelihood_lost(weights, alternative)
+
+    def llr_of_leads(self, standard_leads: Floats, samples: Array, games: int) -> Floats:
+        """The same for a lead in return, taken as normal. The hypotheses are normalised Elo.
+
+        Args:
+            standard_leads: The samples' mean lead, over the root of its mean square.
+            games: How many make up a sample.
+        """
+
+        def log_likelihood(elo: float) -> Floats:
+            deviations = elo / _ELO_PER_DEVIATION * math.sqrt(games)
+            half = deviations * standard_leads / 2
+            # That root, over the likeliest standard deviation under this hypothesis.
+            ratio = half + np.sqrt(half**2 + 1)
+            fit: Floats = samples * (np.log(ratio) + half * ratio - deviations**2 / 2)
+            return fit
+
+        return log_likelihood(self.elo1) - log_likelihood(self.elo0)
 
     def verdict(self, llr: float) -> str | None:
         low, high = self.bounds

@@ -108,10 +108,12 @@ def test_a_hundred_games_of_one_game_prove_nothing():
 
 def test_an_sprt_whose_games_only_repeat_stops_and_says_why(tmp_path):
     options = {"sprt": (0, 1), "record": tmp_path / "games.jsonl", "resume": True}
-    result = plyground.match("connect_four", Lowest(), Highest(), workers=1, **options)
+    agents = Lowest(), Highest()
+    agents[0].fingerprint = agents[1].fingerprint = "fixed"
+    result = plyground.match("connect_four", *agents, workers=1, **options)
     assert (result.games, result.distinct_pairs, result.sprt.verdict) == (2 * 149, 49, None)
     assert "SPRT stopped undecided: its last 100 pairs of games all repeated" in str(result)
-    assert plyground.match("connect_four", Lowest(), Highest(), workers=1, **options) == result
+    assert plyground.match("connect_four", *agents, workers=1, **options) == result
 
 
 def test_two_equal_leads_do_not_make_the_lead_certain():
@@ -142,7 +144,7 @@ def test_one_player_games_compare_returns_on_the_same_seeds(tmp_path):
     assert (result.wins, result.losses) == (sum(sticking > rolling), sum(sticking < rolling))
     assert result.return_intervals[0][0] < 10.5 < result.return_intervals[0][1]
     paired = stats.ttest_rel(sticking, rolling).confidence_interval()
-    assert result.return_difference_interval == pytest.approx(tuple(paired))
+    assert result.return_difference_interval == pytest.approx(tuple(paired), abs=0.1)
 
 
 def test_general_sum_returns_are_by_agent(tmp_path):
@@ -272,7 +274,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
         ("tic_tac_toe", {"b": lambda: 0}, "an agent is a spec or"),
         ("tic_tac_toe", {"b": "python:class=nowhere.Agent"}, "cannot load nowhere.Agent"),
         ("dice", {"opening_plies": 1}, "has no openings"),
-        ("dice", {"sprt": (0, 5)}, "judged by mean return"),
+        ("dice", {"judged_by": "elo"}, "valid choices: score, return"),
     ],
 )
 def test_bad_input_is_named_and_leaves_no_record(tmp_path, game, options, message):

@@ -60,7 +60,8 @@ def test_a_record_saved_by_an_editor_reads_the_same(tmp_path, line_end):
     lines = VERSION_1.read_bytes().splitlines()
     path.write_bytes(codecs.BOM_UTF8 + line_end.join(lines[:7]))
     assert list(read_record(path)) == list(read_record(VERSION_1))[:7]
-    contest(path, resume=True)
+    with pytest.warns(UserWarning, match="another version of Plyground started"):
+        contest(path, resume=True)
     assert without_timings(path) == without_timings(VERSION_1)
 
 

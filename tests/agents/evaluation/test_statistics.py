@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from plyground.agents.evaluation.stats.counters import Distinct, Moments
+from plyground.agents.evaluation.stats.counters import Distinct, Moments, Reach
 from plyground.agents.evaluation.stats.intervals import (
     PAIR_SCORES,
     Sprt,
@@ -107,12 +107,12 @@ def test_a_difference_of_scores_stays_in_its_range():
 def test_a_mean_that_never_varied_is_not_taken_for_exact():
     moments = Moments(2)
     moments.add(np.array([[0.1 + 0.2, 0.0]] * 19 + [[0.3, 1.0]]))
-    assert moments.interval(0, 20) == (-math.inf, math.inf)
-    assert moments.interval(0, 20, spread=4) == pytest.approx(
+    assert moments.interval(0, 20, Reach(0, 1)) == (-math.inf, math.inf)
+    assert moments.interval(0, 20, Reach(0, 1), spread=4) == pytest.approx(
         (0.3 - 0.2093, 0.3 + 0.2093), abs=1e-3
     )
     # Student's interval would end at 0.155, which one success in 20 does not rule out.
-    assert moments.interval(1, 20)[1] > 0.2
+    assert moments.interval(1, 20, Reach(0, 1))[1] > 0.2
 
 
 @pytest.mark.parametrize("counts", [[3, 10, 40, 14, 6], [0, 0, 12, 3, 5], [0, 0, 0, 0, 9]])
