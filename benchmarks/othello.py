@@ -17,7 +17,7 @@ from plyground.agents.othello.training.model import make_model
 from plyground.agents.othello.training.self_play import NO_STARTS, SelfPlaySettings, play_games
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
-from plyground.train.othello.options import Options as TrainerOptions
+from plyground.train.othello_nn_parts.options import OthelloOptions
 
 GAME = plyground.make_game("othello")
 
@@ -64,7 +64,7 @@ def search_row(label, states, spec):
 
 
 def self_play_row():
-    settings, network = TrainerOptions().self_play_settings(1), make_network(GAME)
+    settings, network = OthelloOptions().tuned().self_play_settings(1), make_network(GAME)
     play_games(network, settings, 0, NO_STARTS, range(1))
     played, seconds = timed(lambda: play_games(network, settings, 0, NO_STARTS, range(1000)))
     return "self-play, as in the default run", f"{len(played) / seconds:,.0f} positions/s"
@@ -72,7 +72,7 @@ def self_play_row():
 
 def fitting_rows():
     """One thread and two take turns, on a million positions."""
-    options, network = TrainerOptions(), make_network(GAME)
+    options, network = OthelloOptions().tuned(), make_network(GAME)
     played = play_games(
         network, SelfPlaySettings(1, 1.0, 4, 0.05, 0.6), 0, NO_STARTS, range(20_000)
     )

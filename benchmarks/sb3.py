@@ -6,9 +6,9 @@ import time
 from sb3_contrib import MaskablePPO
 
 import plyground
+from plyground.train.sb3_parts.learner import Learner
 from plyground.train.sb3_parts.metered_env import MeteredEnv
-from plyground.train.sb3_parts.options import Options
-from plyground.train.sb3_parts.training import Training
+from plyground.train.sb3_parts.options import Sb3Options
 
 OPPONENTS = {
     "connect_four": "tactical",
@@ -35,11 +35,11 @@ def row(label, model, callback=None):
 def main():
     print("| Game | Opponent | Policy | Steps a second | In the env |\n|---|---|---|--:|--:|")
     for game, opponent in OPPONENTS.items():
-        options = Options(game=game)
+        options = Sb3Options(game=game)
         if opponent:
             options = dataclasses.replace(options, opponents=(opponent,), self_play=0)
-        training = Training(options.tuned())
-        row(f"{game} | {opponent or ''} | the trainer's", training.model, training.callback)
+        learner = Learner(plyground.make_game(game), options.tuned())
+        row(f"{game} | {opponent or ''} | the trainer's", learner.model, learner.callback)
 
     env = MeteredEnv(plyground.make_sb3("connect_four", 256, opponent="tactical", workers=1))
     settings = {"n_steps": 32, "batch_size": 1024, "n_epochs": 4, "seed": 0}

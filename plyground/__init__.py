@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from plyground.envs.python_game import PythonGame as PythonGame
     from plyground.envs.registry import make_game as make_game
     from plyground.support.errors import PlygroundError as PlygroundError
+    from plyground.train.trainer import Trainer as Trainer
 
 __version__ = _VERSION
 
@@ -37,6 +38,7 @@ _MODULES = {
     "NetworkAgent": "plyground.agents.alphazero.agent",
     "PlygroundError": "plyground.support.errors",
     "PythonGame": "plyground.envs.python_game",
+    "Trainer": "plyground.train.trainer",
     "advantages": "plyground.agents.learning.advantages",
     "check_game": "plyground.conformance.suite",
     "grade": "plyground.agents.evaluation.grading.grade",

@@ -18,7 +18,6 @@ ABOUT_A_GAME = (
     "plyground/cli/tour",
     "plyground/cli/train.py",
     "train/coin_partitions.py",
-    "train/imitation/",
     "train/prefer_search.py",
     "train/studies/",
     *(f"train/{name}" for name in GAMES),

@@ -12,12 +12,14 @@ from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run
-from plyground.train.studies.options import StudyOptions, check_games
+from plyground.train.studies.options import StudyOptions, check_games, study_outputs
 
 _PARTITIONS = tuple(f"partition:version={version}" for version in range(1, 6))
 _HAND_MADE = ("random", "greedy", *_PARTITIONS, "planner")
 # The tracks of a pairing are held in memory, at about 300 bytes a tick.
 _MOST_TICKS = 12_000_000
+_NAME = "coin_partitions"
+_OUTPUTS = study_outputs("calm-[0-9]*", "incursion-[0-9]*")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,6 @@ class Options(StudyOptions):
     games: int = 1000
     """Games of each pairing without an incursion, and as many with one."""
 
-    trainer: ClassVar[str] = "coin_partitions"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {"games": 10},
         "long": {"games": 10_000},
@@ -55,7 +56,7 @@ class Options(StudyOptions):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
+    options = read_options(Options, arguments, _NAME)
     from plyground.train.studies import coins
     from plyground.train.studies.report import write_report
 
@@ -68,7 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     start = game.ticks // 3
     incursion = range(start, start + max(game.ticks // 4, 1))
 
-    with open_run(options) as run:
+    with open_run(options, _NAME, _OUTPUTS) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
         study = coins.Study(run, game, options.games, options.seed, options.workers, incursion)
         met = study.meet_all(agents, options.opponents)

@@ -16,13 +16,15 @@ from plyground.support.console import Progress, print_table
 from plyground.support.errors import PlygroundError, check_integer, check_list, check_number
 from plyground.support.files import write_figure
 from plyground.train.options import RunOptions, read_options
-from plyground.train.run import Run, open_run
+from plyground.train.run import EVENT_FILES, Run, open_run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PLOTS = ("score_by_gamma.png", "score_by_time.png")
 _MARKERS = "os^Dvx+"
+_NAME = "dice"
+_OUTPUTS = (*PLOTS, f"events/{EVENT_FILES}", f"events/gamma=*/{EVENT_FILES}")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,6 @@ class Options(RunOptions):
     repeats: int = 20
     """Each solve is timed this often, and the fastest counts."""
 
-    trainer: ClassVar[str] = "dice"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {"gammas": (0.9, 1.0), "thetas": (0.1, 1e-9), "repeats": 1},
         "long": {"gammas": tuple(step / 100 for step in range(50, 101)), "repeats": 200},
@@ -64,11 +65,13 @@ class Trial(NamedTuple):
 
 
 def sweep(options: Options, model: TransitionModel, best: float, run: Run) -> list[Trial]:
+    from torch.utils.tensorboard import SummaryWriter
+
     grid = sorted(set(itertools.product(options.gammas, options.thetas)))
     # Compiling stays off the clock.
     value_iteration(model, gamma=0.0)
     trials = []
-    with Progress("solving", len(grid)) as progress:
+    with SummaryWriter(str(run.folder / "events")) as events, Progress("solving", len(grid)) as bar:
         for gamma, theta in grid:
             times = []
             for _ in range(options.repeats):
@@ -81,8 +84,8 @@ def sweep(options: Options, model: TransitionModel, best: float, run: Run) -> li
 
             metrics = trials[-1]._asdict()
             settings = {name: metrics.pop(name) for name in ("gamma", "theta")}
-            run.events().add_hparams(settings, metrics, run_name=f"gamma={gamma},theta={theta}")
-            progress.update(len(trials))
+            events.add_hparams(settings, metrics, run_name=f"gamma={gamma},theta={theta}")
+            bar.update(len(trials))
     return trials
 
 
@@ -118,13 +121,13 @@ def save_plots(run: Run, game: Dice, trials: Sequence[Trial], best: float) -> No
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
+    options = read_options(Options, arguments, _NAME)
     game = make_game(options.game)
     if not isinstance(game, Dice):
         raise PlygroundError(f"--game must be dice, with any options, not {game.name}")
     model = game.transition_model()
     best = best_score(model)
-    with open_run(options) as run:
+    with open_run(options, _NAME, _OUTPUTS) as run:
         trials = sweep(options, model, best, run)
         save_plots(run, game, trials, best)
         run.write_result({"best_score": best, "trials": [trial._asdict() for trial in trials]})
@@ -135,8 +138,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for gamma, row in itertools.groupby(trials, lambda trial: trial.gamma)
     ]
     print_table(("gamma", *(f"theta {theta:g}" for theta in sorted(set(options.thetas)))), rows)
-    print(f"\nThe plots are {' and '.join(str(run.folder / name) for name in PLOTS)}. Next:")
-    print(f"  {run.tensorboard_command}  # the HParams tab")
+    plots = " and ".join(str(run.folder / name) for name in PLOTS)
+    print(f"\nThe plots are {plots}. For TensorBoard's HParams tab:")
+    print(f"  {run.tensorboard_command}")
 
 
 if __name__ == "__main__":

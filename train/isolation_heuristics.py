@@ -9,9 +9,11 @@ from plyground.support.command import run_as_script
 from plyground.support.errors import check_integer
 from plyground.train.options import read_options
 from plyground.train.run import open_run
-from plyground.train.studies.options import StudyOptions, check_games
+from plyground.train.studies.options import StudyOptions, check_games, study_outputs
 
 _OPENINGS = 49 * 48
+_NAME = "isolation_heuristics"
+_OUTPUTS = study_outputs("screening-*", "final-*", "recheck-*")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class Options(StudyOptions):
     minimax_depth: int = 30
     """The depth of the MM opponents: 3 in the course, and it appears 30 in the study."""
 
-    trainer: ClassVar[str] = "isolation_heuristics"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {"games": 20, "finalists": 2, "final_games": 40, "nodes": 200},
         "long": {"games": 2352, "finalists": 8, "final_games": 2352},
@@ -44,8 +45,8 @@ class Options(StudyOptions):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
-    with open_run(options) as run:
+    options = read_options(Options, arguments, _NAME)
+    with open_run(options, _NAME, _OUTPUTS) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
         from plyground.agents.isolation.evaluators import CourseIsolation
         from plyground.train.studies import isolation

@@ -9,10 +9,12 @@ from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.train.options import read_options
 from plyground.train.run import open_run
-from plyground.train.studies.options import StudyOptions, check_games
+from plyground.train.studies.options import StudyOptions, check_games, study_outputs
 
 _OPENINGS = 100_000
 _MOST_NODES = 1 << 23
+_NAME = "prefer_search"
+_OUTPUTS = study_outputs("tuning-*", "nodes-[0-9]*", "time-[0-9]*")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,6 @@ class Options(StudyOptions):
     games: int = 240
     """Games against each rival at each budget, on fresh openings."""
 
-    trainer: ClassVar[str] = "prefer_search"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {
             "tuning_nodes": 100,
@@ -70,7 +71,7 @@ class Options(StudyOptions):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
+    options = read_options(Options, arguments, _NAME)
     evaluator = {"eval": "classic"}
     if options.weights is not None:
         from plyground.agents.othello.nn.weights import load_weights
@@ -78,7 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         load_weights(options.weights)
         evaluator = {"eval": "nn", "weights": options.weights}
 
-    with open_run(options) as run:
+    with open_run(options, _NAME, _OUTPUTS) as run:
         print(f"Playing in {run.folder}.", file=sys.stderr)
         from plyground.train.studies import prefer
         from plyground.train.studies.report import write_report

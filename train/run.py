@@ -1,145 +1,200 @@
-"""A run's folder: its options, TensorBoard events, checkpoint and result."""
+"""A run's folder: claiming it, writing its curves and result, and reading them back."""
 
 import contextlib
 import importlib.metadata
 import json
-import os
 import platform
-import shlex
-import shutil
-import sys
-import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import filelock
 
 from plyground.support import version as release
-from plyground.support.errors import PlygroundError
-from plyground.support.files import PARTIAL_SUFFIX, write_atomically
-from plyground.support.tensor_files import MODEL_FILE
+from plyground.support.command import command, join_words
+from plyground.support.errors import PlygroundError, warn
+from plyground.support.files import naming_failures, partial_files, write_atomically
 from plyground.train.options import (
     OPTIONS_FILE,
     RUN_VERSION,
     RunOptions,
-    read_stored_options,
-    visible_files,
+    check_folder,
+    flag_of,
+    read_record,
 )
 
 if TYPE_CHECKING:
     from torch.utils.tensorboard import SummaryWriter
 
-CHECKPOINT_FILE = "checkpoint.safetensors"
+RESULT_FILE, CURVES_FILE = "result.json", "curves.jsonl"
+EVENT_FILES = "events.out.tfevents.*"
+_CURVES = {"format": "plyground curves", "version": 1}
 _LOCK_FILE = ".lock"
-# All that `--overwrite` removes. The checkpoint goes before the files that it depends on.
-_OUTPUTS = ("result.json", CHECKPOINT_FILE, MODEL_FILE, "positions", "events")
-_SB3_OUTPUTS = ("model.zip",)
-_STUDY_OUTPUTS = ("table.md", "figure.png", "games", "trials.json")
+_UNVOUCHED = "a change of {} would go unseen, unless its class had a `fingerprint` text"
 
 
 class Run:
     """The folder of a run in progress; see `open_run`."""
 
     def __init__(self, folder: Path, trainer: str) -> None:
-        self.folder = folder
-        self.trainer = trainer
-        self.model_path = folder / MODEL_FILE
-        self.checkpoint_path = folder / CHECKPOINT_FILE
+        self.folder, self.trainer = folder, trainer
         self._events: SummaryWriter | None = None
 
-    def events(self, first_step: int = 0) -> "SummaryWriter":
-        """TensorBoard's writer. What an interrupted run logged from `first_step` on is dropped."""
-        if self._events is None:
-            from torch.utils.tensorboard import SummaryWriter
+    def start_curves(self, step: int) -> None:
+        """Forget what an interrupted run logged after this step."""
+        from torch.utils.tensorboard import SummaryWriter
 
-            self._events = SummaryWriter(str(self.folder / "events"), purge_step=first_step)
-        return self._events
+        kept = [point for point in read_points(self.folder) if point["step"] <= step]
+        lines = "".join(f"{json.dumps(each)}\n" for each in (_CURVES, *kept))
+        write_atomically(self.folder / CURVES_FILE, lines.encode())
+        self._events = SummaryWriter(str(self.folder / "events"), purge_step=step + 1)
 
-    def log(self, step: int, scalars: Mapping[str, float]) -> None:
-        for tag, value in scalars.items():
-            self.events().add_scalar(tag, value, step)
-        self.events().flush()
+    def log(self, step: int, seconds: float, scalars: Mapping[str, float]) -> None:
+        assert self._events is not None
+        path = self.folder / CURVES_FILE
+        with naming_failures(path), path.open("a", encoding="utf-8") as file:
+            print(json.dumps({"step": step, "seconds": seconds, "scalars": scalars}), file=file)
+        with naming_failures(self.folder / "events"):
+            for tag, value in scalars.items():
+                self._events.add_scalar(tag, value, step)
+            self._events.flush()
 
     def write_result(self, result: Mapping[str, Any]) -> None:
-        self.write_json("result.json", result)
+        self.write_json(RESULT_FILE, result)
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         record = {"trainer": self.trainer, "version": RUN_VERSION, **content}
         write_atomically(self.folder / name, f"{json.dumps(record, indent=2)}\n".encode())
 
-    @property
-    def resume_command(self) -> str:
-        return (
-            f"{command()} train {self.trainer} --resume --run-dir {shlex.quote(str(self.folder))}"
-        )
+    def write_options(self, options: RunOptions, inputs: Mapping[str, str | None]) -> None:
+        versions = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
+        versions |= {"plyground": release.VERSION, "python": platform.python_version()}
+        record = {"options": options.stored(), "free_on_resume": options.free_on_resume}
+        self.write_json(OPTIONS_FILE, {**record, "inputs": inputs, "versions": versions})
 
     @property
     def tensorboard_command(self) -> str:
-        return f"{command('tensorboard')} --logdir {shlex.quote(str(self.folder))}"
+        return join_words([*command("tensorboard"), "--logdir", self.folder])
 
     def close(self) -> None:
         if self._events is not None:
-            self._events.close()
+            # Every point has been flushed, so this could only repeat a failure.
+            with contextlib.suppress(OSError):
+                self._events.close()
 
 
 @contextlib.contextmanager
-def open_run(options: RunOptions) -> Iterator[Run]:
-    """Claim the folder that `read_options` chose, for a new run or to resume its own."""
-    folder = options.run_dir
-    if folder is None or (folder.exists() and not folder.is_dir()):
-        raise PlygroundError(f"--run-dir must be a folder, not {folder}")
-    folder.mkdir(parents=True, exist_ok=True)
-    if visible_files(folder) and not (folder / OPTIONS_FILE).exists():
-        raise PlygroundError(f"{folder} holds other files and no run; choose another --run-dir")
-    lock = filelock.FileLock(folder / _LOCK_FILE, timeout=0)
+def open_run(
+    options: RunOptions,
+    trainer: str,
+    outputs: Sequence[str],
+    inputs: Mapping[str, str | None] | None = None,
+    program: Sequence[str] = (),
+) -> Iterator[Run]:
+    """Claim the folder that `read_options` chose, for a new run or to resume its own.
+
+    Args:
+        outputs: Patterns for the files that it writes, which `--overwrite` removes in this order.
+        inputs: A fingerprint for each thing that must not have changed when the run resumes.
+            None if nothing can vouch for it.
+        program: The words that start the trainer, if they are not `plyground train NAME`.
+    """
+    run, inputs = Run(options.run_dir, trainer), inputs or {}
+    run.folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(run.folder / _LOCK_FILE, timeout=0)
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise PlygroundError(f"another process is training in {folder}") from None
-    run = Run(folder, options.trainer)
+        raise PlygroundError(f"another process is training in {run.folder}") from None
     try:
-        _start(run, options)
+        # Another process may have used the folder since the options were read.
+        check_folder(options, trainer)
+        patterns = [RESULT_FILE, *outputs]
+        if options.resume:
+            _check_inputs(run.folder, inputs)
+        else:
+            for path in [path for each in patterns for path in run.folder.glob(each)]:
+                path.unlink()
+            run.write_options(options, inputs)
+            for name in (name for name, each in inputs.items() if each is None):
+                warn(f"this run cannot be resumed: {_UNVOUCHED.format(name)}")
+        for pattern in (OPTIONS_FILE, *patterns):
+            for path in run.folder.glob(partial_files(pattern)):
+                path.unlink()
         yield run
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"interrupted; continue with: {run.resume_command}") from None
+        words = [*(program or [*command(), "train", trainer]), "--resume", "--run-dir", run.folder]
+        for name, values in options.to_name_again().items():
+            words += [flag_of(name), *values]
+        raise KeyboardInterrupt(f"interrupted; continue with: {join_words(words)}") from None
     finally:
         run.close()
         lock.release()
 
 
-def _start(run: Run, options: RunOptions) -> None:
-    for partial in run.folder.rglob(f".*{PARTIAL_SUFFIX}"):
-        partial.unlink()
-    if (run.folder / OPTIONS_FILE).exists():
-        if options.resume:
-            return
-        if not options.overwrite:
+def _check_inputs(folder: Path, inputs: Mapping[str, str | None]) -> None:
+    for name, began in read_record(folder)["inputs"].items():
+        if began is None:
+            raise PlygroundError(f"cannot resume: {_UNVOUCHED.format(name)}")
+        if inputs.get(name) != began:
             raise PlygroundError(
-                f"{run.folder} already holds a run: add --resume or --overwrite, "
-                "or choose another --run-dir"
+                f"cannot resume: {name} changed since the run in {folder} began; "
+                "undo the change, or start a new run"
             )
-        read_stored_options(run.folder, options.trainer)
-        for path in (run.folder / name for name in _OUTPUTS + _SB3_OUTPUTS + _STUDY_OUTPUTS):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
-    versions = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
-    versions |= {"plyground": release.VERSION, "python": platform.python_version()}
-    run.write_json(OPTIONS_FILE, {"options": options.stored(), "versions": versions})
 
 
-def command(program: str = "plyground") -> str:
-    """How to call an installed program from the user's shell, where the venv may not be active."""
-    installed = Path(sysconfig.get_path("scripts")) / program
-    if program == "plyground" and not installed.exists():
-        return f"{_shortest(Path(sys.executable))} -m plyground"
-    return _shortest(installed) if installed.exists() else program
+def read_points(folder: Path) -> list[dict[str, Any]]:
+    """The lines of a run's curves, each with `step`, `seconds` and `scalars`."""
+    path = folder / CURVES_FILE
+    if not path.exists():
+        return []
+    try:
+        # A kill can cut off the last line.
+        header, *points = map(json.loads, path.read_bytes().split(b"\n")[:-1])
+        points = [
+            {
+                "step": int(point["step"]),
+                "seconds": float(point["seconds"]),
+                "scalars": {tag: float(value) for tag, value in point["scalars"].items()},
+            }
+            for point in points
+        ]
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise PlygroundError(f"{path} is damaged: delete it to go on without it") from None
+    if header != _CURVES:
+        raise PlygroundError(f"{path} is not version 1 of a run's curves: upgrade Plyground")
+    return points
 
 
-def _shortest(program: Path) -> str:
-    if shutil.which(program.name) == str(program):
-        return program.name
-    nearby = Path.cwd() in program.parent.parents
-    return shlex.quote(os.path.relpath(program) if nearby else str(program))
+class StoredRun(NamedTuple):
+    """What a folder says of its run. docs/formats/runs.md describes the parts.
+
+    Attributes:
+        options: Those that shape the result, so without the ones that are free on resuming.
+        inputs: The fingerprints of its game and its data.
+        curves: By tag, the points: the step, the seconds of training, and the value.
+        result: Its `result.json`, or None if it has not finished.
+    """
+
+    trainer: str
+    options: dict[str, Any]
+    inputs: dict[str, str | None]
+    curves: dict[str, list[tuple[int, float, float]]]
+    result: dict[str, Any] | None
+
+
+def read_run(folder: Path) -> StoredRun:
+    """It imports nothing that the folder names."""
+    record, path, result = read_record(folder), folder / RESULT_FILE, None
+    free = record.get("free_on_resume", ())
+    options = {name: value for name, value in record["options"].items() if name not in free}
+    curves: dict[str, list[tuple[int, float, float]]] = {}
+    for point in read_points(folder):
+        for tag, value in point["scalars"].items():
+            curves.setdefault(tag, []).append((point["step"], point["seconds"], value))
+    if path.exists():
+        try:
+            result = dict(json.loads(path.read_bytes()))
+        except (ValueError, TypeError, RecursionError):
+            raise PlygroundError(f"{path} is damaged: it is not a run's result") from None
+    return StoredRun(record["trainer"], options, record["inputs"], curves, result)

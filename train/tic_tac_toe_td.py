@@ -1,8 +1,6 @@
 """Learn tic-tac-toe by temporal differences: `python -m train.tic_tac_toe_td`."""
 
-import shlex
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -10,17 +8,17 @@ import numpy as np
 
 from plyground.agents.tic_tac_toe import td
 from plyground.agents.tic_tac_toe.tree import Rates, certain, whole_tree
+from plyground.envs.arrays import Array
 from plyground.envs.compiled.streams import derive_seed, new_stream
 from plyground.envs.tic_tac_toe.game import TicTacToe
-from plyground.support.command import run_as_script
-from plyground.support.console import Progress, print_table
+from plyground.support.console import print_table
 from plyground.support.errors import check_integer, check_number
 from plyground.support.spec import format_spec
-from plyground.support.tensor_files import TensorFormat
-from plyground.train.options import RunOptions, read_options
-from plyground.train.run import Run, command, open_run
+from plyground.support.tensor_files import MODEL_FILE, TensorFormat
+from plyground.train.measures import Measure
+from plyground.train.options import RunOptions
+from plyground.train.trainer import Trainer
 
-CHECKPOINT = TensorFormat("tic_tac_toe_td checkpoint", 1)
 SEATS = ("first", "second")
 # The most that any player can get against the random one, as wins minus losses.
 BEST_AGAINST_RANDOM = (191 / 192, 874 / 945)
@@ -30,7 +28,7 @@ _GROWTH, _FIRST_ROUND, _LONGEST_ROUND = 1.2, 100, 500_000
 
 
 @dataclass(frozen=True)
-class Options(RunOptions):
+class TdOptions(RunOptions):
     """Learn tic-tac-toe by temporal differences, from both seats."""
 
     opponent: Literal["random", "self"] = "random"
@@ -42,7 +40,6 @@ class Options(RunOptions):
     step_size: float = 0.1
     """How far a value moves toward its target at the start. It falls to zero with the games."""
 
-    trainer: ClassVar[str] = "tic_tac_toe_td"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {"games": 50_000},
         "long": {"games": 100_000_000},
@@ -55,71 +52,65 @@ class Options(RunOptions):
         check_number("--step-size", self.step_size, 0, 1, above=True)
 
 
-def measure(table: td.Afterstates) -> dict[str, float]:
-    """The greedy policy's exact results, summed over every line of play."""
-    tree = whole_tree()
-    is_open = tree.masks.any(axis=1)
-    actions = np.zeros(len(tree.masks), np.int64)
-    agent = td.table_agent(TicTacToe(), table)
-    actions[is_open] = agent.act_batch(tree.observations[is_open], tree.masks[is_open])
-    policy = certain(actions)
-    scalars: dict[str, float] = {}
-    for seat, name in enumerate(SEATS):
-        rates = tree.against_random(seat, policy)
-        scalars |= {f"{name}/{outcome}": rate for outcome, rate in rates._asdict().items()}
-        scalars[f"{name}/gap"] = max(BEST_AGAINST_RANDOM[seat] - (rates.win - rates.loss), 0.0)
-        scalars[f"{name}/exploitability"] = tree.exploitability(seat, policy)
-    return scalars
+class TemporalDifferences(Trainer):
+    Options = TdOptions
+    options: TdOptions
+    state = ("table.values",)
+    unit, measure_every = "game", 1
+    earlier_format = TensorFormat("tic_tac_toe_td checkpoint", 1)
+
+    def __init__(self, options: TdOptions) -> None:
+        super().__init__(options)
+        self.game, self.table, self.steps = TicTacToe(), td.new_table(), options.games
+
+    def stride(self) -> int:
+        games = min(max(int(self.step * (_GROWTH - 1)), _FIRST_ROUND), _LONGEST_ROUND)
+        return min(games, self.steps - self.step)
+
+    def train(self) -> dict[str, float]:
+        options = self.options
+        step_size = options.step_size * (1 - self.done) ** 3
+        stream = new_stream(derive_seed(options.seed, self.step))
+        self_play = options.opponent == "self"
+        td.learn(self.table, self.stride(), self_play, options.exploration, step_size, stream)
+        return {"step_size": step_size}
+
+    def measure(self, closing: bool) -> dict[str, float]:
+        """The greedy policy's exact results, summed over every line of play."""
+        tree = whole_tree()
+        is_open = tree.masks.any(axis=1)
+        actions = np.zeros(len(tree.masks), np.int64)
+        agent = td.table_agent(TicTacToe(), self.table)
+        actions[is_open] = agent.act_batch(tree.observations[is_open], tree.masks[is_open])
+        policy = certain(actions)
+        scalars: dict[str, float] = {}
+        for seat, name in enumerate(SEATS):
+            rates = tree.against_random(seat, policy)
+            scalars |= {f"{name}/{outcome}": rate for outcome, rate in rates._asdict().items()}
+            scalars[f"{name}/gap"] = max(BEST_AGAINST_RANDOM[seat] - (rates.win - rates.loss), 0.0)
+            scalars[f"{name}/exploitability"] = tree.exploitability(seat, policy)
+        return scalars
+
+    def publish(self) -> None:
+        td.save_table(self.folder / MODEL_FILE, self.table, options=self.options.stored())
+
+    def upgrade(self, tensors: dict[str, Array], header: dict[str, Any]) -> dict[str, Any]:
+        self.table.values[:] = tensors["values"]
+        return {"step": header["games"], "seconds": header["seconds"]}
+
+    def results(self, measures: Mapping[str, Measure]) -> dict[str, Any]:
+        return {"games": self.step, "scalars": {tag: each.value for tag, each in measures.items()}}
+
+    def report(self, measures: Mapping[str, Measure], result: Mapping[str, Any]) -> None:
+        columns = (*Rates._fields, "gap", "exploitability")
+        rows = [(s, *(f"{measures[f'{s}/{each}'].value:.4f}" for each in columns)) for s in SEATS]
+        print_table(("seat, against random", *columns), rows)
+
+    def suggestions(self) -> list[list[str]]:
+        return [["match", "tic_tac_toe", format_spec("td", {"path": self.folder}), "perfect"]]
 
 
-def train(options: Options, run: Run) -> dict[str, Any]:
-    table, played, seconds = td.new_table(), 0, 0.0
-    if options.resume and run.checkpoint_path.exists():
-        path = run.checkpoint_path
-        tensors, notes = CHECKPOINT.load(path)
-        table.values[:] = CHECKPOINT.check_tensor(path, tensors, "values", np.float64, (td.BOARDS,))
-        played, seconds = notes["games"], notes["seconds"]
-    run.events(first_step=played + 1)
-    scalars, started = measure(table), time.monotonic() - seconds
-
-    with Progress("training", options.games, played, warm_up=1) as progress:
-        while played < options.games:
-            games = min(max(int(played * (_GROWTH - 1)), _FIRST_ROUND), _LONGEST_ROUND)
-            games = min(games, options.games - played)
-            step_size = options.step_size * (1 - played / options.games) ** 3
-            stream = new_stream(derive_seed(options.seed, played))
-            self_play = options.opponent == "self"
-            td.learn(table, games, self_play, options.exploration, step_size, stream)
-            played, seconds = played + games, time.monotonic() - started
-
-            scalars = measure(table)
-            run.log(played, {**scalars, "step_size": step_size})
-            td.save_table(run.model_path, table, options=options.stored())
-            CHECKPOINT.save(
-                run.checkpoint_path, {"values": table.values}, games=played, seconds=seconds
-            )
-            progress.update(played)
-    return {"games": played, "seconds": seconds, "scalars": scalars}
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
-    with open_run(options) as run:
-        result = train(options, run)
-        run.write_result(result)
-
-    print(f"{result['games']:,} games in {result['seconds']:.1f} s. Exact rates against random:\n")
-    columns = (*Rates._fields, "gap", "exploitability")
-    rows = [
-        (seat, *(f"{result['scalars'][f'{seat}/{column}']:.4f}" for column in columns))
-        for seat in SEATS
-    ]
-    print_table(("seat", *columns), rows)
-    agent = shlex.quote(format_spec("td", {"path": run.model_path}))
-    print(f"\nThe table is in {run.model_path}. Next:")
-    print(f"  {run.tensorboard_command}")
-    print(f"  {command()} match tic_tac_toe {agent} perfect")
-
+main = TemporalDifferences.main
 
 if __name__ == "__main__":
-    run_as_script(main)
+    main()

@@ -10,7 +10,8 @@ from plyground.envs.tsp.instance import MAX_CITIES
 from plyground.support.command import run_as_script
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions, read_options
-from plyground.train.run import open_run
+from plyground.train.run import EVENT_FILES, open_run
+from plyground.train.studies.options import REPORT_FILES
 
 PLANNERS = (
     "nearest",
@@ -26,6 +27,8 @@ PLANNERS = (
     "ga:mutation=scramble",
     "ga:mutation=insert",
 )
+_NAME = "tsp"
+_OUTPUTS = (*REPORT_FILES, "trials.json", f"events/[0-9][0-9]-*/{EVENT_FILES}")
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,6 @@ class Options(RunOptions):
     optimum: str | None = None
     """A length or a .tour file. Without one, gaps are from the shortest tour that was found."""
 
-    trainer: ClassVar[str] = "tsp"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "smoke": {"cities": 12, "runs": 2},
         "long": {"cities": 300, "runs": 20},
@@ -58,7 +60,7 @@ class Options(RunOptions):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = read_options(Options, arguments)
+    options = read_options(Options, arguments, _NAME)
     from plyground.agents.tsp.solve import read_optimum
     from plyground.envs.tsp.game import load_instance
     from plyground.train.studies import tours
@@ -68,7 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     instance = load_instance(points if options.instance is None else options.instance)
     optimum = None if options.optimum is None else read_optimum(options.optimum, instance)
     planners = tours.make_planners(instance, options.planners)
-    with open_run(options) as run:
+    with open_run(options, _NAME, _OUTPUTS) as run:
         trials = tours.compare(run, instance, planners, options.runs, options.seed)
         best = min(trials, key=lambda trial: trial.length)
         reference = best.length if optimum is None else optimum

@@ -21,7 +21,7 @@ SHIPPED = Path(__file__).parent
 
 
 class Design(NamedTuple):
-    """`network` is one of `NETWORKS`, or the `module.Class` of a user's own."""
+    """`network` is one of `NETWORKS`, or the `module.Class:key=value` of a user's own."""
 
     network: str
     width: int

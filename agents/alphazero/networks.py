@@ -1,6 +1,8 @@
 """The torch modules that `train alphazero` fits. Each gives (logits, values in [-1, 1])."""
 
+import inspect
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from plyground.agents.alphazero.windows import Windows, find_windows, has_planes
 from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
-from plyground.support.spec import load_user_object
+from plyground.support.spec import load_user_object, parse_spec, read_loosely
 
 
 class _SumOfRows(torch.autograd.Function):
@@ -133,21 +135,24 @@ class ResNet(nn.Module):
         return self.policy(hidden), self.value(hidden)[:, 0].tanh()
 
 
-def build_network(game: Game, design: Design) -> nn.Module:
+def build_network(game: Game, design: Design, exclusive_planes: Sequence[int] = ()) -> nn.Module:
     name, width, depth = design
     if name == "table":
-        if (windows := find_windows(game)) is None:
+        if (windows := find_windows(game, exclusive_planes)) is None:
             raise PlygroundError(
-                f"a table needs a board of planes of 0 and 1, which {game.spec} lacks: use mlp"
+                f"a table needs a board of up to 19 x 19 whose cells have at most 27 states, which "
+                f"{game.spec} lacks: give --exclusive-planes, or use mlp"
             )
         return TableNetwork(windows, game.action_count, width, depth)
     if not design.is_users:
         return {"mlp": Mlp, "resnet": ResNet}[name](game, width, depth)
-    kind: Any = load_user_object(name)
+    kind: Any = load_user_object(name.partition(":")[0])
     try:
-        made = kind(game)
+        parameters, texts = inspect.signature(kind).parameters, parse_spec(name).options
+        arguments = {k: read_loosely(k, str(text), parameters.get(k)) for k, text in texts.items()}
+        made = kind(game, **arguments)
     except TypeError as error:
-        raise PlygroundError(f"{name} must be a class that takes the game: {error}") from error
+        raise PlygroundError(f"cannot make {name} from the game: {error}") from error
     if not isinstance(made, nn.Module) or not list(made.parameters()):
         raise PlygroundError(f"{name} must be a torch module with parameters")
     return made
@@ -157,9 +162,19 @@ def weights_of(module: nn.Module) -> dict[str, Array]:
     return {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
 
 
-def set_weights(module: nn.Module, weights: dict[str, Array], source: object) -> None:
+def load_network(
+    game: Game, design: Design, weights: dict[str, Array], source: object
+) -> nn.Module:
+    """A table keeps the windows that it was stored with."""
+    network: nn.Module
+    if design.network == "table":
+        windows = Windows(weights["digits"], weights["sizes"])
+        network = TableNetwork(windows, game.action_count, design.width, design.depth)
+    else:
+        network = build_network(game, design)
     try:
-        module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     except RuntimeError as error:
         cause = " ".join(str(error).splitlines()[1].split())
         raise PlygroundError(f"{source} does not fit the network: {cause}") from None
+    return network

@@ -35,11 +35,12 @@ def make_alphazero(
         # A compiled network gains nothing from several leaves at once.
         played, leaves = compile_table(weights, game.action_count, design.depth), 1
     else:
-        from plyground.agents.alphazero.networks import build_network, set_weights
+        from plyground.agents.alphazero.networks import load_network
 
-        design = design._replace(network=network or design.network)
-        played, leaves = build_network(game, design), None
-        set_weights(played, weights, file)
+        # The class alone stands for the arguments that it was trained with.
+        if network not in (None, design.network.partition(":")[0]):
+            design = design._replace(network=str(network))
+        played, leaves = load_network(game, design, weights, file), None
     return NetworkAgent(
         played, game, simulations, temperature=temperature, leaves=leaves, score_weight=score_weight
     )

@@ -1,19 +1,20 @@
 """The table network's view of a board: the contents of every short run and block of cells."""
 
-import functools
 import itertools
 import math
-import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from plyground.agents.alphazero.matrices import CHUNK
 from plyground.envs.arrays import Array
+from plyground.envs.board_game import GridGame
 from plyground.envs.game import Game
+from plyground.envs.stone_rules import StoneRules
+from plyground.support.errors import PlygroundError, check_integer
 
 _CELLS = 4
-_SAMPLED_GAMES, _SAMPLED_MOVES = 24, 400
 # A window holds fewer cells where they have many states, and the table serves no larger board.
 _MOST_CODES, _MOST_SQUARES = 3**6, 19 * 19
 
@@ -44,28 +45,56 @@ def has_planes_first(shape: tuple[int, ...]) -> bool:
     return shape[0] < shape[2]
 
 
-@functools.lru_cache(maxsize=8)
-def find_windows(game: Game) -> Windows | None:
-    """None unless the observation is planes of 0 and 1."""
+def is_binary(game: Game) -> bool:
+    """Whether the game declares that its observations hold only 0 and 1."""
+    is_whole = np.dtype(game.observation_dtype).kind in "biu"
+    return is_whole and (game.observation_low, game.observation_high) == (0, 1)
+
+
+def stone_planes(game: Game) -> tuple[int, ...]:
+    """The planes that never meet in a cell, where the rules' base class sees to that."""
+    return (0, 1) if isinstance(getattr(game, "rules", None), StoneRules) else ()
+
+
+def _plane_axis(game: Game) -> int:
+    return 0 if has_planes_first(game.observation_shape) and not isinstance(game, GridGame) else 2
+
+
+def check_boards(game: Game, exclusive: Sequence[int], observations: Array) -> None:
+    """A table would take two such boards for one, so what the user said of them is checked."""
+    if ((observations != 0) & (observations != 1)).any():
+        raise PlygroundError(f"a table needs observations of 0 and 1, and {game.spec} has others")
+    planes = np.moveaxis(observations.astype(np.int8, copy=False), 1 + _plane_axis(game), 0)
+    if np.any(sum(planes[each] for each in set(exclusive)) > 1):
+        raise PlygroundError(f"two of the --exclusive-planes of {game.spec} are set in one cell")
+
+
+def find_windows(game: Game, exclusive: Sequence[int] = ()) -> Windows | None:
+    """Windows that tell all boards of 0 and 1 apart. None if that is too much for a table.
+
+    Args:
+        exclusive: Planes that never meet in a cell. They share a digit, so two colours of stone
+            make three states. Each other plane doubles a cell's states.
+    """
     shape, cells = game.observation_shape, _CELLS
-    if len(shape) != 3 or not np.isin(seen := _sample_observations(game), (0, 1)).all():
+    if len(shape) != 3:
         return None
-    entries = np.arange(math.prod(shape)).reshape(shape)
-    grid = np.moveaxis(entries, 0, -1) if has_planes_first(shape) else entries
+    grid = np.moveaxis(np.arange(math.prod(shape)).reshape(shape), _plane_axis(game), -1)
     rows, columns, planes = grid.shape
-    by_square = grid.reshape(-1, planes)
-    boards = seen[:, by_square] != 0
-    # A flag fills a whole plane, as the mover's seat may. It counts once in a window.
-    varies = (boards != boards[:, :1]).any(axis=(0, 1))
-    flags = np.flatnonzero(~varies & (boards != boards[:1]).any(axis=(0, 1)))
-    values, states = _cell_values(boards, np.flatnonzero(varies))
+    by_square, values = grid.reshape(-1, planes), np.zeros(planes, np.int64)
+    exclusive = sorted({check_integer("an exclusive plane", p, 0, planes - 1) for p in exclusive})
+    # The third plane of stones is all 1 for the second seat, so it counts once in a window.
+    flags = [2] if stone_planes(game) and planes == 3 and 2 not in exclusive else []
+    values[exclusive], states = range(1, len(exclusive) + 1), len(exclusive) + 1
+    for plane in sorted({*range(planes)} - {*exclusive, *flags}):
+        values[plane], states = states, min(2 * states, _MOST_CODES)
     while cells and states**cells << len(flags) > _MOST_CODES:
         cells -= 1
     if cells < 2 or rows * columns > _MOST_SQUARES:
         return None
 
     windows = _runs_and_blocks(rows, columns, cells)
-    digits = np.zeros((entries.size, -(-len(windows) // CHUNK) * CHUNK), np.int16)
+    digits = np.zeros((grid.size, -(-len(windows) // CHUNK) * CHUNK), np.int16)
     sizes = np.ones(digits.shape[1], np.int32)
     for number, squares in enumerate(windows):
         for place, square in enumerate(squares):
@@ -73,36 +102,6 @@ def find_windows(game: Game) -> Windows | None:
         digits[by_square[0, flags], number] = states ** len(squares) << np.arange(len(flags))
         sizes[number] = states ** len(squares) << len(flags)
     return Windows(digits, sizes)
-
-
-def _sample_observations(game: Game) -> Array:
-    rng, seen = random.Random(0), []
-    for _ in range(_SAMPLED_GAMES):
-        state = game.initial_state(0)
-        for _ in range(_SAMPLED_MOVES):
-            seen.append(state.observation().ravel())
-            if state.is_over:
-                break
-            state = state.play(rng.choice(state.legal_actions()), len(seen))
-    return np.array(seen)
-
-
-def _cell_values(boards: Array, planes: Array) -> tuple[Array, int]:
-    """What each plane adds to a cell's state, and how many states there are.
-
-    Planes that never meet in a cell share a digit, so two colours of stone make three states.
-    """
-    groups: list[list[int]] = []
-    for plane in planes:
-        apart = (each for each in groups if not (boards[..., each] & boards[..., [plane]]).any())
-        if (group := next(apart, None)) is None:
-            groups.append(group := [])
-        group.append(plane)
-    values, states = np.zeros(boards.shape[-1], np.int64), 1
-    for group in groups:
-        values[group] = min(states, _MOST_CODES) * np.arange(1, len(group) + 1)
-        states *= len(group) + 1
-    return values, states
 
 
 def _runs_and_blocks(rows: int, columns: int, cells: int) -> list[list[int]]:

@@ -33,6 +33,7 @@ _USUAL = Profile(
             "blend": 0.8,
             "envs": 256,
             "opening_plies": 20,
+            "exclusive_planes": (0, 1),
         },
         "sb3": {
             "steps": 5_000_000,
@@ -58,6 +59,7 @@ _USUAL = Profile(
 _OTHER_SIZES = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_open_lines"},
     default_evaluator="threats",
+    training={"alphazero": {"exclusive_planes": (0, 1)}},
     page=replace(_USUAL.page, rules="Drop stones into the columns. A full line wins."),
 )
 

@@ -27,7 +27,10 @@ profile = Profile(
     },
     default_evaluator="improved",
     features=f"{__package__}.features:make_encoder",
-    training={"sb3": {"steps": 2_500_000, "opening_plies": 2}},
+    training={
+        "alphazero": {"exclusive_planes": (0, 1)},
+        "sb3": {"steps": 2_500_000, "opening_plies": 2},
+    },
     page=Page(
         "Isolation",
         "Start anywhere, then jump as a knight. No square serves twice. Whoever is stuck loses.",

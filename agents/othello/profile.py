@@ -28,7 +28,7 @@ _USUAL = Profile(
     master_games=f"{__package__}.master_games:read_transcripts",
     features=f"{__package__}.features:make_encoder",
     training={
-        "alphazero": {"generations": 60, "score_weight": 0.8},
+        "alphazero": {"generations": 60, "score_weight": 0.8, "exclusive_planes": (0, 1)},
         "sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32},
     },
     page=Page(
@@ -45,6 +45,7 @@ _USUAL = Profile(
     ),
 )
 _OTHER_SIZES = Profile(
+    training={"alphazero": {"exclusive_planes": (0, 1)}},
     evaluators={
         "discs": f"{__package__}.evaluators:make_discs",
         "mobility": f"{__package__}.evaluators:make_small_mobility",

@@ -10,7 +10,13 @@ _USUAL = Profile(
     grader=f"{__package__}.grade:grade_tic_tac_toe",
     features=f"{__package__}.features:make_encoder",
     training={
-        "alphazero": {"generations": 40, "positions": 4096, "batch_size": 256, "opening_plies": 5},
+        "alphazero": {
+            "generations": 40,
+            "positions": 4096,
+            "batch_size": 256,
+            "opening_plies": 5,
+            "exclusive_planes": (0, 1),
+        },
         "sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1},
     },
     page=Page(

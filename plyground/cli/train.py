@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from plyground.support.errors import check_choice
-from plyground.support.spec import load_object
+from plyground.support.errors import PlygroundError, check_choice
+from plyground.support.spec import load_object, load_user_object
 
 TRAINERS = {
     "dice": "sweep value iteration's gamma and theta at dice",
@@ -23,7 +23,15 @@ def main(arguments: Sequence[str]) -> None:
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help"):
         lines = [f"  {trainer:<22}{summary}" for trainer, summary in TRAINERS.items()]
+        lines.append(f"  {'MODULE.CLASS':<22}a subclass of plyground.Trainer of your own")
         print("usage: plyground train NAME [--help]", "", *lines, sep="\n")
-        return
-    check_choice("trainer", name, TRAINERS)
-    load_object(f"plyground.train.{name}:main")(rest)
+    elif "." in name:
+        from plyground.train.trainer import Trainer
+
+        kind = load_user_object(name)
+        if not (isinstance(kind, type) and issubclass(kind, Trainer)):
+            raise PlygroundError(f"{name} is not a subclass of plyground.Trainer")
+        kind.main(rest)
+    else:
+        check_choice("trainer", name, TRAINERS)
+        load_object(f"plyground.train.{name}:main")(rest)

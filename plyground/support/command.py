@@ -5,9 +5,14 @@ import gc
 import io
 import os
 import re
+import shlex
+import shutil
+import subprocess
 import sys
+import sysconfig
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from plyground.support.errors import PlygroundError, PlygroundWarning, is_games_fault
@@ -120,3 +125,25 @@ def parse_options(
         words = re.sub(r"[─-╿]|-{4,}", " ", " ".join(lines)).split()
         raise PlygroundError(" ".join(words)) from None
     return parsed
+
+
+def command(program: str = "plyground") -> list[str]:
+    """How to call an installed program from the user's shell, where the venv may not be active."""
+    found = shutil.which(program, path=sysconfig.get_path("scripts"))
+    if found is None and program == "plyground":
+        return [*command("python"), "-m", program]
+    path = sys.executable if program == "python" else found
+    if path is None or shutil.which(program) == path:
+        return [program]
+    return [os.path.relpath(path) if Path.cwd() in Path(path).parent.parents else path]
+
+
+def join_words(words: Iterable[object]) -> str:
+    """A command line for the user to paste, quoted for the shells of this system."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    # Python quotes only for spaces, but cmd and PowerShell also act on such as & and a comma.
+    quoted = (subprocess.list2cmdline([str(word)]) for word in words)
+    return " ".join(
+        each if re.fullmatch(r'".*"|[\w=:./\\-]+', each) else f'"{each}"' for each in quoted
+    )

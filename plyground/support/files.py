@@ -1,10 +1,11 @@
 """Users' files: their paths, their text, and writing so that a crash leaves no half file."""
 
+import contextlib
 import errno
 import io
 import os
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,14 +55,30 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
     """Replace `path` in one step. `durable` also waits for the disk, against a power cut."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
-        with partial.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
+        with naming_failures(path):
+            with partial.open("wb") as file:
+                file.write(content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def partial_files(pattern: str) -> str:
+    """A pattern for what a killed `write_atomically` leaves of the files that match `pattern`."""
+    folder, slash, name = pattern.rpartition("/")
+    return f"{folder}{slash}.{name}.{32 * '[0-9a-f]'}{PARTIAL_SUFFIX}"
+
+
+@contextlib.contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def check_writable(path: Path) -> None:

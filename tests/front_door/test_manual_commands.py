@@ -87,14 +87,14 @@ def check_plyground(arguments):
         return
     command, options = arguments[0], parse_only("plyground", arguments)
     if hasattr(options, "check"):
-        options.check()
+        (options.tuned() if hasattr(options, "tuned") else options).check()
     if check_specs(options) and command in SHORTENED:
         main([*arguments, *SHORTENED[command]])
 
 
 def check_module(module, arguments):
     source = Path(importlib.util.find_spec(module).origin).read_text(encoding="utf-8")
-    if re.search(r"_options\(|tyro\.cli\(", source):
+    if re.search(r"_options\(|tyro\.cli\(|\(Trainer\):", source):
         parse_only(module, arguments)
     else:
         assert not any(word.startswith("-") and word not in source for word in arguments)

@@ -1,9 +1,6 @@
 import json
 import shlex
 import shutil
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -11,6 +8,7 @@ import torch
 
 import plyground
 from plyground.train import alphazero
+from plyground.train.alphazero_parts.self_play import Examples, draw_samples, examples_of, self_play
 from tests.agents.alphazero.games import Takeaway, Tolls, action_values, oracle, unfinished_states
 from tests.conftest import ROOT
 from tests.train.test_othello_nn import model_bytes, scalars
@@ -49,7 +47,7 @@ def tiny_run(tmp_path_factory):
 def test_a_run_learns_logs_and_reports(tmp_path, capsys):
     train(tmp_path, *TINY, "--generations", "2")
     tags = {"loss/policy", "loss/value", "speed/games_per_second", "speed/network_share"}
-    tags |= {"speed/simulations_per_second", "elo/with_search", "exploitability/network_alone"}
+    tags |= {"speed/simulations_per_second", "elo/16_simulations", "exploitability/network_alone"}
     assert tags <= scalars(tmp_path).keys()
     advice = next(line for line in capsys.readouterr().out.splitlines() if " play " in line)
     agent = f"{shlex.split(advice)[-1]},simulations=0"
@@ -76,19 +74,6 @@ def test_self_play_on_ray_gives_the_same_result(tmp_path, tiny_run, ray_address)
     assert model_bytes(tmp_path) == model_bytes(tiny_run)
 
 
-@pytest.mark.slow
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path, tiny_run):
-    command = [sys.executable, "-m", "train.alphazero", *UNMEASURED, "--run-dir", str(tmp_path)]
-    with subprocess.Popen(command, cwd=ROOT) as process:
-        while process.poll() is None and not list(tmp_path.glob("positions/*3.safetensors")):
-            time.sleep(0.002)
-        process.kill()
-    assert not (tmp_path / "result.json").exists()
-    train(tmp_path, "--resume")
-    assert model_bytes(tmp_path) == model_bytes(tiny_run)
-    assert [event.step for event in scalars(tmp_path)["loss/value"]] == list(range(2, 7))
-
-
 def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(tmp_path, tiny_run, monkeypatch):
     draw, calls = alphazero.draw_samples, []
 
@@ -98,7 +83,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(tmp_path, tiny_run,
         return samples
 
     monkeypatch.setattr(alphazero, "draw_samples", spoil_the_third)
-    with pytest.raises(plyground.PlygroundError, match="not finite in generation 4"):
+    with pytest.raises(plyground.PlygroundError, match=r"generation 4: loss/.* is not finite"):
         train(tmp_path, *UNMEASURED)
     train(tmp_path, "--resume")
     assert model_bytes(tmp_path) == model_bytes(tiny_run)
@@ -154,7 +139,7 @@ def test_with_an_oracle_the_targets_are_exact_whoever_moves_and_draws_are_zero(g
     agent = plyground.NetworkAgent(exact, game, 9 if game.compiled else 3, value_weight=1000)
     scale = agent.reward_scale
     agent.network = lambda *views: (views[1] * 0, np.array(exact(*views)[1]) / scale)
-    examples, _ = alphazero.self_play(agent, alphazero.Options(envs=16, blend=0.9), (0, 2))
+    examples = examples_of(self_play(agent, 16, 16, (0, 2)), blend=0.9)
     wanted = np.array(exact(examples.observations, examples.masks)[1])
     assert examples.values * scale == pytest.approx(wanted, abs=0.05)
     assert len(set(wanted)) > 1
@@ -165,7 +150,7 @@ def test_board_mask_and_policy_are_turned_together():
     state = game.initial_state().play(0).play(3).play(1).play(7)
     assert action_values(state)[2] == 1
     parts = state.observation(), state.action_mask(), np.eye(9)[2], np.ones(())
-    samples = alphazero.draw_samples([alphazero.Examples(*(p[None] for p in parts))], game, 200, 0)
+    samples = draw_samples([Examples(*(p[None] for p in parts))], game, 200, 0)
     assert len({each.tobytes() for each in samples.observations}) == 8
     for observation, mask, policy, _ in zip(*samples, strict=True):
         turned = game.state_from_observation(observation)

@@ -8,9 +8,9 @@ import pytest
 from plyground import PlygroundError
 from plyground.agents.othello.imitation.engine_games import play_engine_games
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances
-from plyground.train.imitation.options import Options
-from plyground.train.imitation.training import Training, make_splits
-from plyground.train.othello_imitation import main
+from plyground.train.othello_imitation import Imitation, main
+from plyground.train.othello_imitation_parts.options import ImitationOptions
+from plyground.train.othello_imitation_parts.splits import make_splits
 from tests.agents.othello.archive.samples import database, sample_games, write
 from tests.conftest import ROOT
 
@@ -49,9 +49,9 @@ def test_engine_games_are_whole_and_follow_the_seed():
 
 
 def test_games_are_split_by_year_or_else_by_game(games):
-    by_year = make_splits(Options(games=games, test_years="2002", validation_years="2000"))
+    by_year = make_splits(ImitationOptions(games=games, test_years="2002", validation_years="2000"))
     assert [set(part.years) for part in by_year[:3]] == [{2001}, {2000}, {2002}]
-    by_game = make_splits(Options(games=games))
+    by_game = make_splits(ImitationOptions(games=games))
     assert [len(part) for part in by_game[:3]] == [10, 1, 1]
     assert len(np.unique(np.concatenate([part.moves for part in by_game[:3]]), axis=0)) == 12
 
@@ -60,11 +60,11 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(games, tmp_path, monkeypat
     options = ("--games", games, "--test-years", 2002, "--batch-size", 200, "--epochs", 2)
     whole = train(tmp_path / "whole", *options)
     with monkeypatch.context() as patch:
-        patch.setattr(Training, "_publish", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(Imitation, "publish", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt, match="--resume"):
             train(tmp_path / "parts", *options, "--checkpoint-every", 2)
     others = write(tmp_path / "others", database((2001, 2002)))
-    with pytest.raises(PlygroundError, match="not the games that the run"):
+    with pytest.raises(PlygroundError, match="data of --games changed"):
         train(tmp_path / "parts", "--resume", "--games", others)
     resumed = train(tmp_path / "parts", "--resume", "--games", games.rename(tmp_path / "moved"))
     assert resumed["test"] == whole["test"]
@@ -75,11 +75,12 @@ def test_a_run_resumes_though_its_engine_would_play_other_games(tmp_path, monkey
     options = ("--engine", ENGINE, "--engine-games", 70, "--batch-size", 100, "--most-steps", 2)
     train(tmp_path / "whole", *options)
     with monkeypatch.context() as patch:
-        patch.setattr(Training, "_publish", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(Imitation, "publish", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path / "parts", *options, "--checkpoint-every", 1)
     monkeypatch.setattr(
-        "plyground.train.imitation.training.play_engine_games", lambda *_: sample_games()
+        "plyground.train.othello_imitation_parts.splits.play_engine_games",
+        lambda *_: sample_games(),
     )
     train(tmp_path / "parts", "--resume")
     assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1

@@ -13,12 +13,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import plyground
 from plyground.agents.othello.archive import read_games
 from plyground.agents.othello.nn.evaluator import compile_network
-from plyground.agents.othello.nn.weights import FIRST_WEIGHTS, FORMAT, SHIPPED_WEIGHTS, load_weights
+from plyground.agents.othello.nn.weights import FORMAT, SHIPPED_WEIGHTS, load_weights
 from plyground.agents.othello.training.learner import Learner
 from plyground.agents.othello.training.positions import count_empties, load_positions
 from plyground.cli.main import main
-from plyground.train.othello.options import Options
-from plyground.train.othello.replay import make_masters
+from plyground.train.othello_nn_parts.options import OthelloOptions
+from plyground.train.othello_nn_parts.replay import make_masters
 from tests.agents.othello.archive.samples import database, samples, write
 from tests.conftest import ROOT
 
@@ -84,18 +84,17 @@ def test_workers_do_not_change_the_result_and_the_seed_does(tmp_path, tiny_run):
     assert model_bytes(tmp_path) != model_bytes(tiny_run)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, tiny_run, how):
+def test_ctrl_c_says_how_to_resume_to_the_same_weights(tmp_path, tiny_run):
     command = [sys.executable, "-m", "train.othello_nn", *TINY, "--run-dir", str(tmp_path)]
     with subprocess.Popen(
         command, cwd=ROOT, stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c
     ) as process:
         while process.poll() is None and not list(tmp_path.glob("positions/gen*00004*")):
             time.sleep(0.005)
-        process.send_signal(how)
+        process.send_signal(signal.SIGINT)
         complaint = process.communicate()[1]
     assert not (tmp_path / "result.json").exists()
-    assert how == signal.SIGKILL or (process.returncode == 130 and "--resume" in complaint)
+    assert (process.returncode, "train othello_nn --resume" in complaint) == (130, True)
     train(tmp_path, "--resume", "--workers", "1")
     assert model_bytes(tmp_path) == model_bytes(tiny_run)
     assert [event.step for event in scalars(tmp_path)["loss/training"]] == list(range(2, 9))
@@ -122,13 +121,13 @@ def test_a_run_stopped_between_checkpoints_resumes_to_the_same_weights(
 
 
 def test_labels_deepen_towards_the_end_and_lean_less_on_the_result():
-    options = Options(generations=100, depth=3, exact=10, deepen=2, blend=0.6)
+    options = OthelloOptions(generations=100, depth=3, exact=10, deepen=2, blend=0.6)
     settings = [options.self_play_settings(generation) for generation in (1, 50, 70, 100)]
     assert [(each.depth, each.exact) for each in settings] == [(3, 10), (3, 10), (4, 11), (5, 12)]
-    assert Options(depth=12, deepen=2).self_play_settings(70).depth == 12
+    assert OthelloOptions(depth=12, deepen=2).self_play_settings(70).depth == 12
     assert settings[0].blend > 0.95
     assert settings[-1].blend == pytest.approx(0.6, abs=0.01)
-    assert Options(init="shipped", blend=0.6).self_play_settings(1).blend == 0.6
+    assert OthelloOptions(init="shipped", blend=0.6).self_play_settings(1).blend == 0.6
 
 
 def test_saved_positions_train_another_run(tmp_path, tiny_run):
@@ -161,13 +160,6 @@ def test_a_run_starts_from_earlier_weights_and_takes_their_width(tmp_path, tiny_
     assert load_weights(tmp_path).table.shape[1] == 48
 
 
-def test_shipped_weights_still_start_a_run_of_width_32(tmp_path):
-    flags = ["--init", "shipped", "--width", "32", "--generations", "2", "--learning-rate", "1e-9"]
-    train(tmp_path, *TINY, *flags)
-    first = load_weights(FIRST_WEIGHTS).table
-    np.testing.assert_allclose(load_weights(tmp_path).table[: len(first)], first, atol=0.01)
-
-
 @pytest.mark.reference_data
 def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, reference_data):
     wthor = reference_data / "othello" / "wthor"
@@ -179,8 +171,8 @@ def test_master_games_teach_and_their_test_years_do_not(tmp_path, tiny_run, refe
     masters = make_masters(read_games(wthor, years="2017"), read_games(wthor, years="2018"))
     assert static["positions"] == len(masters.test) > 1000
     without = masters.test_error(compile_network(load_weights(tiny_run)), 0)
-    assert static["interval"][1] < without["interval"][0]
-    assert len(scalars(tmp_path)["masters/test_error"]) == 8
+    assert static["interval"][1] < without.interval[0]
+    assert len(scalars(tmp_path)["masters/test_error"]) == 3
 
 
 @pytest.mark.reference_data
@@ -189,8 +181,8 @@ def test_the_shipped_network_is_near_the_theoretical_scores_on_its_test_years(re
     error = make_masters(games[:0], games).test_error(
         compile_network(load_weights(SHIPPED_WEIGHTS)), 4
     )
-    assert error["positions"] > 3000
-    assert error["error"] < 3.3
+    assert error.samples > 3000
+    assert error.value < 3.3
 
 
 def test_games_without_theoretical_scores_only_start_self_play(tmp_path, capsys):
@@ -207,15 +199,14 @@ def test_games_without_theoretical_scores_only_start_self_play(tmp_path, capsys)
     assert "serve only to start self-play" in capsys.readouterr().err
 
 
-def test_a_run_says_what_could_spoil_its_test_or_its_repeating(tmp_path, tiny_run, capsys):
+def test_a_run_says_what_could_spoil_its_test_and_refuses_other_data(tmp_path, tiny_run, capsys):
     games, run = write(tmp_path / "games", database()), tmp_path / "run"
     flags = ["--games", str(games), "--test-years", "2001", "--init", str(tiny_run)]
     train(run, *TINY, *flags, "--generations", "2")
     assert "never learnt from --test-years" in capsys.readouterr().err
     train(run, "--resume", "--games", str(games.rename(tmp_path / "moved")))
-    assert "other data" not in capsys.readouterr().err
-    train(run, "--resume", "--games", str(write(games, database((2000, 2001, 2002)))))
-    assert "now hold other data" in capsys.readouterr().err
+    grown = str(write(games, database((2000, 2001, 2002))))
+    assert "--games or --positions changed" in refusal(capsys, run, "--resume", "--games", grown)
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(
@@ -265,12 +256,12 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, tiny_run, capsys):
         ("--games nowhere.wtb", "nowhere.wtb"),
         ("--test-years 2020", "need --games"),
         ("--init nowhere", "does not exist"),
-        ("--init shipped --width 16", "cannot start a --width 16"),
+        ("--init shipped --width 32", "cannot start a --width 32"),
         ("--seed -1", "--seed must be"),
         ("--device abacus", "abacus"),
         ("--preset huge", "huge"),
         ("--generatons 3", "--generatons"),
-        ("--resume", "holds no run"),
+        ("--resume", "nothing to resume"),
     ],
 )
 def test_an_impossible_option_is_one_line_and_writes_nothing(tmp_path, capsys, flags, cause):

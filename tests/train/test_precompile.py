@@ -4,7 +4,7 @@ import threading
 import time
 
 from plyground.support.wait_notice import COMPILING
-from plyground.train.othello import precompile
+from plyground.train.othello_nn_parts import precompile
 
 
 def test_the_helper_plays_its_matches_without_error():

@@ -6,18 +6,19 @@ import pytest
 
 import plyground
 from plyground import PlygroundError
+from plyground.support.command import command, join_words
 from plyground.train.options import read_options
-from plyground.train.othello.options import Options
-from plyground.train.run import command, open_run
+from plyground.train.othello_nn_parts.options import OthelloOptions
+from plyground.train.run import open_run
 from tests.conftest import ROOT
 
 
 def options_for(folder, flags):
-    return read_options(Options, [*flags.split(), "--run-dir", str(folder)])
+    return read_options(OthelloOptions, [*flags.split(), "--run-dir", str(folder)], "othello_nn")
 
 
 def start(folder, flags):
-    with open_run(options := options_for(folder, flags)):
+    with open_run(options := options_for(folder, flags), "othello_nn", ()):
         return options.stored()
 
 
@@ -50,5 +51,13 @@ def test_a_slip_in_the_stored_options_is_located(tmp_path):
 def test_the_printed_command_runs_without_an_installed_script(tmp_path, monkeypatch):
     monkeypatch.setattr("sysconfig.get_path", lambda name: str(tmp_path))
     monkeypatch.chdir(ROOT)
-    printed = subprocess.check_output([*shlex.split(command()), "--version"], text=True)
+    printed = subprocess.check_output([*command(), "--version"], text=True)
     assert printed.strip() == plyground.__version__
+
+
+def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
+    words = ["play", r"td:path=C:\runs\a", "a:b=1,c=2", "my run", "a&b", 'x:y="1,2"']
+    assert shlex.split(join_words(words)) == words
+    monkeypatch.setattr("sys.platform", "win32")
+    quoted = r'play td:path=C:\runs\a "a:b=1,c=2" "my run" "a&b" "x:y=\"1,2\""'
+    assert join_words(words) == quoted

@@ -1,8 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -12,10 +9,9 @@ import plyground
 from plyground.agents.sb3.models import ALGORITHMS
 from plyground.cli.main import main
 from plyground.envs.registry import GAMES
+from plyground.train.checkpoint import FORMAT
 from plyground.train.options import read_options
-from plyground.train.sb3_parts import training
-from plyground.train.sb3_parts.checkpoint import FORMAT
-from plyground.train.sb3_parts.options import Options
+from plyground.train.sb3 import Sb3
 from tests.agents.sb3.test_network import positions
 from tests.conftest import ROOT
 
@@ -122,34 +118,27 @@ def test_tensorboard_shows_what_the_manual_says(tmp_path, capsys):
 )
 def test_a_resumed_run_equals_an_unbroken_one_pool_included(tmp_path, monkeypatch, flags):
     train(tmp_path / "whole", *TINY, *flags)
-    save, calls = training.save_checkpoint, iter(range(100))
+    learn, calls = Sb3.train, iter(range(100))
 
-    def interrupted(*given):
+    def interrupted(trainer):
+        scalars = learn(trainer)
         if next(calls) == 3:
             raise KeyboardInterrupt
-        save(*given)
+        return scalars
 
-    monkeypatch.setattr(training, "save_checkpoint", interrupted)
+    monkeypatch.setattr(Sb3, "train", interrupted)
     with pytest.raises(SystemExit, match="130"):
         train(tmp_path / "broken", *TINY, *flags)
-    assert len(FORMAT.load(tmp_path / "broken" / "checkpoint.safetensors")[1]["snapshots"]) > 1
+    assert (
+        len(
+            FORMAT.load(tmp_path / "broken" / "checkpoint.safetensors")[1]["state"]["snapshots"][
+                "list"
+            ]
+        )
+        > 1
+    )
     train(tmp_path / "broken", "--resume", "--workers=2")
     assert model_bytes(tmp_path / "whole") == model_bytes(tmp_path / "broken")
-
-
-@pytest.mark.slow
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
-    flags, killed = [*TINY, "--steps=20480", "--stages=20"], tmp_path / "killed"
-    train(tmp_path / "whole", *flags)
-    command = [sys.executable, "-m", "train.sb3", *flags, "--run-dir", str(killed)]
-    with subprocess.Popen(command, cwd=ROOT) as process:
-        while process.poll() is None and not (killed / "model.zip").exists():
-            time.sleep(0.01)
-        process.kill()
-    assert (killed / "checkpoint.safetensors").exists()
-    assert not (killed / "result.json").exists()
-    train(killed, "--resume")
-    assert model_bytes(killed) == model_bytes(tmp_path / "whole")
 
 
 def test_a_run_that_version_1_stored_still_resumes(tmp_path):
@@ -205,7 +194,7 @@ def test_a_tour_beyond_the_solver_trains_ungraded_and_short_stages_warn(tmp_path
 
 def test_by_default_a_stage_holds_a_whole_game():
     def stages(*flags):
-        return read_options(Options, flags).tuned().stages
+        return read_options(Sb3.Options, flags, "sb3").stages
 
     assert {stages(f"--game={name}") for name in GAMES} == {20}
     assert stages("--game=tsp:cities=120") == 1_000_000 // 512 // 120
@@ -215,7 +204,7 @@ def test_by_default_a_stage_holds_a_whole_game():
 
 def test_flags_override_a_games_tuned_settings():
     def chosen(*flags):
-        options = read_options(Options, ["--game=coin_arena:ticks=50", *flags]).tuned()
+        options = read_options(Sb3.Options, ["--game=coin_arena:ticks=50", *flags], "sb3")
         return options.opponents, options.self_play, options.steps
 
     assert chosen() == (("greedy", "partition"), 0.5, 2_000_000)

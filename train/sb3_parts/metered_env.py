@@ -8,11 +8,14 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 
 class MeteredEnv(VecEnvWrapper):
-    """`seconds` is all the time spent in the env so far, its opponents' included."""
+    """`seconds` is all the time spent in the env so far, its opponents' included.
+
+    `truncated` counts the games that were cut off.
+    """
 
     def __init__(self, env: VecEnv, reward_scale: float = 1.0) -> None:
         super().__init__(env)
-        self.seconds, self._reward_scale = 0.0, reward_scale
+        self.seconds, self.truncated, self._reward_scale = 0.0, 0, reward_scale
 
     def reset(self) -> Any:
         return self._timed(self.venv.reset)
@@ -22,6 +25,7 @@ class MeteredEnv(VecEnvWrapper):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, finished, infos = self._timed(self.venv.step_wait)
+        self.truncated += sum(infos[row]["TimeLimit.truncated"] for row in finished.nonzero()[0])
         return observations, rewards * self._reward_scale, finished, infos
 
     def env_method(self, *arguments: Any, **keywords: Any) -> Any:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from plyground.agents.profile import profile_of
 from plyground.agents.sb3.features import has_features
@@ -11,82 +11,76 @@ from plyground.agents.sb3.pool import MAX_SNAPSHOTS
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.support.spec import parse_spec
-from plyground.train.options import RunOptions
+from plyground.train.options import TUNED, TrainerOptions, flag_of
 
 MAX_ROLLOUT = 1 << 20
 
 
 @dataclass(frozen=True)
-class Options(RunOptions):
+class Sb3Options(TrainerOptions):
     """Learn any game with Stable-Baselines3. A default of None is tuned for each game."""
 
-    game: str = "connect_four"
-    """A game's name or spec."""
     algorithm: Literal["maskable_ppo", "ppo", "a2c", "dqn"] = "maskable_ppo"
     """dqn suits only dice and the coin arena, where every action is legal."""
-    policy: Literal["features", "mlp", "cnn"] | None = None
+    policy: Literal["features", "mlp", "cnn"] = TUNED
     """features is the move network, on hand-made features. mlp and cnn see only the observation,
     and so serve as baselines. By default features, or mlp for a game that has none."""
-    steps: int | None = None
+    steps: int = TUNED
     """The learner's moves in all, rounded up to whole rollouts."""
-    stages: int | None = None
+    stages: int = TUNED
     """Each stage ends with matches and a checkpoint, and lowers the learning rate."""
-    opponents: tuple[str, ...] | None = None
+    opponents: tuple[str, ...] = TUNED
     """Specs of fixed agents to train against, beside the snapshots."""
-    self_play: float | None = None
+    self_play: float = TUNED
     """The share of games against snapshots: all, or half if there are fixed opponents."""
     pool_size: int = 8
     """The most snapshots to keep."""
-    snapshot_every: int | None = None
+    snapshot_every: int = TUNED
     """Steps between snapshots."""
-    opening_plies: int | None = None
+    opening_plies: int = TUNED
     """Training games open with from 0 to this many random plies."""
-    width: int | None = None
+    width: int = TUNED
     """Of the network's first layers: a multiple of 32."""
-    envs: int | None = None
+    envs: int = TUNED
     """Games that are played side by side."""
-    rollout: int | None = None
+    rollout: int = TUNED
     """Steps of each env between updates."""
-    batch_size: int | None = None
+    batch_size: int = TUNED
     """Samples for one step of the optimiser. a2c takes the whole rollout."""
-    epochs: int | None = None
+    epochs: int = TUNED
     """Passes over a rollout; for dqn, samples from its buffer for each new one. Not for a2c."""
-    learning_rate: float | None = None
+    learning_rate: float = TUNED
     """Adam's, at the start. It falls toward zero, stage by stage."""
-    exploration: float | None = None
+    exploration: float = TUNED
     """The entropy bonus, or dqn's share of random actions, at the start. It falls likewise."""
-    gamma: float | None = None
+    gamma: float = TUNED
     """The discount."""
-    gae_lambda: float | None = None
+    gae_lambda: float = TUNED
     """How far an advantage looks ahead. Not for dqn."""
-    reward_scale: float | None = None
+    reward_scale: float = TUNED
     """The learner gets rewards times this. The logs show them as they are."""
-    match_games: int | None = None
+    match_games: int = TUNED
     """Games against each baseline after a stage. 0 turns off matches and grades."""
     workers: int = 1
     """Threads for fixed opponents. More pay only against slow searches."""
 
-    trainer: ClassVar[str] = "sb3"
     free_on_resume: ClassVar[tuple[str, ...]] = ("workers", "match_games")
 
     def check(self) -> None:
         super().check()
-        tuned = self.tuned()
         for name, low, high in _WHOLE_RANGES:
-            check_integer(_flag(name), getattr(tuned, name), low, high)
+            check_integer(flag_of(name), getattr(self, name), low, high)
         for name, most, above in _REAL_RANGES:
-            check_number(_flag(name), getattr(tuned, name), 0, most, above=above)
-        if tuned.match_games % 2:
-            raise PlygroundError(f"--match-games must be even, not {tuned.match_games}")
-        size = tuned.envs * tuned.rollout
+            check_number(flag_of(name), getattr(self, name), 0, most, above=above)
+        size = self.envs * self.rollout
         check_integer("--envs times --rollout", size, 2, MAX_ROLLOUT)
-        if self.algorithm.endswith("ppo") and size % tuned.batch_size == 1:
+        if self.algorithm.endswith("ppo") and size % self.batch_size == 1:
             raise PlygroundError(f"--batch-size leaves a batch of one of a rollout's {size} steps")
-        if (players := make_game(self.game).players) > 2 and tuned.match_games:
+        if (players := make_game(self.game).players) > 2 and self.match_games:
             raise PlygroundError(f"--match-games must be 0: no match seats {players} players")
-        if players == 1 and (self.opponents or tuned.self_play < 1):
+        if players == 1 and (self.opponents or self.self_play < 1):
             raise PlygroundError(f"{self.game} has one player, so it takes no opponents")
-        for opponent in map(parse_spec, tuned.opponents):
+        for opponent in map(parse_spec, self.opponents):
             if opponent.name.lower() == "human":
                 raise PlygroundError(
                     "--opponents cannot be human: training plays thousands of games"
@@ -94,13 +88,12 @@ class Options(RunOptions):
             for option in ("path", "weights"):
                 self.check_not_overwritten("--opponents", opponent.options.get(option))
 
-    def tuned(self) -> Any:
-        """These options with no None left."""
+    def tuned(self) -> Self:
         game = make_game(self.game)
         policy = self.policy or ("features" if has_features(game) else "mlp")
         by_game = profile_of(game).training
-        usual = {**_COMMON, **by_game.get(self.trainer, {}), "policy": policy}
-        usual |= {**_BY_POLICY.get(policy, {}), **by_game.get(f"{self.trainer} {policy}", {})}
+        usual = {**_COMMON, **by_game.get("sb3", {}), "policy": policy}
+        usual |= {**_BY_POLICY.get(policy, {}), **by_game.get(f"sb3 {policy}", {})}
         usual |= _BY_ALGORITHM.get(self.algorithm, {})
         if self.preset == "smoke":
             usual |= _SMOKE
@@ -110,20 +103,15 @@ class Options(RunOptions):
             usual["snapshot_every"] *= 4
         if game.players > 2:
             usual["match_games"] = 0
-        opponents = usual["opponents"] if self.opponents is None else self.opponents
+        opponents = usual["opponents"] if self.opponents is TUNED else self.opponents
         usual["self_play"] = 0.5 if opponents else 1.0
-        missing = {name: value for name, value in usual.items() if getattr(self, name) is None}
-        tuned: Any = dataclasses.replace(self, **missing)
-        if self.stages is None and self.preset != "smoke" and min(tuned.envs, tuned.rollout) > 0:
+        tuned = self.filled(usual)
+        if self.stages is TUNED and self.preset != "smoke" and min(tuned.envs, tuned.rollout) > 0:
             # Each stage starts new games, so it must be long enough to finish them.
             rollouts = math.ceil(tuned.steps / (tuned.envs * tuned.rollout))
             most = rollouts // math.ceil(game.usual_moves() / tuned.rollout)
             return dataclasses.replace(tuned, stages=max(min(tuned.stages, most), 1))
         return tuned
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 _WHOLE_RANGES = (
@@ -136,7 +124,6 @@ _WHOLE_RANGES = (
     ("rollout", 1, None),
     ("batch_size", 2, MAX_ROLLOUT),
     ("epochs", 1, 1000),
-    ("match_games", 0, 10**6),
     ("workers", 1, None),
 )
 # the name, the most, and whether 0 is refused

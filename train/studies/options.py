@@ -6,6 +6,8 @@ from typing import ClassVar
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions
 
+REPORT_FILES = ("table.md", "figure.png")
+
 
 @dataclass(frozen=True)
 class StudyOptions(RunOptions):
@@ -18,6 +20,11 @@ class StudyOptions(RunOptions):
         super().check()
         if self.workers is not None:
             check_integer("--workers", self.workers, 1, 1024)
+
+
+def study_outputs(*stages: str) -> tuple[str, ...]:
+    """The files of a study whose stages have names of these patterns."""
+    return *REPORT_FILES, *(f"games/{stage}.jsonl" for stage in stages)
 
 
 def check_games(flags: dict[str, int], most_openings: int) -> None:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
-from plyground.train.run import Run
+from plyground.train.run import EVENT_FILES, Run
 from plyground.train.studies.report import ReportTable
 
 _TRIALS_FILE = "trials.json"
@@ -131,7 +130,8 @@ def _log(run: Run, name: str, instance: Instance, recorder: _Recorder) -> None:
     from torch.utils.tensorboard import SummaryWriter
 
     folder = run.folder / "events" / re.sub(r"[^\w=.-]+", "-", name)
-    shutil.rmtree(folder, ignore_errors=True)
+    for stale in folder.glob(EVENT_FILES):
+        stale.unlink()
     with SummaryWriter(str(folder)) as events:
         for generation, seconds, best, mean in recorder.curve:
             events.add_scalar("length/best", best, generation)

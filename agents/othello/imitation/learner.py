@@ -1,4 +1,4 @@
-"""Fitting the imitation model, and measuring how often it names the move that was played."""
+"""Fitting the imitation model."""
 
 from typing import Any
 
@@ -6,63 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from plyground.agents.othello.archive.games import Turns
 from plyground.agents.othello.imitation.examples import Batch, list_candidates
 from plyground.agents.othello.imitation.model import DISCS_PER_UNIT, ImitationModel
 from plyground.agents.othello.imitation.move_inputs import MoveReader
-from plyground.agents.othello.imitation.predictor import Predictor, log_chances
 from plyground.agents.othello.imitation.value import EMPTIES_PER_PHASE
-from plyground.envs.arrays import Array, Words
-from plyground.envs.othello.bitboards import position_keys
-
-_MOVES_PER_PHASE = 10
-_POSITIONS_AT_ONCE = 1 << 14
-_Z_95 = 1.959964
-
-
-def is_unseen(turns: Turns, seen: Words) -> Array:
-    """Whether no symmetry of each position is among the sorted keys `seen`."""
-    keys = position_keys(turns.boards)
-    return np.asarray(np.searchsorted(seen, keys) == np.searchsorted(seen, keys, side="right"))
-
-
-def measure(predictor: Predictor, turns: Turns, seen: Words) -> dict[str, dict[str, Any]]:
-    """By `all` and `unseen`, then by `overall`, `with_choice` and phase. None is left empty."""
-    ranks, losses, has_choice = (np.empty(len(turns), kind) for kind in (int, float, bool))
-    for start in range(0, len(turns), _POSITIONS_AT_ONCE):
-        part = slice(start, start + _POSITIONS_AT_ONCE)
-        table, played = log_chances(predictor, turns.boards[part]), turns.moves[part, None]
-        chance = np.take_along_axis(table, played, axis=1)
-        # Among equals the agent plays the first.
-        ranks[part] = ((table > chance) | (table == chance) & (np.arange(64) < played)).sum(axis=1)
-        losses[part], has_choice[part] = -chance[:, 0], np.isfinite(table).sum(axis=1) > 1
-
-    groups = {"overall": np.ones(len(turns), bool), "with_choice": has_choice}
-    for first in range(0, 60, _MOVES_PER_PHASE):
-        last = first + _MOVES_PER_PHASE
-        groups[f"moves_{first + 1:02}-{last}"] = (turns.plies >= first) & (turns.plies < last)
-    return {
-        kind: {
-            name: _summary(ranks[rows], losses[rows], turns.games[rows])
-            for name, group in groups.items()
-            if (rows := group & chosen).any()
-        }
-        for kind, chosen in (("all", groups["overall"]), ("unseen", is_unseen(turns, seen)))
-    }
-
-
-def _summary(ranks: Array, losses: Array, games: Array) -> dict[str, float]:
-    """`margin` is half the 95% interval of `top1`, with a game as the unit of sampling."""
-    hits = ranks == 0
-    surplus = np.bincount(games, hits - hits.mean())
-    return {
-        "positions": len(ranks),
-        "top1": float(hits.mean()),
-        "top3": float((ranks < 3).mean()),
-        "margin": float(_Z_95 * np.linalg.norm(surplus) / len(ranks)),
-        "loss": float(losses.mean()),
-    }
-
 
 # The layers of this many positions' moves fit the processor's cache.
 _PART = 512
@@ -87,32 +34,20 @@ class ImitationLearner:
             {"params": [named.pop("fragments")]},
             {"params": list(named.values())},
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.995), weight_decay=0, fused=True)
+        self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.995), weight_decay=0, fused=True)
 
     def step(self, batch: Batch, rate: float, *, reads_replies: bool) -> float:
         """Learn from a batch. Returns its mean cross-entropy of the moves played."""
         for group, pace in zip(
-            self._optimiser.param_groups, (_TABLE_PACE, _TABLE_PACE, 1), strict=True
+            self.optimiser.param_groups, (_TABLE_PACE, _TABLE_PACE, 1), strict=True
         ):
             group["lr"] = pace * rate
         reader, starts = self.model.begin_step(), range(0, len(batch.moves), _PART)
         reader.lookahead.reads_replies = reads_replies
         loss = sum(self._fit(reader, batch.take(slice(start, start + _PART))) for start in starts)
         self.model.end_step()
-        self._optimiser.step()
+        self.optimiser.step()
         return loss / len(batch.moves)
-
-    def state(self) -> dict[str, Array]:
-        """Views of all that training depends on. Writing into them restores a checkpoint."""
-        views = {}
-        for name, parameter in self.model.named_parameters():
-            moments = self._optimiser.state[parameter]
-            if not moments:
-                moments["step"] = torch.zeros(())
-                moments["exp_avg"], moments["exp_avg_sq"] = torch.zeros(2, *parameter.shape)
-            views[name] = parameter.detach().numpy()
-            views |= {f"{name}.{key}": moment.numpy() for key, moment in moments.items()}
-        return views
 
     def _fit(self, reader: MoveReader, batch: Batch) -> float:
         """Add the gradient of the summed losses of a part of a batch."""

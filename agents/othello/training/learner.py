@@ -11,7 +11,6 @@ from plyground.agents.othello.training.model import DISCS_PER_UNIT, Model, group
 from plyground.agents.othello.training.positions import Positions, count_empties
 from plyground.agents.othello.training.step import Batch, make_batch, make_blocks
 from plyground.envs.arrays import Array, Words
-from plyground.support.errors import PlygroundError
 from plyground.support.threads import check_stop, share_out
 
 # Beyond this many discs an error counts linearly, so one wild label cannot dominate a batch.
@@ -27,10 +26,6 @@ _LEAST_ROOM = 2048
 Draw = Callable[[int], Positions]
 # Work on one part of one block.
 _Job = Callable[[int, int], None]
-
-
-class DivergedError(PlygroundError):
-    """The loss or the weights are no longer finite."""
 
 
 class Learner:
@@ -55,9 +50,9 @@ class Learner:
         with np.errstate(all="ignore"):
             loss = float(np.mean(self._take_steps(draw, rates)))
         if not math.isfinite(loss):
-            raise DivergedError(f"the loss is {loss}")
+            raise FloatingPointError(f"the loss is {loss}")
         if not all(np.isfinite(array).all() for array in vars(self.model).values()):
-            raise DivergedError("the weights are not finite")
+            raise FloatingPointError("the weights are not finite")
         return loss
 
     def _take_steps(self, draw: Draw, rates: Sequence[float]) -> list[float]:

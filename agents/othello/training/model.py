@@ -107,17 +107,6 @@ def make_model(width: int, seed: int) -> Model:
     return Model(zeros(rows, BLOCK), fragments, zeros(rows), zeros(count), zeros(count, BLOCK))
 
 
-def version_1_shapes(width: int) -> dict[str, tuple[int, ...]]:
-    """The parameters in a checkpoint of version 1."""
-    return {
-        "own_rows": (len(fragment_rows()), width),
-        "fragments": (int(fragment_rows().max()) + 1, width),
-        "shared_head": (CORNERS, width),
-        "phase_heads": (PHASES, CORNERS, width),
-        "biases": (PHASES,),
-    }
-
-
 def version_1_weights(tensors: Mapping[str, Array]) -> Weights:
     """The network that such a checkpoint holds."""
     table = sum((tensors["fragments"][rows] for rows in fragment_rows().T), tensors["own_rows"])

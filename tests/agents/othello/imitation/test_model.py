@@ -6,8 +6,8 @@ import torch
 
 from plyground import PlygroundError
 from plyground.agents.othello.archive import read_games
+from plyground.agents.othello.imitation.accuracy import measure
 from plyground.agents.othello.imitation.examples import Examples, list_candidates
-from plyground.agents.othello.imitation.learner import measure
 from plyground.agents.othello.imitation.model import ImitationModel
 from plyground.agents.othello.imitation.predictor import load_predictor, log_chances, make_predictor
 from plyground.agents.othello.imitation.weights import FORMAT, SHIPPED_MODEL, load_model, save_model

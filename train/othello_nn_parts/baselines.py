@@ -1,6 +1,6 @@
 """Matches of the network against fixed opponents."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from plyground.agents.evaluation.match import match
 from plyground.agents.othello.nn.network import PatternNetwork
@@ -8,6 +8,7 @@ from plyground.agents.search.alphabeta import make_search
 from plyground.agents.search.budget import make_budget
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.othello.game import Othello
+from plyground.train.measures import Measure, of_match
 
 
 class Baseline(NamedTuple):
@@ -25,15 +26,8 @@ BASELINES = (
 )
 
 
-def play_baseline(
-    network: PatternNetwork, baseline: Baseline, games: int, seed: int
-) -> dict[str, Any]:
+def play_baseline(network: PatternNetwork, baseline: Baseline, games: int, seed: int) -> Measure:
     game = Othello()
     search = make_search(game, make_budget(baseline.depth, None, None), network)
     agent = Searcher(game, search).clone()
-    result = match(game, agent, baseline.opponent, games=games, seed=seed, workers=1)
-    return baseline._asdict() | {
-        "games": games,
-        "score": result.score,
-        "interval": list(result.interval),
-    }
+    return of_match(match(game, agent, baseline.opponent, games=games, seed=seed, workers=1))

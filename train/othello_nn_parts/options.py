@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from plyground.agents.othello.archive import ArchiveOptions
+from plyground.agents.othello.nn.weights import SHIPPED_WEIGHTS, Weights, load_weights
 from plyground.agents.othello.training.self_play import SelfPlaySettings
 from plyground.agents.search.alphabeta import MOST_PROBCUT
 from plyground.support.errors import PlygroundError, check_integer, check_number
-from plyground.train.options import RunOptions
+from plyground.train.options import TUNED, RunOptions
 
 _MOST_GAMES_IN_MEMORY = 8_000_000
 _MOST_DEPTH, _MOST_EXACT = 12, 24
 _BLEND_HALF_LIFE = 10
+_WIDTHS = {"smoke": 16, "default": 32, "long": 64}
 
 
 @dataclass(frozen=True)
-class Options(ArchiveOptions, RunOptions):
+class OthelloOptions(ArchiveOptions, RunOptions):
     """Train Othello's pattern network from nothing, by self-play."""
 
     generations: int = 80
@@ -50,8 +52,8 @@ class Options(ArchiveOptions, RunOptions):
     """At the start. It falls in a straight line to zero."""
     weight_decay: float = 0.005
     """How strongly each step pulls the own parameters of the rows that it uses towards zero."""
-    width: int = 32
-    """Numbers in each pattern's row: a multiple of 16."""
+    width: int = TUNED
+    """Numbers in each pattern's row: a multiple of 16. By default 32, or that of --init."""
     match_every: int = 8
     """Generations between matches against the baselines."""
     match_games: int = 100
@@ -71,7 +73,6 @@ class Options(ArchiveOptions, RunOptions):
     ray: str | None = None
     """The address of a Ray cluster, whose cores then do the self-play. The result is the same."""
 
-    trainer: ClassVar[str] = "othello_nn"
     free_on_resume: ClassVar[tuple[str, ...]] = (
         "device",
         "workers",
@@ -85,7 +86,6 @@ class Options(ArchiveOptions, RunOptions):
             "generations": 5,
             "self_play_games": 512,
             "depth": 1,
-            "width": 16,
             "exact": 8,
             "steps": 40,
             "batch_size": 2048,
@@ -102,12 +102,20 @@ class Options(ArchiveOptions, RunOptions):
             "batch_size": 8192,
             "learning_rate": 0.002,
             "weight_decay": 0.001,
-            "width": 64,
             "master_starts": 0.5,
             "match_every": 20,
             "match_games": 200,
         },
     }
+
+    def initial_weights(self) -> Weights | None:
+        if self.init is None:
+            return None
+        return load_weights(SHIPPED_WEIGHTS if self.init == "shipped" else self.init)
+
+    def tuned(self) -> Self:
+        initial = self.initial_weights() if self.width is TUNED else None
+        return self.filled({"width": initial.table.shape[1] if initial else _WIDTHS[self.preset]})
 
     def self_play_settings(self, generation: int) -> SelfPlaySettings:
         deeper = (self.deepen + 1) * (generation - 1) ** 2 // self.generations**2

@@ -11,7 +11,7 @@ from plyground.train.options import RunOptions
 
 
 @dataclass(frozen=True)
-class Options(ArchiveOptions, RunOptions):
+class ImitationOptions(ArchiveOptions, RunOptions):
     """Learn to predict the moves of Othello's masters. Without --games, those of our own engine."""
 
     validation_years: str | None = None
@@ -33,7 +33,6 @@ class Options(ArchiveOptions, RunOptions):
     engine_games: int = 20_000
     """Without --games: how many it plays."""
 
-    trainer: ClassVar[str] = "othello_imitation"
     # The checkpoint knows the games by their moves, so their files may move.
     free_on_resume: ClassVar[tuple[str, ...]] = ("games", "checkpoint_every")
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {

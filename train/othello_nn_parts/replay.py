@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,9 @@ from plyground.agents.othello.training.positions import (
 )
 from plyground.agents.othello.training.self_play import NO_STARTS
 from plyground.envs.arrays import Words
+from plyground.train.measures import Measure
 
+POSITION_FILES = f"generation-{5 * '[0-9]'}.safetensors"
 _MOST_VALIDATION_POSITIONS = 50_000
 # Searches solve later positions, and earlier ones repeat, so only a few of those are kept.
 _FEWEST_USEFUL_EMPTIES, _MOST_USEFUL_EMPTIES, _ONE_IN = 9, 53, 4
@@ -100,12 +101,11 @@ class Masters:
             return NO_STARTS
         return self.starts[rng.integers(len(self.starts), size=count)]
 
-    def test_error(self, network: PatternNetwork, depth: int) -> dict[str, Any]:
+    def test_error(self, network: PatternNetwork, depth: int) -> Measure:
         """The mean distance in discs from the theoretical scores, with its 95% interval."""
         errors = np.abs(batch_values(network, self.test.boards, depth) - self.test.values)
         mean, margin = float(errors.mean()), float(1.96 * errors.std() / len(errors) ** 0.5)
-        interval = [mean - margin, mean + margin]
-        return {"depth": depth, "positions": len(errors), "error": mean, "interval": interval}
+        return Measure(mean, (mean - margin, mean + margin), len(errors), ".2f")
 
 
 NO_MASTERS = Masters(blank_positions(0), NO_STARTS, blank_positions(0))

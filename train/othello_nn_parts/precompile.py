@@ -9,7 +9,7 @@ from plyground.agents.othello.nn.evaluator import make_network
 from plyground.envs.compiled.cache import cache_folder
 from plyground.envs.othello.game import Othello
 from plyground.support.wait_notice import COMPILING, current_wait, repeating
-from plyground.train.othello.baselines import BASELINES, play_baseline
+from plyground.train.othello_nn_parts.baselines import BASELINES, play_baseline
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 

@@ -1,0 +1,123 @@
+"""The one format of checkpoints: some of a trainer's attributes, stored without a pickle."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from plyground.envs.arrays import Array
+from plyground.support.errors import PlygroundError
+from plyground.support.tensor_files import TensorFormat
+
+FORMAT = TensorFormat("trainer checkpoint", 1)
+
+
+def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The named attributes' tensors, and JSON that says how they fit together."""
+    tensors: dict[str, Array] = {}
+
+    def pack(value: Any, key: str) -> Any:
+        if hasattr(value, "state_dict"):
+            return pack(value.state_dict(), key)
+        if isinstance(value, torch.Tensor | np.ndarray):
+            tensors[key] = as_array(value)
+            return {"array" if isinstance(value, np.ndarray) else "tensor": key}
+        if isinstance(value, Mapping):
+            pairs = [(pack(k, key), pack(each, f"{key}/{k}")) for k, each in value.items()]
+            return {"dict": pairs}
+        if type(value) in (list, tuple):
+            items = [pack(each, f"{key}/{index}") for index, each in enumerate(value)]
+            return {type(value).__name__: items}
+        if value is None or isinstance(value, int | float | str | np.number | np.bool_):
+            return value.item() if isinstance(value, np.generic) else value
+        raise PlygroundError(
+            f"a checkpoint cannot hold {key}, a {type(value).__name__}: it takes numbers, text, "
+            "arrays, tensors, lists, tuples, dicts and whatever has a state_dict"
+        )
+
+    return tensors, {name: pack(operator.attrgetter(name)(owner), name) for name in names}
+
+
+def as_array(value: torch.Tensor | Array) -> Array:
+    if isinstance(value, np.ndarray):
+        return value
+    # NumPy has no bfloat16.
+    return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+
+
+def unpack_state(packed: Mapping[str, Any], tensors: Mapping[str, Array]) -> dict[str, Any]:
+    def unpack(value: Any) -> Any:
+        match value:
+            case {"array": key}:
+                return tensors[key]
+            case {"tensor": key}:
+                return torch.tensor(tensors[key])
+            case {"dict": pairs}:
+                return {unpack(key): unpack(each) for key, each in pairs}
+            case {"list": items}:
+                return [*map(unpack, items)]
+            case {"tuple": items}:
+                return tuple(map(unpack, items))
+        return value
+
+    return {name: unpack(value) for name, value in packed.items()}
+
+
+def set_state(owner: object, name: str, stored: Any) -> None:
+    """An array is filled in place, since a kernel or an optimiser may hold it."""
+    current = operator.attrgetter(name)(owner)
+    if hasattr(current, "load_state_dict"):
+        current.load_state_dict(stored)
+        _check_moments(current)
+    elif isinstance(current, torch.Tensor | np.ndarray) and current.shape == np.shape(stored):
+        (current.data if isinstance(current, torch.Tensor) else current)[...] = stored
+    elif "." in name:
+        raise ValueError(f"its {name} is not an array of the same shape")
+    else:
+        setattr(owner, name, stored)
+
+
+def _check_moments(optimiser: object) -> None:
+    """A fused optimiser checks no bounds."""
+    if isinstance(optimiser, torch.optim.Optimizer) and optimiser.defaults.get("fused"):
+        for parameter, state in optimiser.state.items():
+            if any(each.shape != parameter.shape for key, each in state.items() if key != "step"):
+                raise ValueError("its optimiser's state has another shape")
+
+
+def is_finite(owner: object, names: Sequence[str]) -> bool:
+    """Whether all the parameters of the named torch modules are."""
+    values = (operator.attrgetter(name)(owner) for name in names)
+    modules = (each for each in values if isinstance(each, torch.nn.Module))
+    return all(np.isfinite(as_array(p)).all() for each in modules for p in each.parameters())
+
+
+def read_checkpoint(
+    path: Path, earlier: TensorFormat | None
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Its tensors and header, in today's format or in the one that this trainer once wrote."""
+    if earlier is not None:
+        try:
+            return earlier.load(path)
+        except PlygroundError:
+            pass
+    return FORMAT.load(path)
+
+
+def fill_by_name(
+    module: torch.nn.Module,
+    optimiser: torch.optim.Optimizer,
+    tensors: Mapping[str, Array],
+    prefixes: tuple[str, str] = ("", ""),
+) -> None:
+    """From an earlier checkpoint, which has each parameter and Adam's state under its name."""
+    for name, parameter in module.named_parameters():
+        parameter.data.copy_(torch.tensor(tensors[prefixes[0] + name]))
+        start = f"{prefixes[1]}{name}."
+        moments = {k.removeprefix(start): v for k, v in tensors.items() if k.startswith(start)}
+        if moments:
+            optimiser.state[parameter] = {key: torch.tensor(v) for key, v in moments.items()}
+    _check_moments(optimiser)

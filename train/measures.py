@@ -1,0 +1,107 @@
+"""What a trainer's curves and closing table are made of: figures with their intervals."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from plyground.agents.agent import Agent
+from plyground.agents.evaluation.grading.grade import MOVE_LOSS, grade, has_grade, has_move_loss
+from plyground.agents.evaluation.grading.probe import Grade
+from plyground.agents.evaluation.match import match
+from plyground.agents.evaluation.report.text import format_estimate
+from plyground.agents.evaluation.results import MatchResult, plain
+from plyground.agents.evaluation.stats.intervals import Interval
+from plyground.agents.ladder.ladders import has_ladder, load_ladder
+from plyground.agents.profile import profile_of
+from plyground.agents.registry import agents_for
+from plyground.envs.game import Game
+from plyground.support.console import print_table
+
+# Higher rungs would take longer than the training does.
+_MOST_NODES = 1000
+
+
+class Measure(NamedTuple):
+    """
+    Attributes:
+        interval: 95%, or None for a figure that is exact or has none.
+        samples: The games or positions behind it.
+        source: The match or the grade that it comes from.
+    """
+
+    value: float
+    interval: Interval | None = None
+    samples: int | None = None
+    style: str = ".4g"
+    source: Any = None
+
+    def stored(self) -> dict[str, Any]:
+        return {name: plain(getattr(self, name)) for name in ("value", "interval", "samples")}
+
+    def __str__(self) -> str:
+        if self.interval is None:
+            return f"{self.value:{self.style}}"
+        return format_estimate(self.value, self.interval, self.style)
+
+
+def of_match(result: MatchResult) -> Measure:
+    """The first agent's score, or its mean return where the match is judged by that."""
+    if result.judged_by == "score":
+        return Measure(result.score, result.interval, result.games, ".1%", result)
+    return Measure(result.mean_returns[0], result.return_intervals[0], result.games, source=result)
+
+
+def of_grade(found: Grade) -> Measure:
+    return Measure(
+        found.value, None if found.exact else found.interval, found.samples or None, source=found
+    )
+
+
+def baselines(game: Game) -> list[str]:
+    """`random`, the game's baselines, and any `tactical` and every second of the lower rungs."""
+    rivals = list(profile_of(game).baselines)
+    if "tactical" in agents_for(game):
+        rungs = load_ladder(game).rungs if has_ladder(game) else ()
+        quick = [number for number, rung in enumerate(rungs) if rung.nodes <= _MOST_NODES]
+        rivals += ["tactical", *(f"level:n={number}" for number in quick[2::2])]
+    return ["random", *rivals]
+
+
+def measure_agent(
+    game: Game, agent: Agent, games: int, seed: int, details: bool
+) -> dict[str, Measure]:
+    """Matches against the game's baselines, and its grades. `details` adds the lesser figures."""
+    measures: dict[str, Measure] = {}
+    for rival in baselines(game):
+        result = match(game, agent, rival, games=games, seed=seed, workers=1)
+        found = {result.judged_by: of_match(result)}
+        if result.judged_by != "score":
+            theirs = result.mean_returns[1], result.return_intervals[1]
+            found["opponent_return"] = Measure(*theirs, games)
+        if details:
+            lead = "elo" if result.judged_by == "score" else "return_difference"
+            found[lead] = Measure(getattr(result, lead))
+        if details or result.forfeits:
+            found["forfeits"] = Measure(sum(each.games for each in result.forfeits))
+        measures |= {f"match/{rival}/{name}": each for name, each in found.items()}
+    for kind in (None, *[MOVE_LOSS] * has_move_loss(game)) if has_grade(game) else ():
+        graded = grade(game, agent, measure=kind)
+        measures[f"grade/{graded.measure}"] = of_grade(graded)
+        if details:
+            measures |= {f"grade/{name}": Measure(each) for name, each in graded.details.items()}
+    return measures
+
+
+def as_scalars(measures: Mapping[str, Measure]) -> dict[str, float]:
+    scalars = {}
+    for tag, (value, interval, *_) in measures.items():
+        scalars[tag] = value
+        if interval is not None:
+            scalars[f"{tag}_low"], scalars[f"{tag}_high"] = interval
+    return scalars
+
+
+def print_measures(measures: Mapping[str, Measure]) -> None:
+    rows = [
+        (tag, each, f"{each.samples:,}" if each.samples else "") for tag, each in measures.items()
+    ]
+    print_table(("measure", "value (95% interval)", "games or positions"), rows)
