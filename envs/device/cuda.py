@@ -26,6 +26,7 @@ def load_kernel(code: str, device: torch.device) -> Launch:
     with torch.cuda.device(device):
         # This makes torch's context the current one.
         torch.zeros(1, device=device)
+        _, context = driver.cuCtxGetCurrent()
         status, module = driver.cuModuleLoadData(ptx.encode() + b"\0")
         if status == driver.CUresult.CUDA_SUCCESS:
             status, function = driver.cuModuleGetFunction(module, ENTRY.encode())
@@ -35,9 +36,14 @@ def load_kernel(code: str, device: torch.device) -> Launch:
     def launch(count: int, addresses: Sequence[int]) -> None:
         arguments = (count, *addresses), (ctypes.c_int64, *[ctypes.c_void_p] * len(addresses))
         grid, block = (-(-count // THREADS), 1, 1), (THREADS, 1, 1)
-        with torch.cuda.device(device):
-            stream = torch.cuda.current_stream().cuda_stream
-            (status,) = driver.cuLaunchKernel(function, *grid, *block, 0, stream, arguments, 0)
+        stream = torch.cuda.current_stream(device).cuda_stream
+        # A new thread has no current context, even inside `torch.cuda.device`.
+        (status,) = driver.cuCtxPushCurrent(context)
+        if status == driver.CUresult.CUDA_SUCCESS:
+            try:
+                (status,) = driver.cuLaunchKernel(function, *grid, *block, 0, stream, arguments, 0)
+            finally:
+                driver.cuCtxPopCurrent()
         if status != driver.CUresult.CUDA_SUCCESS:
             raise RuntimeError(f"the games' kernel could not start on {device}: {status.name}")
 

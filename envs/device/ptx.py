@@ -70,6 +70,9 @@ end:
 }
 """
 
+# numba calls the C library for a square root, which is one instruction on a GPU.
+_SQUARE_ROOTS = {"sqrt": ("double", "llvm.sqrt.f64"), "sqrtf": ("float", "llvm.sqrt.f32")}
+
 # LLVM ends the whole process on an instruction that its target lacks, so only these may remain.
 _ON_THE_DEVICE = re.compile(
     r"llvm\.(nvvm|trap|assume|lifetime|experimental\.noalias|mem(set|cpy|move)|masked|vector\.reduce"
@@ -95,6 +98,11 @@ def kernel_code(one: OneGame) -> str:
         rf'^target .*|"target-(cpu|features)"="[^"]*"|^declare .*@({_X86_DEPOSIT}|llvm.trap)\(.*'
     )
     text = re.sub(for_the_host, "", text, flags=re.MULTILINE).replace(_X86_DEPOSIT, "deposit")
+    for name, (kind, intrinsic) in _SQUARE_ROOTS.items():
+        text = re.sub(rf"^declare .*@({name}|{intrinsic})\(.*", "", text, flags=re.MULTILINE)
+        text = (
+            text.replace(f"@{name}(", f"@{intrinsic}(") + f"declare {kind} @{intrinsic}({kind})\n"
+        )
     entry = _ENTRY_CODE.format(
         entry=ENTRY,
         kernel=compiled.fndesc.llvm_func_name,

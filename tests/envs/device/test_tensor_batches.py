@@ -22,10 +22,13 @@ from plyground.envs.dice.game import Dice
 from plyground.envs.engine.runner import Runner
 from plyground.envs.game import Game
 from plyground.envs.rules import RUNNING, TERMINATED, Rules
+from plyground.envs.tsp.distances import GEOGRAPHICAL, ROUNDED
+from plyground.envs.tsp.instance import Instance
 from plyground.support.errors import PlygroundWarning
 from tests.agents.search.test_general import Gamble
 from tests.envs.device import no_gpu
 from tests.envs.episodes import COPIERS, legal_choices, refused
+from tests.envs.test_truncation import CompiledCircle
 
 OTHERS = [
     "othello",
@@ -186,6 +189,25 @@ def test_the_rules_compile_to_ptx_that_needs_nothing_from_the_host(game, tmp_pat
         subprocess.run(["ptxas", "-arch=sm_90", "step.ptx"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.parametrize("metric", [ROUNDED, GEOGRAPHICAL])
+def test_a_tour_of_given_cities_steps_on_the_device(monkeypatch, metric):
+    """Its rules call `math.sqrt`."""
+    instance = Instance(np.random.default_rng(0).uniform(0, 60, (6, 2)), metric)
+    game = plyground.make_game("tsp", instance=instance)
+    code = kernel_code(make_one_game(Runner(game), keeps_finals=False))
+    assert ".extern" not in compile_ptx(code, "sm_80")
+    tensors, arrays = no_gpu.make_batch(monkeypatch, game, 5), plyground.make_batch(game, 5)
+    assert play_side_by_side(tensors, arrays, 13, seed=0) >= 10
+
+
+def test_a_game_is_truncated_on_the_device_too(make):
+    tensors, arrays = make(CompiledCircle, 200), plyground.make_batch(CompiledCircle, 200)
+    play_side_by_side(tensors, arrays, 8, seed=0)
+    actions = torch.zeros(200, dtype=torch.int64, device=tensors.device)
+    tensors.reset()
+    assert [tensors.step(actions).truncated.sum() for _ in range(10)] == [0, 0, 0, 0, 200] * 2
+
+
 class SineRules(Rules):
     @kernel
     def reset(self, state, stream):
@@ -262,7 +284,8 @@ def test_a_step_is_one_launch_of_enough_threads_on_torch_s_stream(monkeypatch):
     success = driver.CUresult.CUDA_SUCCESS
     driver.cuModuleLoadData.return_value = success, "module"
     driver.cuModuleGetFunction.return_value = success, "function"
-    driver.cuLaunchKernel.return_value = (success,)
+    driver.cuCtxGetCurrent.return_value = success, "context"
+    driver.cuLaunchKernel.return_value = driver.cuCtxPushCurrent.return_value = (success,)
     monkeypatch.setitem(sys.modules, "cuda.bindings", types.SimpleNamespace(driver=driver))
     monkeypatch.setattr(cuda, "compile_ptx", lambda code, architecture: architecture)
     monkeypatch.setattr(cuda, "torch", mock.MagicMock())
@@ -272,6 +295,11 @@ def test_a_step_is_one_launch_of_enough_threads_on_torch_s_stream(monkeypatch):
     driver.cuModuleLoadData.assert_called_once_with(b"sm_80\0")
     *launch, (values, _), _ = driver.cuLaunchKernel.call_args.args
     assert (launch, values) == (["function", 2, 1, 1, 128, 1, 1, 0, 77], (129, 8, 16))
+    # The thread that launches may be new, and then has no context of its own.
+    assert driver.mock_calls[-3::2] == [
+        mock.call.cuCtxPushCurrent("context"),
+        mock.call.cuCtxPopCurrent(),
+    ]
 
 
 @needs_gpu
