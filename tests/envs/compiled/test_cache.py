@@ -5,9 +5,12 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import types
 
+import numba
 import pytest
 
+from plyground.envs.compiled.user_code import Dependencies, UncacheableError
 from tests.conftest import ROOT
 
 CALLER = """
@@ -302,3 +305,59 @@ def test_two_cached_versions_of_a_users_module_run_side_by_side(scratch):
     edit = f"open(m.__file__, 'w').write({USERS_HELPERS.format(1)!r}); "
     reload = "import importlib; print(importlib.reload(m).step(), len(m.step.stats.cache_hits))"
     assert scratch.run(code + edit + reload).split() == ["2", "1", "1"]
+
+
+NOTEBOOK = """
+import numba
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.compiled.objects import Compiled
+
+def make_helper(number):
+    return kernel(lambda: number)
+
+GOAL, helper = 2, make_helper(2)
+plain = numba.njit(lambda: GOAL)
+inner = kernel(lambda: GOAL + 0)
+through = kernel(lambda: helper())
+
+class Holder(Compiled):
+    GOAL = 2
+
+    @kernel
+    def answer(self):
+        return self.GOAL
+
+if {is_edited}:
+    GOAL, helper, Holder.GOAL = 1, make_helper(1), 1
+    plain()
+    kernel(lambda holder: inner() + through() + holder.answer())(Holder())
+    GOAL, helper, Holder.GOAL = 2, make_helper(2), 2
+print(*(kernel(each)() for each in (lambda: plain(), lambda: inner(), lambda: through())), end=" ")
+print(kernel(lambda holder: holder.answer())(Holder()))
+"""
+
+
+def test_code_that_was_compiled_before_an_edit_is_not_stored_under_the_new_values(scratch):
+    assert scratch.run(NOTEBOOK.format(is_edited=True)) == "1 1 1 1"
+    assert scratch.run(NOTEBOOK.format(is_edited=False)) == "2 2 2 2"
+
+
+def test_a_function_that_numba_caches_or_compiled_unseen_is_not_vouched_for():
+    def answer():
+        return 1
+
+    unseen = numba.njit(lambda: 1)  # noqa: TID251
+    unseen.overloads = {(): None}
+    for helper in (numba.njit(cache=True)(answer), unseen):  # noqa: TID251
+        with pytest.raises(UncacheableError):
+            Dependencies([lambda helper=helper: helper()])
+
+
+def test_a_slice_among_a_kernels_constants_is_hashed():
+    """Python 3.14 keeps `mask[:]` so."""
+
+    def digest(constant):
+        code = (lambda: None).__code__.replace(co_consts=(None, constant))
+        return Dependencies([types.FunctionType(code, {})]).digest()
+
+    assert digest(slice(None)) == digest(slice(None)) != digest(slice(1, None))
