@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plyground.envs.arrays import Array
+from plyground.envs.arrays import Array, Words
 from plyground.envs.drawing import RENDER_FPS, RENDER_MODES
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.engine.runner import Runner
@@ -25,11 +25,15 @@ class Renderer:
         self.game, self.mode = game, mode
         self._window: Window | None = None
 
-    def render(self, state: State) -> str | NDArray[np.uint8] | None:
-        """Text for `ansi`, a new (height, width, 3) image for `rgb_array`, and None for `human`."""
+    def render(self, state: State, seat: int | None = None) -> str | NDArray[np.uint8] | None:
+        """Text for `ansi`, a new (height, width, 3) image for `rgb_array`, and None for `human`.
+
+        It shows as much as `seat` may see, by default the seat to move.
+        """
+        seat = state.player if seat is None else seat
         if self.mode == "ansi":
-            return self.game.format_state(state)
-        return self.show(self.game.picture(state))
+            return self.game.format_view(state, seat)
+        return self.show(self.game.picture_view(state, seat))
 
     def show(self, picture: Picture) -> NDArray[np.uint8] | None:
         """What `render` does with a state's picture."""
@@ -55,18 +59,16 @@ class Renderer:
         return vars(self) | {"_window": None}
 
 
-if TYPE_CHECKING:
-    from plyground.envs.adapters.display import Renderer
-
-
 def render_metadata() -> dict[str, Any]:
     return {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}
 
 
 class Display:
-    def __init__(self, runner: Runner, mode: str | None) -> None:
+    """`seats` holds each env's learner, if it has one, whose view is then shown."""
+
+    def __init__(self, runner: Runner, mode: str | None, seats: Words | None = None) -> None:
         check_choice("render_mode", mode, (None, *RENDER_MODES))
-        self._runner, self._mode = runner, mode
+        self._runner, self._mode, self._seats = runner, mode, seats
         self._renderer: Renderer | None = None
 
     def render(self, index: int = 0) -> str | Array | None:
@@ -75,10 +77,10 @@ class Display:
             raise PlygroundError(f"to render, make the env with a render_mode: {modes}")
         state = self._runner.game_state(index)
         if self._renderer is None:
-            from plyground.envs.adapters.display import Renderer
-
             self._renderer = Renderer(self._runner.game, self._mode)
-        return self._renderer.render(state)
+        return self._renderer.render(
+            state, None if self._seats is None else self._seats.item(index)
+        )
 
     def render_all(self) -> list[Any]:
         """A frame for each env. A window shows only the first."""

@@ -27,7 +27,7 @@ class LearnerEnv:
         self.game = versus.game
         self.render_mode = render_mode
         self._versus = versus
-        self._display = Display(versus.runner, render_mode)
+        self._display = Display(versus.runner, render_mode, versus.episodes.seats)
         own = [*option_parameters(type(self.game)), *self.game.options]
         self._settings = frozenset([*_CHANGEABLE, *_FIXED, *own])
 
@@ -44,7 +44,8 @@ class LearnerEnv:
         if name == "np_random":
             self._seed_from([value] * self._versus.num_envs)
         elif name == "render_mode" and value != self.render_mode:
-            old, self._display = self._display, Display(self._versus.runner, value)
+            old, versus = self._display, self._versus
+            self._display = Display(versus.runner, value, versus.episodes.seats)
             old.close()
 
     def _seed_from(self, generators: Sequence[np.random.Generator]) -> None:

@@ -101,7 +101,8 @@ def animate(states: Sequence["State"], seconds: float, on_frame: Callable[[int],
     """A frame for each state, or for evenly spaced ones of a long game. It loops."""
     frames = []
     for step in np.linspace(0, len(states) - 1, min(len(states), MOST_FRAMES)).round().astype(int):
-        pixels = rasterise(states[step].game.picture(states[step]))
+        state = states[step]
+        pixels = rasterise(state.game.picture_view(state, state.player))
         frames.append(Image.fromarray(pixels).quantize(method=Image.Quantize.MAXCOVERAGE))
         on_frame(int(step))
     durations = [max(round(1000 * seconds), _SHORTEST_MILLISECONDS)] * len(frames)

@@ -68,10 +68,11 @@ def _choose(given: Sequence[str]) -> int:
 def _tell(recorded: RecordedGame, delay: float | None) -> None:
     played = recorded.playthrough
     names = commentary.seat_names(played.game, recorded.players)
-    print(f"{played.game.spec}: {' against '.join(names)}\n{played.states[0]}")
-    for step, state in enumerate(played.states[1:]):
+    start, *views = (played.game.format_view(state, state.player) for state in played.states)
+    print(f"{played.game.spec}: {' against '.join(names)}\n{start}")
+    for step, view in enumerate(views):
         commentary.pause(delay)
-        print(f"\n{commentary.describe_step(played, step, names)}\n{state}")
+        print(f"\n{commentary.describe_step(played, step, names)}\n{view}")
     if forfeit := recorded.forfeit:
         print(f"{names[forfeit.seat]} forfeits: {forfeit.reason}")
     if forfeit or played.state.is_over:

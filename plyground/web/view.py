@@ -11,7 +11,7 @@ from plyground.agents.analysis import Value
 from plyground.agents.process_agent import Offence
 from plyground.agents.profile import profile_of
 from plyground.envs.drawing.boards import SEAT_COLOURS
-from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot, text_picture
+from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot
 from plyground.envs.drawing.svg import to_svg
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
@@ -42,14 +42,17 @@ def describe(
     game, state = playthrough.game, playthrough.state
     movers = [] if forfeit else playthrough.seats()
     mover = min(movers, key=lambda seat: seat not in viewers, default=None)
-    viewer = None
-    if movers and viewers and not game.perfect_information:
-        viewer = mover if mover in viewers else viewers[0]
-    legal = state.legal_actions(mover) if movers and viewer in (None, mover) else []
-    board = _whole_board(playthrough) if viewer is None else _seen_by(viewer, state)
+    viewer = viewers[0] if viewers and mover not in viewers else mover
+    keeps_moves = movers and viewers and not game.perfect_information
+    legal = state.legal_actions(mover) if movers and (viewer == mover or not keeps_moves) else []
+    # The moves are told at the end, and without chance the whole state follows from them.
+    if game.perfect_information or not (movers or game.chance):
+        board = _whole_board(playthrough)
+    else:
+        board = _seen_by(state.player if viewer is None else viewer, state)
 
     def move(seat: int, action: int) -> str:
-        return game.format_action(action) if viewer in (None, seat) else "?"
+        return game.format_action(action) if seat == viewer or not keeps_moves else "?"
 
     return {
         **board,
@@ -82,8 +85,8 @@ def _whole_board(playthrough: Playthrough) -> dict[str, Any]:
 
 def _seen_by(seat: int, state: State) -> dict[str, Any]:
     game = state.game
-    text = game.format_view(state, seat)
-    board = {"svg": to_svg(text_picture(text)), "text": text, "drawn": False}
+    picture, text = game.picture_view(state, seat), game.format_view(state, seat)
+    board = {"svg": to_svg(picture), "text": text, "drawn": False}
     return {**board, "seats": _seats(game, game.picture(state)), "spots": [], "last": None}
 
 
