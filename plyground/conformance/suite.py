@@ -1,6 +1,6 @@
 """`check_game`: the whole conformance suite."""
 
-from plyground.conformance import agreement, contract
+from plyground.conformance import agreement, contract, traits
 from plyground.environments import AnyGame
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer
@@ -9,6 +9,7 @@ from plyground.support.errors import PlygroundError, check_integer
 CHECKS = (
     contract.check_declarations,
     contract.check_rules,
+    traits.check_traits,
     contract.check_notation,
     contract.check_boards,
     agreement.check_pettingzoo,

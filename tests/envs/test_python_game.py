@@ -14,6 +14,7 @@ from examples.kalah import Kalah
 from plyground import PlygroundError, make_agent, make_batch, make_game
 from plyground.agents.evaluation.records import read_record, replay
 from plyground.cli.main import main
+from plyground.conformance.traits import check_traits
 from plyground.environments import make_gymnasium
 
 
@@ -355,14 +356,37 @@ class Guess(plyground.PythonGame):
         return state[0], 0 if self.chance or player else state[1]
 
 
-class Mixed(Guess, type("Mixin", (), {})):
-    pass
-
-
-@pytest.mark.parametrize(
-    "game", [Guess(True), Guess(False), Mixed(True), broken(perfect_information=False)()]
-)
+@pytest.mark.parametrize("game", [Guess(True), Guess(False), broken(perfect_information=False)()])
 def test_a_game_that_hides_something_is_not_searched(game):
     with pytest.raises(PlygroundError, match="mcts cannot search"):
         make_agent("mcts", game)
     assert plyground.match(game, "random", "random", games=4).games == 4
+
+
+@pytest.mark.parametrize(("is_tossed", "secret"), [(True, "what chance"), (False, "the last move")])
+def test_check_game_finds_a_secret_in_a_game_that_declares_none(is_tossed, secret):
+    game = type("Open", (Guess,), {"perfect_information": True})(is_tossed)
+    with pytest.raises(PlygroundError, match=f"perfect_information is True, .* see {secret}"):
+        plyground.check_game(game)
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"pays_at_end": True}, "pays_at_end is True, but an earlier move pays"),
+        ({"max_return": 11.5}, "max_return is 11.5, but a return is 12"),
+        ({"allows_every_action": True, "action_count": 3}, "allows_every_action is True"),
+        ({"most_steps": 5}, "lasts longer than most_steps"),
+        ({"zero_sum": True}, "breaks zero_sum"),
+        ({"chance": False}, "must set chance = True"),
+        ({"endless_after": 5}, "legal_actions is not empty after 5 steps"),
+    ],
+)
+def test_check_game_refutes_a_false_trait(members, cause):
+    with pytest.raises(PlygroundError, match=cause):
+        plyground.check_game(type("Claimed", (Pig,), members))
+
+
+def test_true_traits_stand_even_where_the_observation_leaves_out_what_does_not_matter():
+    members = {"perfect_information": True, "max_return": 12, "observe": lambda _, s, __: (s[0], 0)}
+    assert check_traits(type("Claimed", (Pig,), members)(), 0) is None
