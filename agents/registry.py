@@ -1,8 +1,11 @@
 """The agents by name. A factory takes the game, and the spec's options as keywords."""
 
+import functools
+
 from plyground.agents.agent import Agent
 from plyground.agents.profile import Factory, find_factory, profile_of
 from plyground.agents.search.searchable import check_searchable, is_searchable, takes_turns
+from plyground.agents.twin import build_for
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
@@ -76,7 +79,8 @@ def make_agent(agent: str | Agent, game: str | Game, seed: int | None = None) ->
             )
         _explain_missing_search(name, game)
         with noting_loads() as weights:
-            made: Agent = build(name, find_factory("agent", name, game, agents_for), options, game)
+            factory = find_factory("agent", name, game, agents_for)
+            made = build_for(game, functools.partial(build, name, factory, options))
         made.name = agent.strip()
         made._made_from = agent.strip(), tuple(weights)
     elif isinstance(agent, Agent):

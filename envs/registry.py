@@ -37,9 +37,12 @@ DEFAULT_VERSIONS.update(dict.fromkeys(GAMES, 0))
 
 # Other libraries' games. Their options say which.
 _WRAPPERS = {
-    "openspiel": "plyground.envs.wrapped.open_spiel:OpenSpielGame",
-    "pettingzoo": "plyground.envs.wrapped.petting_zoo:PettingZooGame",
+    GameId("openspiel", 0): Entry("plyground.envs.wrapped.open_spiel:UnmarkedOpenSpielGame"),
+    GameId("openspiel", 1): Entry("plyground.envs.wrapped.open_spiel:OpenSpielGame"),
+    GameId("pettingzoo", 0): Entry("plyground.envs.wrapped.petting_zoo:PettingZooGame"),
 }
+LIBRARIES = {each.name: each.version for each in _WRAPPERS}
+DEFAULT_VERSIONS.update(LIBRARIES)
 _USERS_CLASS = "python"
 
 
@@ -68,23 +71,21 @@ def make_game(game: "str | Game | type[Game]", **options: object) -> "Game":
 def build_game(identity: GameId, /, **options: object) -> "Game":
     """The known game that a spec or a stored file names. It never imports a user's code."""
     name, version, _ = identity
-    if name in _WRAPPERS:
-        source: str | type[Game] = _WRAPPERS[name]
-    elif name == _USERS_CLASS:
+    if name == _USERS_CLASS:
         raise PlygroundError(f"a file cannot have {identity} imported: make that game yourself")
-    elif name not in DEFAULT_VERSIONS:
+    if not is_known(name):
         others = "openspiel:name=NAME", "pettingzoo:id=ID", "python:class=MODULE.CLASS"
-        raise unknown("game", name, [*DEFAULT_VERSIONS, *others])
-    elif GameId(name, version) in REGISTERED:
-        source = REGISTERED[GameId(name, version)].source
-    else:
-        known = ", ".join(str(each.version) for each in REGISTERED if each.name == name)
+        raise unknown("game", name, [*dict.fromkeys(each.name for each in REGISTERED), *others])
+    entries = REGISTERED | _WRAPPERS
+    if GameId(name, version) not in entries:
+        known = ", ".join(str(each.version) for each in entries if each.name == name)
         raise PlygroundError(f"version {version} of {name}'s rules is not here, only {known}")
-    return _construct(name, load_object(source), {**parse_spec(str(identity)).options, **options})
+    kind = load_object(entries[GameId(name, version)].source)
+    return _construct(name, kind, {**parse_spec(str(identity)).options, **options})
 
 
 def is_known(name: str) -> bool:
-    return name in DEFAULT_VERSIONS or name in _WRAPPERS
+    return name in DEFAULT_VERSIONS
 
 
 def spec_means(spec: str, game: "Game") -> bool:
@@ -119,7 +120,7 @@ def add_game(kind: object, label: str) -> "type[Game]":
 def _check_name(name: object) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise PlygroundError(f"a game's name is lower-case letters, digits and _, not {name!r}")
-    if name in (*GAMES, *_WRAPPERS, _USERS_CLASS):
+    if name in (*GAMES, *LIBRARIES, _USERS_CLASS):
         raise PlygroundError(f"the name {name!r} belongs to another game")
     return name
 
@@ -127,7 +128,7 @@ def _check_name(name: object) -> str:
 def _checked(game: "Game") -> "Game":
     game.check_declarations()
     # Under a shipped game's name, it would get that game's profile, weights and records.
-    if not game.compiled and game.name not in _WRAPPERS:
+    if not game.compiled and game.name not in LIBRARIES:
         _check_name(game.name)
     return game
 

@@ -28,6 +28,7 @@ from plyground.envs.identity import GameId
 from plyground.envs.playthrough import MAX_SEED
 from plyground.envs.registry import GAMES, is_known, make_game
 from plyground.envs.rules import RUNNING, Rules
+from plyground.envs.wrapped.wrapped_game import WrappedGame
 from plyground.support.errors import PlygroundError, check_integer, warn
 from plyground.support.files import user_path
 from plyground.support.spec import build, load_object
@@ -142,7 +143,8 @@ def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
             "give load_moves the game as its second argument"
         )
     game = game_of(header) if named is None else named
-    if named is not None and recorded != named.identity:
+    twin = named.twin() if isinstance(named, WrappedGame) else None
+    if named is not None and recorded not in (named.identity, twin and twin.identity):
         raise PlygroundError(f"{path} is a record of {recorded}, not of {named.identity}")
     plies = check_integer(f"opening_plies in {path}", header.get("opening_plies", 0), 0, 2**31)
     move_shape = (game.players,) if game.simultaneous else ()

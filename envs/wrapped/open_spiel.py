@@ -1,13 +1,15 @@
 """`openspiel:name=NAME`: one of OpenSpiel's games of turns."""
 
 import difflib
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from plyground.envs.python_game import PythonGame
+from plyground.envs.arrays import Array
 from plyground.envs.state import State
+from plyground.envs.wrapped.wrapped_game import WrappedGame
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import UnknownOptionError, convert_text
 
@@ -36,13 +38,13 @@ class _History:
         return str(self.state).rstrip()
 
 
-class OpenSpielGame(PythonGame):
+class OpenSpielGame(WrappedGame):
     """Further options are the game's own parameters. Chance nodes are drawn as they come."""
 
-    name = "openspiel"
+    name, version = "openspiel", 1
 
     def __init__(self, *, name: str, **parameters: object) -> None:
-        pyspiel = _import_pyspiel()
+        pyspiel = _import_pyspiel(str(name))
         try:
             self._spiel, parameters = _load(pyspiel, name, parameters)
             self._read_traits(pyspiel, name)
@@ -57,25 +59,39 @@ class OpenSpielGame(PythonGame):
 
     def _read_traits(self, pyspiel: Any, name: str) -> None:
         spiel, kind, types = self._spiel, self._spiel.get_type(), pyspiel.GameType
-        self._observes = kind.provides_observation_tensor
         if kind.dynamics != types.Dynamics.SEQUENTIAL:
             raise PlygroundError(f"the players of OpenSpiel's {name} do not take turns")
         if kind.chance_mode == types.ChanceMode.SAMPLED_STOCHASTIC:
             raise PlygroundError(f"OpenSpiel's {name} draws its own chance, which no seed repeats")
-        if not (self._observes or kind.provides_information_state_tensor):
+        if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
             raise PlygroundError(f"OpenSpiel's {name} offers no tensor to observe")
         self.players, self.action_count = spiel.num_players(), spiel.num_distinct_actions()
         self.chance = kind.chance_mode != types.ChanceMode.DETERMINISTIC
         self.zero_sum = kind.utility == types.Utility.ZERO_SUM and self.players > 1
         self.perfect_information = kind.information == types.Information.PERFECT_INFORMATION
-        self.observation_shape = tuple(
-            spiel.observation_tensor_shape()
-            if self._observes
-            else spiel.information_state_tensor_shape()
-        )
+        self.pays_at_end = kind.reward_model == types.RewardModel.TERMINAL
+        self.max_return = max(-spiel.min_utility(), spiel.max_utility()) or self.max_return
+        hides = kind.information == types.Information.IMPERFECT_INFORMATION
+        self._tensor, self._marks = self._choose_view(kind, hides)
+        first, *others = self._tensor_shape = getattr(spiel, f"{self._tensor}_shape")()
+        self.observation_shape = (first + self._marks, *others)
         self.endless_after = max(self.endless_after, 2 * spiel.max_game_length())
         if self.players == 2 and not self.chance:
             self.opening_plies = min(spiel.max_game_length() // 8, _MOST_OPENING_PLIES)
+
+    def _choose_view(self, kind: Any, hides: bool) -> tuple[str, int]:
+        """The tensor, and how many seats get a mark after it that says whether they are to move."""
+        if hides and kind.provides_information_state_tensor:
+            return "information_state_tensor", 0
+        return _plainest_tensor(kind), self.players - 1
+
+    def twin(self) -> "OpenSpielGame | None":
+        options: Any = self.options
+        return UnmarkedOpenSpielGame(**options)
+
+    def twins_view(self, observations: Array) -> Array | None:
+        is_held = self._tensor == _plainest_tensor(self._spiel.get_type())
+        return observations[:, : self._tensor_shape[0]] if is_held else None
 
     def start(self, rng: np.random.Generator) -> _History:
         return _History(self._spiel.new_initial_state(), rng)
@@ -89,25 +105,30 @@ class OpenSpielGame(PythonGame):
 
     def play(self, state: _History, action: int, rng: np.random.Generator) -> tuple[Any, Any]:
         child = _History(state.state.child(action), rng)
-        return child, list(map(float.__sub__, child.state.returns(), state.state.returns()))
+        before, after = self._returns(state), self._returns(child)
+        return child, [new - old for old, new in zip(before, after, strict=True)]
+
+    def _returns(self, state: _History) -> Sequence[float]:
+        is_unpaid = self.pays_at_end and not state.state.is_terminal()
+        return [0.0] * self.players if is_unpaid else state.state.returns()
 
     def observe(self, state: _History, player: int) -> Any:
-        seen = state.state
-        read = seen.observation_tensor if self._observes else seen.information_state_tensor
-        return np.array(read(player), np.float32).reshape(self.observation_shape)
+        observation, rows = np.zeros(self.observation_shape, np.float32), self._tensor_shape[0]
+        observation[:rows].reshape(-1)[:] = getattr(state.state, self._tensor)(player)
+        if 1 <= (mover := state.state.current_player()) <= self._marks:
+            observation[rows + mover - 1] = 1
+        return observation
 
     def forfeit_rewards(self, words: Any, offender: int) -> Sequence[float]:
-        """The offender ends with the game's lowest return."""
-        lost = self._spiel.min_utility() - (0 if self.zero_sum else words.state.returns()[offender])
-        others = -lost / (self.players - 1) if self.zero_sum else 0.0
-        return [lost if seat == offender else others for seat in range(self.players)]
+        earned = self._returns(words)[offender]
+        return self._pay_forfeit(offender, self._spiel.min_utility(), earned)
 
     def usual_moves(self) -> int:
         return int(max(self._spiel.max_game_length() // self.players, 1))
 
     def format_view(self, state: State, seat: int) -> str:
         kind, seen = self._spiel.get_type(), state.value.state
-        if not (self.perfect_information or state.is_over) and kind.provides_observation_string:
+        if not self.perfect_information and kind.provides_observation_string:
             return str(seen.observation_string(seat)).rstrip()
         return super().format_view(state, seat)
 
@@ -117,9 +138,29 @@ class OpenSpielGame(PythonGame):
         return ", ".join(f"{action}: {named(action)}" for action in shown)
 
 
-def _import_pyspiel() -> Any:
+class UnmarkedOpenSpielGame(OpenSpielGame):
+    """`openspiel-v0`, which stored policies and records name: it shows the plain tensor alone."""
+
+    version = 0
+
+    def _choose_view(self, kind: Any, hides: bool) -> tuple[str, int]:
+        return _plainest_tensor(kind), 0
+
+    def twin(self) -> None:
+        return None
+
+
+def _plainest_tensor(kind: Any) -> str:
+    return "observation_tensor" if kind.provides_observation_tensor else "information_state_tensor"
+
+
+def _import_pyspiel(name: str) -> Any:
     try:
         import pyspiel
+
+        # Its games in Python are registered only by this import.
+        if "python_" in name:
+            importlib.import_module("open_spiel.python.games")
     except ImportError:
         raise PlygroundError("openspiel: needs OpenSpiel: pip install open_spiel") from None
     return pyspiel

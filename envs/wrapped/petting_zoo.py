@@ -2,63 +2,178 @@
 
 import contextlib
 import copy
+import math
 import random
+import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
 
-from plyground.envs.python_game import PythonGame
 from plyground.envs.state import State
+from plyground.envs.wrapped.wrapped_game import WrappedGame
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import read_loosely
 
-_TRIALS, _TRIAL_STEPS, _MOST_OPENING_PLIES = 8, 200, 4
-_MOST_IDLE_ENVS = 4096
+_MOST_WAITING_ENVS, _MOST_FINISHED_ENVS = 4096, 16
+# A forfeit must cost the most that play can, so a game that declares no bound is held to this one.
+_LARGEST_RETURN = 1e6
+_GLOBAL_CHANCE = threading.RLock()
+
+
+def _board(opening_plies: int) -> dict[str, Any]:
+    plain = {"zero_sum": True, "chance": False, "perfect_information": True, "pays_at_end": True}
+    return plain | {"max_return": 1, "opening_plies": opening_plies}
+
+
+def _poker(env: Any, stake: float) -> dict[str, Any]:
+    return {"zero_sum": True, "pays_at_end": True, "max_return": stake * (env.max_num_agents - 1)}
+
+
+# An env declares no traits. These follow from the rules of these versions of PettingZoo's own.
+_DECLARED: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "classic/chess-v6": lambda env: _board(4),
+    "classic/connect_four-v3": lambda env: _board(2),
+    "classic/go-v6": lambda env: _board(4),
+    "classic/tictactoe-v3": lambda env: _board(1),
+    "classic/leduc_holdem-v4": lambda env: _poker(env, 7),
+    "classic/texas_holdem-v4": lambda env: _poker(env, 25),
+    "classic/texas_holdem_no_limit-v6": lambda env: _poker(env, 100),
+    "classic/rps-v2": lambda env: {"zero_sum": True, "chance": False, "max_return": env.max_cycles},
+}
 
 
 class _Moment(NamedTuple):
-    """An env cannot be copied, so a state is a seed and the actions since. The rest follows."""
+    """An env cannot be copied, so a state is a seed and the moves since. The rest follows."""
 
     seed: int
-    actions: tuple[int, ...]
+    moves: tuple[int, ...]
     seat: int
     legal: tuple[int, ...]
+    returns: tuple[float, ...]
+    is_truncated: bool
 
 
-class PettingZooGame(PythonGame):
-    """Further options go to the env. PettingZoo declares few traits, so trial games show them."""
+class _Table:
+    """One env, which plays one game: an env that is reset again may remember the last.
+
+    An env with chance has its own copy of Python's and NumPy's global generators, since many draw
+    from those.
+    """
+
+    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
+        self._chance: Any = None
+        if has_chance:
+            self._chance = random.Random(seed).getstate(), np.random.RandomState(seed).get_state()
+        with self._own_chance():
+            self._env = make_env()
+            self._env.reset(seed=seed)
+        self._agents = list(self._env.possible_agents)
+
+    @property
+    def seat(self) -> int:
+        return self._agents.index(self._env.agent_selection)
+
+    @property
+    def is_over(self) -> bool:
+        return all(map(self._has_left, self._env.agents))
+
+    @property
+    def is_truncated(self) -> bool:
+        env = self._env
+        return self.is_over and not all(env.terminations[agent] for agent in env.agents)
+
+    def step(self, action: int) -> list[float]:
+        env = self._env
+        with self._own_chance():
+            env.step(action)
+            rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
+            while not self.is_over and self._has_left(env.agent_selection):
+                env.step(None)
+        return rewards
+
+    def observe(self, seat: int) -> Any:
+        return self._env.observe(self._agents[seat])
+
+    def info(self, seat: int) -> Any:
+        return self._env.infos[self._agents[seat]]
+
+    def _has_left(self, agent: str) -> bool:
+        return bool(self._env.terminations[agent] or self._env.truncations[agent])
+
+    @contextlib.contextmanager
+    def _own_chance(self) -> Iterator[None]:
+        if self._chance is None:
+            yield
+            return
+        with _GLOBAL_CHANCE:
+            outer = _swap_global_chance(self._chance)
+            try:
+                yield
+            finally:
+                self._chance = _swap_global_chance(outer)
+
+
+class PettingZooGame(WrappedGame):
+    """The named options declare the game's traits, and further options go to the env."""
 
     name = "pettingzoo"
-    # An env does not say what it hides.
-    perfect_information = False
+    chance = True
     endless_after = 100_000
 
-    def __init__(self, *, id: str, **options: object) -> None:
+    def __init__(
+        self,
+        *,
+        id: str,
+        zero_sum: bool | None = None,
+        chance: bool | None = None,
+        perfect_information: bool | None = None,
+        pays_at_end: bool | None = None,
+        max_return: float | None = None,
+        **options: object,
+    ) -> None:
         self._id = id
         self._options = {
             key: read_loosely(key, str(value), None) if isinstance(value, str) else value
             for key, value in options.items()
         }
-        # By seed and actions, the envs that stand at those moments, the oldest first.
-        self._envs: OrderedDict[tuple[int, tuple[int, ...]], Any] = OrderedDict()
-        self._finished: list[Any] = []
+        # By seed and moves, the envs that stand at those moments, the oldest first.
+        self._waiting: OrderedDict[tuple[Any, ...], _Table] = OrderedDict()
+        self._finished: OrderedDict[tuple[Any, ...], _Table] = OrderedDict()
         try:
-            env = self._new_env()
+            env, full_id = self._make_env(), pettingzoo.spec("aec", id).id
         except Exception as error:
             cause = " ".join(str(error).split())
             raise PlygroundError(f"PettingZoo cannot make {id}: {cause}") from error
-        self._agents = list(env.possible_agents)
-        self.players = len(self._agents)
         self._read_spaces(env)
-        self._finished.append(env)
-        self._try_out()
+        if full_id in _DECLARED:
+            vars(self).update(_DECLARED[full_id](env.unwrapped))
+        given = {
+            "zero_sum": zero_sum,
+            "chance": chance,
+            "perfect_information": perfect_information,
+            "pays_at_end": pays_at_end,
+            "max_return": max_return,
+        }
+        self._given = {trait: value for trait, value in given.items() if value is not None}
+        vars(self).update(self._given)
+        if self.perfect_information and self.chance:
+            raise PlygroundError(
+                f"perfect_information needs chance=false: a state of {id} holds the env's seed, "
+                "so a search would foresee every draw"
+            )
+
+    def twin(self) -> "PettingZooGame | None":
+        """The same env without the declarations."""
+        rest: Any = {key: value for key, value in self.options.items() if key not in self._given}
+        return PettingZooGame(**rest) if self._given else None
 
     def start(self, rng: np.random.Generator) -> _Moment:
-        return self._start(int(rng.integers(1 << 31)) if self.chance else 0)
+        seed = int(rng.integers(1 << 31)) if self.chance else 0
+        return self._park(self._take(seed, ()), seed, (), (0.0,) * self.players)
 
     def player(self, state: _Moment) -> int:
         return state.seat
@@ -66,22 +181,31 @@ class PettingZooGame(PythonGame):
     def legal_actions(self, state: _Moment) -> Sequence[int]:
         return state.legal
 
+    def is_truncated(self, state: _Moment) -> bool:
+        return state.is_truncated
+
     def play(self, state: _Moment, action: int, rng: object) -> tuple[_Moment, list[float]]:
-        env = self._take(state.seed, state.actions)
-        rewards = self._step(env, action)
-        return self._park(env, state.seed, (*state.actions, action)), rewards
+        table = self._take(state.seed, state.moves)
+        rewards = table.step(action)
+        returns = tuple(map(float.__add__, state.returns, rewards))
+        child = self._park(table, state.seed, (*state.moves, action), returns)
+        if not child.legal and (size := max(map(abs, returns))) > self._bound * (1 + 1e-9):
+            raise PlygroundError(
+                f"a game of {self._id} paid {size:g} in size: "
+                f"give the spec a max_return= above {self._bound:g}"
+            )
+        return child, rewards
 
     def observe(self, state: _Moment, player: int) -> Any:
-        env = self._take(state.seed, state.actions)
+        table = self._take(state.seed, state.moves)
         # The env may write its next observation into the same array.
-        seen = copy.deepcopy(env.observe(self._agents[player]))
-        self._put_back(env, state)
+        seen = copy.deepcopy(table.observe(player))
+        self._put_back(table, state)
         seen = seen["observation"] if self._has_mask else seen
         return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._space, seen)
 
     def forfeit_rewards(self, words: Any, offender: int) -> Sequence[float]:
-        others = self._worst_loss / (self.players - 1) if self.zero_sum else 0.0
-        return [-self._worst_loss if seat == offender else others for seat in range(self.players)]
+        return self._pay_forfeit(offender, -self._bound, words.returns[offender])
 
     def format_state(self, state: State) -> str:
         return self.format_observation(state.observation(), state.player)
@@ -91,98 +215,65 @@ class PettingZooGame(PythonGame):
         return str(np.moveaxis(observation, -1, 0) if observation.ndim == 3 else observation)
 
     def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | {"_envs": OrderedDict(), "_finished": []}
+        return super().__getstate__() | {"_waiting": OrderedDict(), "_finished": OrderedDict()}
 
-    def _new_env(self) -> Any:
+    @property
+    def _bound(self) -> float:
+        return float(self.max_return) if math.isfinite(self.max_return) else _LARGEST_RETURN
+
+    def _make_env(self) -> Any:
         return pettingzoo.make("aec", self._id, **self._options)
 
     def _read_spaces(self, env: Any) -> None:
-        first = self._agents[0]
-        actions, seen = env.action_space(first), env.observation_space(first)
+        agents = env.possible_agents
+        actions, seen = env.action_space(agents[0]), env.observation_space(agents[0])
         if not isinstance(actions, spaces.Discrete) or actions.start:
             raise PlygroundError(f"{self._id} has the action space {actions}, and not Discrete(n)")
-        for agent in self._agents:
+        for agent in agents:
             if (env.action_space(agent), env.observation_space(agent)) != (actions, seen):
                 raise PlygroundError(f"the players of {self._id} have different spaces")
         self._has_mask = isinstance(seen, spaces.Dict) and "action_mask" in seen.spaces
         self._space = seen["observation"] if self._has_mask else seen
         is_box = isinstance(self._space, spaces.Box)
         box: Any = self._space if is_box else spaces.flatten_space(self._space)
-        self.action_count, self.observation_shape = int(actions.n), box.shape
+        self.players, self.action_count = len(agents), int(actions.n)
+        self.observation_shape = box.shape
         self.observation_dtype = np.int8 if box.dtype == bool else box.dtype.type
         self.observation_low, self.observation_high = float(box.low.min()), float(box.high.max())
 
-    def _try_out(self) -> None:
-        """Play each trial's actions under two seeds: a game of chance then differs."""
-        rng, lengths = random.Random(0), []
-        paid: list[list[float]] = []
-        self._worst_loss = 1.0
-        for trial in range(1, _TRIALS + 1):
-            state, twin, earned = self._start(0), self._start(trial), np.zeros(self.players)
-            while state.legal and len(state.actions) < _TRIAL_STEPS:
-                action = rng.choice(state.legal)
-                self.chance = self.chance or not self._look_alike(state, twin)
-                state, rewards = self.play(state, action, None)
-                if not self.chance:
-                    twin, twins_rewards = self.play(twin, action, None)
-                    self.chance = twins_rewards != rewards or twin.legal != state.legal
-                paid.append(rewards)
-                earned += rewards
-            lengths.append(len(state.actions))
-            self._worst_loss = max(self._worst_loss, -float(earned.min()))
-        self.zero_sum = bool(np.any(paid) and np.allclose(np.sum(paid, axis=1), 0))
-        if self.players == 2 and not self.chance:
-            self.opening_plies = min(min(lengths) // 3, _MOST_OPENING_PLIES)
-
-    def _look_alike(self, state: _Moment, twin: _Moment) -> bool:
-        views = ((self.observe(state, s), self.observe(twin, s)) for s in range(self.players))
-        return state[1:] == twin[1:] and all(np.array_equal(*pair) for pair in views)
-
-    def _start(self, seed: int) -> _Moment:
-        return self._park(self._take(seed, ()), seed, ())
-
-    def _take(self, seed: int, actions: tuple[int, ...]) -> Any:
+    def _take(self, seed: int, moves: tuple[int, ...]) -> _Table:
         """An env at this moment, for one thread alone. If none stands there, one plays up to it."""
-        if (env := self._envs.pop((seed, actions), None)) is not None:
-            return env
-        try:
-            env = self._finished.pop()
-        except IndexError:
-            env = self._new_env()
-        env.reset(seed=seed)
-        for action in actions:
-            self._step(env, action)
-        return env
+        table = self._waiting.pop((seed, moves), None) or self._finished.pop((seed, moves), None)
+        if table is None:
+            table = _Table(self._make_env, seed, self.chance)
+            for move in moves:
+                table.step(move)
+        return table
 
-    def _step(self, env: Any, action: int) -> list[float]:
-        env.step(action)
-        rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
-        while not _is_over(env) and _has_left(env, env.agent_selection):
-            env.step(None)
-        return rewards
+    def _legal(self, table: _Table, seat: int) -> tuple[int, ...]:
+        source = table.observe(seat) if self._has_mask else table.info(seat)
+        return tuple(np.flatnonzero(source.get("action_mask", [1] * self.action_count)).tolist())
 
-    def _park(self, env: Any, seed: int, actions: tuple[int, ...]) -> _Moment:
-        moment = _Moment(seed, actions, 0, ())
-        if not _is_over(env):
-            agent = env.agent_selection
-            source = env.observe(agent) if self._has_mask else env.infos[agent]
-            legal = np.flatnonzero(source.get("action_mask", np.ones(self.action_count)))
-            moment = _Moment(seed, actions, self._agents.index(agent), tuple(legal.tolist()))
-        self._put_back(env, moment)
+    def _park(
+        self, table: _Table, seed: int, moves: tuple[int, ...], returns: tuple[float, ...]
+    ) -> _Moment:
+        legal = () if table.is_over else self._legal(table, table.seat)
+        moment = _Moment(seed, moves, table.seat, legal, returns, table.is_truncated)
+        self._put_back(table, moment)
         return moment
 
-    def _put_back(self, env: Any, state: _Moment) -> None:
-        if not state.legal or self._envs.setdefault(state[:2], env) is not env:
-            self._finished.append(env)
-        # Games that were left unfinished would otherwise keep their envs for good.
-        if len(self._envs) > _MOST_IDLE_ENVS:
+    def _put_back(self, table: _Table, state: _Moment) -> None:
+        tables = self._waiting if state.legal else self._finished
+        tables[state.seed, state.moves] = table
+        # Games that were left would otherwise keep their envs for good.
+        if len(tables) > (_MOST_WAITING_ENVS if state.legal else _MOST_FINISHED_ENVS):
             with contextlib.suppress(KeyError):
-                self._finished.append(self._envs.popitem(last=False)[1])
+                tables.popitem(last=False)
 
 
-def _has_left(env: Any, agent: str) -> bool:
-    return bool(env.terminations[agent] or env.truncations[agent])
-
-
-def _is_over(env: Any) -> bool:
-    return all(_has_left(env, agent) for agent in env.agents)
+def _swap_global_chance(states: Any) -> Any:
+    """Returns the states that the two generators had."""
+    before = random.getstate(), np.random.get_state()
+    random.setstate(states[0])
+    np.random.set_state(states[1])
+    return before

@@ -11,7 +11,7 @@ from typing import Any
 from plyground.agents.evaluation.records import RecordedGame, game_of, read_game, read_record
 from plyground.envs.game import Game
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
-from plyground.envs.registry import GAMES, make_game
+from plyground.envs.registry import GAMES, LIBRARIES, make_game
 from plyground.support.errors import PlygroundError, check_text, unknown
 from plyground.web.view import about
 
@@ -61,7 +61,7 @@ class GameStore:
 
     def _adopt(self, header: Header) -> Game:
         """Another library's game would have to be imported, so a record on disk cannot add one."""
-        if GameId.from_header(header).name not in DEFAULT_VERSIONS:
+        if GameId.from_header(header).name not in DEFAULT_VERSIONS.keys() - LIBRARIES:
             return self._served(header)
         game = game_of(header)
         self._games[game.spec] = game

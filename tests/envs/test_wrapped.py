@@ -1,6 +1,7 @@
 """OpenSpiel's and PettingZoo's games behind our envs, against the libraries themselves."""
 
 import io
+import math
 import random
 import sys
 
@@ -8,12 +9,19 @@ import numpy as np
 import pettingzoo
 import pyspiel
 import pytest
+from gymnasium import spaces
 
 import plyground
-from plyground import PlygroundError, make_game
-from plyground.agents.evaluation.records import load_game, read_record
+from plyground import PlygroundError, make_agent, make_game
+from plyground.agents.evaluation.records import load_game, read_record, replay
 from plyground.cli.main import main
 from plyground.envs.playthrough import Playthrough
+from tests.conftest import ROOT
+
+FORMATS = ROOT / "tests" / "formats"
+OUR_TIC_TAC_TOE = (
+    "pettingzoo:id=plyground/tic_tac_toe-v0,zero_sum=true,chance=false,perfect_information=true"
+)
 
 
 @pytest.mark.parametrize("name", ["clobber", "dots_and_boxes", "mancala"])
@@ -25,12 +33,64 @@ def test_an_openspiel_game_plays_as_it_does_there(name):
             theirs.current_player(),
             theirs.legal_actions(),
         )
-        assert np.allclose(state.observation().ravel(), theirs.observation_tensor())
+        assert np.allclose(state.observation()[:-1].ravel(), theirs.observation_tensor())
+        assert (state.observation()[-1] == theirs.current_player()).all()
         theirs.apply_action(action := rng.choice(theirs.legal_actions()))
         state = state.play(action)
         earned += np.array(state.rewards)
     assert state.is_over
     assert earned.tolist() == theirs.returns()
+
+
+@pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker", "python_liars_poker"])
+def test_a_game_that_hides_something_shows_its_information_state_and_pays_its_returns(name):
+    game, rng = make_game(f"openspiel:name={name}"), random.Random(0)
+    state = game.initial_state(0)
+    while not state.is_over:
+        assert state.observation().tolist() == state.value.state.information_state_tensor()
+        state = state.play(rng.choice(state.legal_actions()), seed=0)
+    assert list(state.rewards) == state.value.state.returns() != [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("spec", "traits"),
+    [
+        ("openspiel:name=clobber", (True, False, True, True, 1)),
+        ("openspiel:name=leduc_poker", (True, True, False, True, 13)),
+        ("openspiel:name=cliff_walking", (False, False, True, False, 199)),
+        ("pettingzoo:id=classic/go-v6", (True, False, True, True, 1)),
+        ("pettingzoo:id=classic/rps-v2,max_cycles=3", (True, False, False, False, 3)),
+        ("pettingzoo:id=plyground/tic_tac_toe-v0", (False, True, False, False, math.inf)),
+        (f"{OUR_TIC_TAC_TOE},pays_at_end=true,max_return=1", (True, False, True, True, 1)),
+    ],
+)
+def test_traits_come_from_the_library_or_the_spec_and_are_otherwise_the_safe_ones(spec, traits):
+    game = make_game(make_game(spec).spec)
+    names = "zero_sum", "chance", "perfect_information", "pays_at_end", "max_return"
+    assert tuple(getattr(game, name) for name in names) == traits
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "kuhn_poker"])
+def test_a_stored_policy_and_record_of_version_0_open_under_the_plain_spec(name):
+    game, old = make_game(f"openspiel:name={name}"), make_game(f"openspiel-v0:name={name}")
+    spec = f"sb3:path={FORMATS / f'openspiel-v0-{name}.safetensors'}"
+    record = FORMATS / f"openspiel-v0-{name}.jsonl"
+    agent, (_, *lines) = make_agent(spec, game), read_record(record)
+    assert load_game(record).playthrough.game == old == make_game(old.spec) != game
+    for line in lines:
+        # The record is of that policy in both seats, with no random opening.
+        states = replay(game, line)[:-1]
+        assert [agent.act(state) for state in states] == line["actions"]
+        seen = states[-1].observation(), states[-1].action_mask()
+        if game.perfect_information:
+            assert agent.act(*seen) == line["actions"][-1]
+        else:
+            with pytest.raises(PlygroundError, match="make the env with that spec"):
+                agent.act(*seen)
+    assert plyground.load_moves(record, game).observation.shape[1:] == game.observation_shape
+    pairs = ((game, spec), (old, spec))
+    results = [plyground.match(*pair, "random", games=20, seed=1, workers=1) for pair in pairs]
+    assert len({(each.wins, each.draws) for each in results}) == 1
 
 
 def test_kuhn_pokers_cards_are_dealt_fairly():
@@ -61,7 +121,7 @@ def test_a_parameter_stays_if_its_default_follows_another():
 
 def test_parameters_get_their_types_and_defaults_are_left_out():
     game = make_game("openspiel:name=clobber,rows=3,columns=6")
-    assert (game.spec, game.observation_shape) == ("openspiel:name=clobber,rows=3", (3, 3, 6))
+    assert (game.spec, game.observation_shape) == ("openspiel:name=clobber,rows=3", (4, 3, 6))
     assert make_game(game.spec) == game
 
 
@@ -100,12 +160,75 @@ def test_a_pettingzoo_match_replays_in_pettingzoo(tmp_path):
         assert list(env.rewards.values()) == line["returns"]
 
 
-def test_trial_games_show_a_pettingzoo_games_traits():
-    plain = make_game("pettingzoo:id=classic/tictactoe-v3")
-    assert (plain.chance, plain.zero_sum, plain.players) == (False, True, 2)
-    dice = make_game("pettingzoo:id=plyground/dice-v0")
-    assert (dice.chance, dice.zero_sum, dice.players) == (True, False, 1)
-    assert len({dice.initial_state(seed).observation().tobytes() for seed in range(9)}) > 1
+class Careless(pettingzoo.AECEnv):
+    """It draws from the global generators, and its stakes rise each time that it is reset."""
+
+    possible_agents, stake = ("only",), 0
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (1,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.stake = ["only"], "only", self.stake + 100
+        self.infos, self.steps = {"only": {"action_mask": [1, 0]}}, 0
+        self.terminations, self.truncations = {"only": False}, {"only": False}
+
+    def observe(self, agent):
+        return np.zeros(1, np.float32)
+
+    def step(self, action):
+        self.steps += 1
+        self.rewards = {"only": -self.stake * random.random() * np.random.random()}
+        self.truncations = {"only": self.steps == 3}
+
+
+@pytest.fixture
+def careless():
+    pettingzoo.register("aec", "tests/careless-v0", Careless)
+    yield "pettingzoo:id=tests/careless-v0"
+    del pettingzoo.aec_registry["tests/careless-v0"]
+
+
+def test_one_seed_gives_one_game_whatever_the_env_remembers_or_draws_from(careless):
+    def rewards(seeds):
+        batch = plyground.make_batch(game, len(seeds), seed=seeds)
+        batch.reset()
+        return np.array([batch.step([0] * len(seeds)).rewards[:, 0] for _ in range(7)]).T.tolist()
+
+    game, before = make_game(careless), random.getstate()
+    first, second = rewards([1, 2])
+    assert rewards([2]) == [second] != [first]
+    assert len(set(first)) == 7
+    assert random.getstate() == before
+
+
+def test_an_envs_truncation_stays_truncation(careless):
+    batch = plyground.make_batch(careless, 1, final_observation=True)
+    batch.reset()
+    steps = [batch.step([0]) for _ in range(3)]
+    assert [(each.terminated[0], each.truncated[0]) for each in steps] == [(0, 0), (0, 0), (0, 1)]
+    assert Playthrough(make_game(careless), 0, [0, 0, 0]).state.is_truncated
+
+
+@pytest.mark.parametrize(("declared", "lowest"), [("", -1e6), (",max_return=300", -300)])
+def test_a_forfeit_ends_with_the_lowest_return_that_there_can_be(careless, declared, lowest):
+    batch = plyground.make_batch(careless + declared, 1)
+    batch.reset()
+    assert sum(batch.step([action]).rewards.item() for action in (0, 1)) == pytest.approx(lowest)
+
+
+def test_a_return_beyond_the_declared_bound_is_refused(careless):
+    with pytest.raises(PlygroundError, match="give the spec a max_return= above 1e-09"):
+        Playthrough(make_game(careless, max_return=1e-9), 0, [0, 0, 0])
+
+
+@pytest.mark.slow
+def test_an_env_that_is_declared_open_can_be_searched():
+    game = make_game(OUR_TIC_TAC_TOE)
+    assert make_agent("alphabeta:depth=2", game).act(game.parse_position("0 3 1")) == 2
 
 
 @pytest.mark.parametrize(
@@ -118,6 +241,9 @@ def test_trial_games_show_a_pettingzoo_games_traits():
         ("openspiel:name=go,board_size=25", "cannot load go: .* up to 19"),
         ("openspiel:name=crossword", "cannot load crossword"),
         ("openspiel:name=matrix_rps", "do not take turns"),
+        ("pettingzoo:id=plyground/dice-v0,perfect_information=true", "needs chance=false"),
+        ("pettingzoo:id=plyground/dice-v0,max_return=-1", "must be a number above 0"),
+        ("openspiel-v2:name=clobber", "version 2 of openspiel's rules is not here"),
         ("pettingzoo:id=classic/nothing-v1", "PettingZoo cannot make classic/nothing-v1"),
     ],
 )
