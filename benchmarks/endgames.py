@@ -1,18 +1,16 @@
 """Othello's solver on the FFO's positions: `python -m benchmarks.endgames --ffo FOLDER`."""
 
 import contextlib
-import os
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.checkouts import THIS, checked_out, start_python
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
 
-HERE = Path(__file__).resolve().parent
 # Any checkout can run this. It answers each position with the score and what that cost.
 SOLVER = """
 import sys, time, plyground
@@ -38,14 +36,12 @@ class Options:
     """How many of its positions."""
     threads: tuple[int, ...] = (1, 2)
     """The numbers of threads to compare."""
-    checkout: Path | None = None
-    """A checkout to compare with, as `git worktree add FOLDER c5700f6` makes of the release."""
+    checkout: str | None = None
+    """Another version to compare with: a commit, a tag, or the folder of a checkout."""
 
 
 def start(checkout, spec):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    settings = os.environ | {"PYTHONPATH": str(checkout.resolve())}
-    process = subprocess.Popen([sys.executable, "-P", "-c", SOLVER, spec], env=settings, **pipes)
+    process = start_python(checkout, "-c", SOLVER, spec)
     process.stdout.readline()
     return process
 
@@ -61,11 +57,11 @@ def solve(process, line):
 
 def main():
     options = parse_options(Options, None, "python -m benchmarks.endgames")
-    sides = {f"threads={n}": (HERE.parent, f"perfect:threads={n}") for n in options.threads}
-    if options.checkout:
-        sides[str(options.checkout)] = options.checkout, "perfect"
+    sides = {f"threads={n}": (THIS, f"perfect:threads={n}") for n in options.threads}
     lines = (options.ffo / "fforum-40-59.obf").read_text().splitlines()[: options.positions]
     with contextlib.ExitStack() as stack:
+        if options.checkout:
+            sides[options.checkout] = stack.enter_context(checked_out(options.checkout)), "perfect"
         processes = [stack.enter_context(start(*side)) for side in sides.values()]
         costs = np.array([[solve(process, line) for process in processes] for line in lines])
     rows = [

@@ -1,19 +1,31 @@
 """The jobs of `benchmarks.release`. Either checkout runs this, and times each job on request."""
 
+import json
+import random
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
 import gymnasium
 
 import plyground
 
-try:
-    from plyground.agents.othello.nn.evaluator import make_network
-    from plyground.agents.othello.training import self_play
-except ImportError:
-    # Where release 0.1.0 keeps them.
-    from plyground.agents.othello import self_play
-    from plyground.agents.othello.network import make_network
+POSITIONS = 8
+# name -> its spec, the plies before a search and before a solve, a search's nodes, a match's games
+GAMES = {
+    "othello": ("othello", 20, 44, 100_000, 4000),
+    "connect_four": ("connect_four", 4, 12, 100_000, 4000),
+    "tic_tac_toe": ("tic_tac_toe", 0, 0, 100_000, 20_000),
+    "isolation": ("isolation", 4, 16, 100_000, 4000),
+    "hex": ("python:class=examples.hex.Hex,size=7", 4, 35, 50_000, 100),
+    "gomoku": ("tic_tac_toe:rows=15,columns=15,connect=5", 4, None, 50_000, 20),
+    "kalah": ("python:class=examples.kalah.Kalah", 4, 60, 1000, 20),
+}
+# These games' default evaluators differ between versions, and the searches are what is timed.
+UNEVALUATED = ("hex", "gomoku", "kalah")
+# A simulation plays a whole game, so it costs about as much as this many nodes.
+NODES_A_SIMULATION = 20
 
 
 def batch(name):
@@ -49,42 +61,87 @@ def aec_env():
     return play
 
 
-def search(name, spec, position):
-    agent, state = plyground.make_agent(spec, name, 0), plyground.make_game(name)
-    state = state.parse_position(position)
-    return lambda: agent.act(state.observation(), state.action_mask())
+def positions(game, plies):
+    """Unfinished games after that many random moves, which are the same in every version."""
+    rng, found = random.Random(0), []
+    while len(found) < POSITIONS:
+        state = game.initial_state(0)
+        for _ in range(plies):
+            state = state if state.is_over else state.play(rng.choice(state.legal_actions()))
+        found += [] if state.is_over else [state]
+    return found
+
+
+def search(name, spec, plies):
+    agent = plyground.make_agent(spec, name, 0)
+    views = [
+        (
+            state if getattr(agent, "needs_states", False) else state.observation(),
+            state.action_mask(),
+        )
+        for state in positions(agent.game, plies)
+    ]
+    return lambda: sum(agent.analyse(*view).nodes for view in views)
+
+
+def network_search():
+    agent = plyground.make_agent("alphazero:simulations=200", "connect_four", 0)
+    states = 16 * positions(agent.game, 4)
+    return lambda: int(agent.search(states).visits.sum())
 
 
 def othello_self_play():
+    from plyground.agents.othello.nn.evaluator import make_network
+    from plyground.agents.othello.training import self_play
+
     network = make_network(plyground.make_game("othello"))
-    settings = self_play.SelfPlaySettings(4, 1.0, 10, 0.05, 0.5)
-    return lambda: self_play.play_games(network, settings, 0, self_play.NO_STARTS, range(20))
+    settings = self_play.SelfPlaySettings(3, 0.7, 10, 0.05, 0.6)
+    return lambda: self_play.play_games(network, settings, 0, self_play.NO_STARTS, range(200))
 
 
 def match(name, a, b, games):
-    return lambda: plyground.match(name, a, b, games=games, workers=1)
+    return lambda: plyground.match(name, a, b, games=games, seed=0, workers=1)
 
 
+def searches():
+    for name, (game, plies, late_plies, nodes, games) in GAMES.items():
+        budget = f"nodes={nodes}" + ",eval=none" * (name in UNEVALUATED)
+        for kind in ("minimax", "alphabeta", "mtdf", "prefer"):
+            yield f"{kind} {name}", partial(search, game, f"{kind}:{budget}", plies)
+        simulations = nodes // NODES_A_SIMULATION
+        yield f"mcts {name}", partial(search, game, f"mcts:simulations={simulations}", plies)
+        if late_plies is not None:
+            yield f"perfect {name}", partial(search, game, "perfect", late_plies)
+        yield f"tactical {name}", partial(match, game, "tactical", "tactical", games)
+
+
+# Each makes a function to time, and a search's function returns its nodes.
 JOBS = {
-    "batch: Othello": lambda: batch("othello"),
-    "batch: Connect Four": lambda: batch("connect_four"),
-    "batch: tic-tac-toe": lambda: batch("tic_tac_toe"),
-    "vector env: Othello": vector_env,
-    "AEC env: Connect Four": aec_env,
-    "alphabeta: Othello": lambda: search("othello", "alphabeta:nodes=500000,eval=nn", "f5d6c3"),
-    "mcts: Connect Four": lambda: search("connect_four", "mcts:simulations=100000", "44"),
-    "self-play: Othello": othello_self_play,
-    "match: 20,000 games": lambda: match("connect_four", "tactical", "tactical", 20_000),
-    "match: 200 games": lambda: match("connect_four", "tactical", "random", 200),
+    **{
+        f"batch {name}": partial(batch, name) for name in ("othello", "connect_four", "tic_tac_toe")
+    },
+    "vector env othello": vector_env,
+    "aec env connect_four": aec_env,
+    **dict(searches()),
+    "probcut othello": partial(search, "othello", "alphabeta:nodes=100000,eval=nn", 20),
+    "alphazero connect_four": network_search,
+    "self-play othello": othello_self_play,
+    "short match connect_four": partial(match, "connect_four", "tactical", "random", 200),
 }
+
+
+def time_job(name, made):
+    started = time.process_time()
+    try:
+        made[name] = made.get(name) or JOBS[name]()
+        nodes = made[name]()
+    except (plyground.PlygroundError, ImportError) as error:
+        print(f"{name}, in {Path.cwd()}: {error}", file=sys.stderr)
+        return None
+    return time.process_time() - started, nodes if isinstance(nodes, int) else 0
 
 
 if __name__ == "__main__":
     made = {}
-    print("\t".join(JOBS), flush=True)
     for line in sys.stdin:
-        started, name = time.process_time(), line.strip()
-        if name not in made:
-            made[name] = JOBS[name]()
-        made[name]()
-        print(time.process_time() - started, flush=True)
+        print(json.dumps(time_job(line.strip(), made)), flush=True)

@@ -1,4 +1,7 @@
-"""Seeded play through the public interface. Each case gives a digest of all that it saw."""
+"""Seeded play through the public interface. Each case gives a digest of all that it saw.
+
+Only `random` and the ladders' rungs take part, since no other agent need keep its seeded moves.
+"""
 
 import hashlib
 import json
@@ -169,13 +172,13 @@ def match(game, *agents, games=12, workers=1, **options):
 
 
 def tournament():
-    agents = ["random", "tactical", "alphabeta:depth=2"]
+    agents = ["random", "level:n=1", "level:n=3"]
     play = partial(plyground.tournament, "tic_tac_toe", agents, games=6, workers=1)
     return _recorded("tic_tac_toe", play)[1]
 
 
 def _pool():
-    return {"random": 1, "tactical": 2, "alphabeta:depth=2": 1}
+    return {"random": 1, "level:n=2": 2, "level:n=4": 1}
 
 
 CASES = {
@@ -199,19 +202,19 @@ CASES = {
     "vector against a pool": partial(vector, "ConnectFour", _pool, autoreset_mode="SameStep"),
     "vector against a listener": partial(vector, "TicTacToe", Listener),
     "vector against a batcher": partial(vector, "TicTacToe", Batcher, seat=1),
-    "match of searches": partial(match, "connect_four", "alphabeta:depth=3", "mcts:simulations=50"),
-    "match at othello": partial(match, "othello", "alphabeta:depth=2", "tactical", games=4),
+    "match of rungs": partial(match, "connect_four", "level:n=5", "level:n=3"),
+    "match at othello": partial(match, "othello", "level:n=6", "level:n=2", games=4),
     "match on two workers": partial(
-        match, "connect_four", "tactical", "random", games=200, workers=2
+        match, "connect_four", "level:n=1", "random", games=200, workers=2
     ),
     "match whose openings run out": partial(
-        match, "tic_tac_toe", "tactical", "random", games=40, opening_plies=1
+        match, "tic_tac_toe", "level:n=1", "random", games=40, opening_plies=1
     ),
     "match with long openings": partial(match, "tic_tac_toe", "random", "random", opening_plies=7),
     "match with a listener": partial(match, "connect_four", Listener, "random"),
     "match with a listener, at once": partial(match, "coin_arena", Listener, "random", games=2),
     "match with a listener, alone": partial(match, "dice", Listener, Batcher),
-    "match with a batcher": partial(match, "connect_four", Batcher, "tactical"),
+    "match with a batcher": partial(match, "connect_four", Batcher, "level:n=1"),
     "match of a batcher and a listener": partial(match, "othello", Batcher, Listener, games=4),
     "match with forfeits": partial(match, "tic_tac_toe", Stubborn, "random"),
     "match of tours with forfeits": partial(match, "tsp", Stubborn, "random", games=2),

@@ -41,6 +41,10 @@ def _default(parameter):
     return repr(parameter.default) if is_plain else "an object"
 
 
+def _blank_network(observations, action_masks):
+    return 0.0 * action_masks, [0.0] * len(action_masks)
+
+
 def _match():
     return plyground.match("tic_tac_toe", "random", "random", games=2, workers=1)
 
@@ -62,6 +66,8 @@ OBJECTS = {
     "analysis": lambda: make_object("search").analyse(
         make_object("state").observation(), make_object("state").action_mask()
     ),
+    "network agent": lambda: plyground.NetworkAgent(_blank_network, "tic_tac_toe", 1),
+    "found": lambda: make_object("network agent").search([make_object("state")]),
     "aec env": lambda: plyground.make("tic_tac_toe"),
     "parallel env": lambda: plyground.make_parallel("coin_arena"),
     "gymnasium env": lambda: gymnasium.make("plyground/TicTacToe-v0"),

@@ -1,4 +1,4 @@
-"""The routes of release 0.1.0, asked of a real `plyground serve`. Answers may gain keys."""
+"""The routes of the last release, asked of a real `plyground serve`. Answers may gain keys."""
 
 import json
 import re

@@ -62,7 +62,7 @@ function readAddress() {
     step >= 0 &&
     step <= actions.length;
   if (!isSound) return null;
-  // An address from release 0.1.0 has no holders, no pause, and in a record the tab's own rival.
+  // An older bookmark has no holders, no pause, and in a record the tab's own rival.
   if (!more.holders && (actions.length || session.forfeit)) {
     const all = seats.map((_, seat) => ({ step: 0, seat, name: presentHolder(session, seat) }));
     session.holders = all.filter((each) => each.name);

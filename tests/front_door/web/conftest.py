@@ -39,7 +39,7 @@ def browser():
 
 @pytest.fixture
 def tab(browser, address):
-    """Opens a game by an address such as release 0.1.0 wrote, by default at its last move."""
+    """Opens a game by an address that holds only the needed fields, by default at its last move."""
 
     def open_tab(game=None, seats=(), actions=(), **more):
         fields = {"game": game, "seats": list(seats), "seed": 0, "actions": list(actions)}
