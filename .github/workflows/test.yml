@@ -14,6 +14,10 @@ concurrency:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.14"]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -22,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
       # pip would fetch torch with gigabytes of CUDA, and keeps this build once it is there.
       - name: Install torch for the CPU
         run: |

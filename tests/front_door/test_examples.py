@@ -54,6 +54,11 @@ def test_rllib_learns_with_masks(ray_address, monkeypatch, tmp_path):
     assert mean_return(output) > 0.3
 
 
+@pytest.mark.slow
+def test_chomp_passes_every_check_and_its_first_player_wins():
+    assert float(run_python("examples/chomp.py")) > 0
+
+
 def selfplay_score(monkeypatch, capsys, *flags):
     monkeypatch.setattr("sys.argv", ["selfplay_ppo.py", *flags])
     runpy.run_path(str(ROOT / "examples" / "selfplay_ppo.py"), run_name="__main__")
