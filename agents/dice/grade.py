@@ -1,5 +1,6 @@
 """The grade at dice is the regret: the best possible expected score, less the agent's."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from plyground.agents.calling import start_game
 from plyground.agents.dice.exact import best_score, evaluate_policy
-from plyground.agents.dice.value_iteration import value_iteration
+from plyground.agents.dice.value_iteration import Solution, value_iteration
 from plyground.agents.evaluation.grading.probe import PROBES, Grade, Probe
 from plyground.agents.evaluation.stats.intervals import mean_interval
 from plyground.envs.arrays import Array, Words
@@ -25,12 +26,18 @@ def grade_dice(probe: Probe, samples: int | None) -> Grade:
     assert isinstance(probe.game, Dice)
     model = probe.game.transition_model()
     best = best_score(model)
+    solve = functools.cache(lambda: _solve(model))
+    probe.values_of = lambda observation, _: solve().action_values[model.index(observation)]
     policy = _exact_policy(probe, model)
     if policy is None:
         return _estimate(probe, model, best, samples or DEFAULT_GAMES)
     outcome = evaluate_policy(model, policy)
     regret = best - outcome.score if best - outcome.score > _ROUNDING * abs(best) else 0.0
     return probe.conclude("regret", regret, {"best_score": best, **outcome._asdict()})
+
+
+def _solve(model: TransitionModel) -> Solution:
+    return value_iteration(model, theta=1e-9 * max(1.0, np.abs(model.payouts).max()))
 
 
 def _exact_policy(probe: Probe, model: TransitionModel) -> Array | None:
@@ -78,7 +85,7 @@ def _estimate(probe: Probe, model: TransitionModel, best: float, games: int) -> 
 
     The estimate is unbiased whatever the values are; the nearer to the best, the less it varies.
     """
-    solution = value_iteration(model, theta=1e-9 * max(1.0, np.abs(model.payouts).max()))
+    solution = _solve(model)
     values, stop = solution.values, probe.game.action_count - 1
     regrets = np.full(games, best - model.start @ values)
     rerolls = truncated = 0

@@ -22,8 +22,8 @@ from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer
 
-# Most games never meet these, so their curves start at the first.
-_MISHAPS = ("truncated",)
+# Most runs never meet these, so their curves start at the first.
+_MISHAPS = ("truncated", "bad_replies")
 
 
 class ScalarWriter(Protocol):
@@ -123,7 +123,8 @@ class MatchCallback:
 
 def _grade_scalars(result: Grade) -> dict[str, float]:
     name, (low, high) = result.measure, result.interval
-    return {name: result.value, f"{name}_low": low, f"{name}_high": high, **result.details}
+    scalars = {name: result.value, f"{name}_low": low, f"{name}_high": high}
+    return {**scalars, **result.details, "bad_replies": result.bad_replies}
 
 
 def _scalars(result: MatchResult) -> dict[str, float]:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from statistics import NormalDist, fmean, stdev
-from typing import Any, overload
+from typing import Any, cast, overload
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.match import match
+from plyground.agents.evaluation.play.contest import open_record
 from plyground.agents.evaluation.play.entrants import distinct_names, name_agents
 from plyground.agents.evaluation.report.text import format_estimate, format_score
 from plyground.agents.evaluation.results import MatchResult, plain
@@ -24,7 +26,7 @@ from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.console import format_table
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError, check_integer, check_number
 
 _PROBE_GAMES = 40
 # Widens a 95% margin to 99%, so that chance alone seldom brings a warning.
@@ -142,6 +144,8 @@ def rate(  # type: ignore[misc]
     version: int | None = None,
     move_time: float | None = None,
     workers: int | None = None,
+    record: str | PathLike[str] | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> Rating | MethodRating:
     """Find the two rungs that an agent lies between, and rate it by fresh games against them.
@@ -152,30 +156,33 @@ def rate(  # type: ignore[misc]
         agent: One agent. Or several, as a list or by name, that are the seeds of one method.
         games: Against each of the two.
         version: Of the ladder.
+        record: One file for the games of all its matches, in the order in which they are played.
     """
     game = make_game(game)
     ladder = load_ladder(game, version)
     if check_integer("games", games, 2) % 2:
         raise PlygroundError(f"games must be even, to play each opening from both seats: {games}")
     seed = check_integer("seed", seed, 0)
-    shared: dict[str, Any] = {"move_time": move_time, "workers": workers, "progress": progress}
-    shared["opening_plies"] = ladder.opening_plies
-    if isinstance(agent, str | Agent) or not isinstance(agent, Iterable):
-        return _rate_one(game, agent, ladder, games, seed, shared)
-
-    named = name_agents(agent)
+    if move_time is not None:
+        move_time = check_number("move_time", move_time, 0, above=True)
+    is_one = isinstance(agent, str | Agent) or not isinstance(agent, Iterable)
+    named = name_agents(cast(Agents, [agent] if is_one else agent))
     if not named:
         raise PlygroundError("rate needs at least one agent")
-    # A mistyped last spec is better reported before the others have played.
-    for each in list(named.values())[1:]:
-        match(game, each, ladder.spec(0), games=2, move_time=move_time, workers=workers)
-    # Openings of its own make each rating an independent sample, with the games' luck in it.
-    seeds = [seed, *(derive_seed(seed, 0, index) for index in range(1, len(named)))]
-    ratings = [
-        _rate_one(game, each, ladder, games, own_seed, shared)
-        for each, own_seed in zip(named.values(), seeds, strict=True)
-    ]
-    return _rate_method(tuple(named), tuple(ratings))
+    shared: dict[str, Any] = {"opening_plies": ladder.opening_plies, "move_time": move_time}
+    settings = {"ladder_version": ladder.version, "games": games, "seed": seed, **shared}
+    with open_record(record, resume, game, named, settings) as journal:
+        shared |= {"workers": workers, "record": journal}
+        # A mistyped last spec is better reported before the others have played.
+        for each in list(named.values())[1:]:
+            match(game, each, ladder.spec(0), games=2, **shared)
+        # Openings of its own make each rating an independent sample, with the games' luck in it.
+        seeds = [seed, *(derive_seed(seed, 0, index) for index in range(1, len(named)))]
+        ratings = [
+            _rate_one(game, each, ladder, games, own_seed, shared | {"progress": progress})
+            for each, own_seed in zip(named.values(), seeds, strict=True)
+        ]
+    return ratings[0] if is_one else _rate_method(tuple(named), tuple(ratings))
 
 
 def _rate_one(

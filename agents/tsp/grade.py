@@ -16,10 +16,11 @@ from plyground.agents.tsp.solve_set import (
     reference_of,
 )
 from plyground.agents.tsp.specs import make_perfect
-from plyground.envs.arrays import Floats
+from plyground.envs.arrays import Array, Floats
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.instance_set import InstanceSet
+from plyground.envs.tsp.rules import CURRENT, X, Y
 from plyground.support.errors import warn
 
 DEFAULT_EPISODES = 200
@@ -28,6 +29,7 @@ DEFAULT_EPISODES = 200
 def grade_tours(probe: Probe, samples: int | None) -> Grade:
     game, episodes = probe.game, samples or DEFAULT_EPISODES
     assert isinstance(game, TravellingSalesman)
+    probe.values_of = _nearness
     if game.instance_set is not None:
         return _grade_set(probe, game.instance_set, samples)
     solver = make_perfect(game)
@@ -39,10 +41,17 @@ def grade_tours(probe: Probe, samples: int | None) -> Grade:
 
     lengths, optima = np.zeros((2, episodes))
     for episode in range(episodes):
-        instance, tour = play_episode(game, probe.agent, *probe.new_seeds(2).tolist())
+        agent_seed, cities_seed = probe.new_seeds(2).tolist()
+        instance, tour = play_episode(game, probe.agent, agent_seed, cities_seed, ask=probe.act)
         lengths[episode], optima[episode] = instance.tour_length(tour), optimum(instance)
         probe.progress.update(episode + 1, f"{episode + 1:,} of {episodes:,} tours")
     return _conclude(probe, lengths, optima)
+
+
+def _nearness(observation: Array, mask: Array) -> Floats:
+    """No move's exact value is known, so the farthest city stands for the worst."""
+    places = observation[:, [X, Y]].astype(float)
+    return np.asarray(-np.hypot(*(places - observation[:, CURRENT] @ places).T))
 
 
 def _grade_set(probe: Probe, instances: InstanceSet, samples: int | None) -> Grade:

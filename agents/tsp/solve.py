@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from plyground.agents.registry import make_agent
 from plyground.agents.tsp.planner import Limits, Planner, from_city_zero
 from plyground.agents.tsp.position import read_position
 from plyground.agents.tsp.search import TourSearch
-from plyground.envs.arrays import Words
+from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.tsp.formats.tour_file import read_tour
@@ -135,8 +136,13 @@ def play_episode(
     agent_seed: int,
     cities_seed: int = 0,
     start: Words | None = None,
+    ask: Callable[[Array, Array, tuple[int, ...]], int] | None = None,
 ) -> tuple[Instance, Words]:
-    """The episode's cities, and the agent's tour of them. An illegal move is an error."""
+    """The episode's cities, and the agent's tour of them. An illegal move is an error.
+
+    Args:
+        ask: Gets each move in the agent's name, from the observation, mask and tour so far.
+    """
     words, stream = np.zeros(game.state_size, np.int64), new_stream(cities_seed)
     observation = np.zeros(game.observation_shape, game.observation_dtype)
     mask, tour = np.ones(game.cities, np.int8), np.zeros(game.cities, np.int64)
@@ -148,9 +154,11 @@ def play_episode(
     instance = read_position(game, agent.name, observation, mask).instance(game)
     start_game(agent, agent_seed)
     for stop in range(game.cities):
-        city = int(
-            ask_or_refuse(agent, Turns(observation[None].copy(), mask[None].copy(), None))[0]
-        )
+        if ask is None:
+            turns = Turns(observation[None].copy(), mask[None].copy(), None)
+            city = int(ask_or_refuse(agent, turns)[0])
+        else:
+            city = ask(observation, mask, tuple(tour[:stop].tolist()))
         if not mask[city]:
             raise PlygroundError(f"{agent.name} went to city {city} twice, which is illegal")
         tour[stop], mask[city] = city, 0

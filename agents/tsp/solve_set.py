@@ -44,14 +44,14 @@ def find_tours(probe: Probe, instances: InstanceSet, count: int) -> Iterator[Wor
             yield agent.solve(instances[index])
         else:
             start = game.start_instances(instances.points[index : index + 1])[0]
-            yield play_episode(game, agent, seed, start=start)[1]
+            yield play_episode(game, agent, seed, start=start, ask=probe.act)[1]
 
 
 def _play_together(probe: Probe, points: Floats) -> Words:
     batch = Batch(Runner(probe.game, len(points), workers=1), 0, final_observation=False)
     step, tours = batch.reset(options={"instances": points}), np.zeros(points.shape[:2], np.int64)
     for stop in range(batch.game.action_count):
-        # Only the message about an illegal move reads these.
+        # Only a record, and the message about an illegal move, read these.
         histories: list[tuple[int, ...]] = tours[:, :stop]  # type: ignore[assignment]
         tours[:, stop] = probe.ask(step.observation, step.action_mask, histories)
         step = batch.step(tours[:, stop])

@@ -5,10 +5,12 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from tyro.conf import Positional, arg
 
+from plyground.cli.contest import warn
 from plyground.support.command import parse_options
 
 
@@ -28,6 +30,10 @@ class Options:
     is possible: games at dice (10000), and tries of each position at tic-tac-toe (128)."""
     seed: int = 0
     """Chooses the positions, and seeds the agent."""
+    record: Path | None = None
+    """A JSON Lines file to write every position, reply and move's value to."""
+    resume: bool = False
+    """Continue the record, if it exists."""
     json: bool = False
     """Print JSON."""
 
@@ -44,6 +50,10 @@ def main(arguments: Sequence[str]) -> None:
             measure=options.measure,
             samples=options.samples,
             seed=options.seed,
+            record=options.record,
+            resume=options.resume,
             progress=True,
         )
     print(json.dumps(result.to_dict()) if options.json else result)
+    if options.json:
+        warn(result.warnings)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import Positional, arg
@@ -30,6 +31,10 @@ class Options:
     """Seconds for a move, beyond which an agent forfeits."""
     workers: int | None = None
     """How many games run at once; one a core unless given."""
+    record: Path | None = None
+    """A JSON Lines file to write every game to."""
+    resume: bool = False
+    """Continue the record, if it exists."""
     json: bool = False
     """Print the result as JSON."""
 

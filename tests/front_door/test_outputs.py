@@ -123,8 +123,11 @@ class Failing(plyground.Agent):
         return int(action_mask.argmax())
 
 
-@pytest.mark.parametrize("method", ["prepare", "observe", "act"])
-@pytest.mark.parametrize("command", ["grade tic_tac_toe", "tour two.csv --agent"])
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [("grade tic_tac_toe", "prepare")]
+    + [("tour two.csv --agent", method) for method in ("prepare", "observe", "act")],
+)
 def test_an_agent_that_raises_is_one_line(command, method, capsys):
     Path("two.csv").write_text("0,0\n1,1")
     complaint = refusal(f"{command} python:class={__name__}.Failing,at={method}", capsys)

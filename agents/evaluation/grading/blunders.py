@@ -1,7 +1,7 @@
 """How often an agent gives away a win or a draw, in solved positions where the move matters."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -33,7 +33,7 @@ class Puzzle(NamedTuple):
 
 def make_puzzles(game: BoardGame, seed: int, count: int, progress: Progress) -> list[Puzzle]:
     """A longer list starts with the shorter ones."""
-    solver = functools.cache(lambda: cast(Searcher, make_agent("perfect", game, seed=0)))
+    solver = _solver(game)
     puzzles, lengths = _made(game, seed), profile_of(game).puzzle_plies or ()
     for number in range(len(puzzles), count):
         progress.update(number, f"{number:,} of {count:,} positions solved")
@@ -63,10 +63,33 @@ def _solve(solver: Searcher, history: History, state: State) -> Puzzle | None:
     observation, actions = state.observation(), state.legal_actions()
     if len(actions) < 2 or solver.analyse(observation, state.action_mask()).value < 0:
         return None
-    values = np.full(state.game.action_count, np.nan)
-    for action in actions:
-        values[action] = solver.analyse(observation, np.arange(len(values)) == action).value
+    values = _solve_moves(solver, observation, state.action_mask())
     return Puzzle(history, observation, values) if np.ptp(np.sign(values[actions])) else None
+
+
+def _solve_moves(solver: Searcher, observation: Bytes, mask: Bytes) -> Floats:
+    values = np.full(len(mask), np.nan)
+    for action in np.flatnonzero(mask):
+        values[action] = solver.analyse(observation, np.arange(len(mask)) == action).value
+    return values
+
+
+def _solver(game: BoardGame) -> Callable[[], Searcher]:
+    """It is made when it is first needed."""
+    return functools.cache(lambda: cast(Searcher, make_agent("perfect", game, seed=0)))
+
+
+def solved_values(game: BoardGame) -> Callable[[Bytes, Bytes], Floats]:
+    """For a grader that does not know each move's value itself."""
+    solver = _solver(game)
+    known: dict[bytes, Floats] = {}
+
+    def values_of(observation: Bytes, mask: Bytes) -> Floats:
+        if (key := observation.tobytes()) not in known:
+            known[key] = _solve_moves(solver(), observation, mask)
+        return known[key]
+
+    return values_of
 
 
 @kernel(inline=True)
@@ -106,7 +129,7 @@ def grade_blunders(probe: Probe, samples: int | None) -> Grade:
     observations = np.array([puzzle.observation for puzzle in puzzles])
     values = np.array([puzzle.values for puzzle in puzzles])
     masks = np.isfinite(values).astype(np.int8)
-    actions = probe.ask_in_batches(observations, masks, histories)
+    actions = probe.ask_in_batches(observations, masks, histories, values)
 
     best, chosen = np.nanmax(values, axis=1), values[np.arange(count), actions]
     blunders, losses = int((np.sign(chosen) < np.sign(best)).sum()), best - chosen

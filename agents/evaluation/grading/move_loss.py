@@ -53,7 +53,7 @@ def grade_move_loss(probe: Probe, samples: int | None) -> Grade:
     histories, observations, masks, table, phases = load_positions(Path(path), probe.game)
     # The phases take turns in the file, so its first rows are a fair sample.
     count = check_integer("samples", samples or len(phases), 2 * len(PHASES), len(phases))
-    actions = probe.ask_in_batches(observations[:count], masks[:count], histories[:count])
+    actions = probe.ask_in_batches(observations[:count], masks[:count], histories, 0 - table)
     losses = table[np.arange(count), actions]
     details = {"no_loss_rate": (losses == 0).mean()}
     for index, phase in enumerate(PHASES):

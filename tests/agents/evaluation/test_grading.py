@@ -233,10 +233,6 @@ def test_the_callback_logs_the_grade(tmp_path):
 
 
 def test_bad_input():
-    class Corner(plyground.Agent):
-        def act(self, observation, action_mask):
-            return 0
-
     class Boastful(First):
         def action_probabilities(self, observations, action_masks):
             return action_masks
@@ -246,7 +242,6 @@ def test_bad_input():
         ("dice", "td", None, "does not suit dice"),
         ("dice", "random", 0, "samples must be"),
         ("dice", Boastful(), None, "each row must sum to 1"),
-        ("tic_tac_toe", Corner(), None, "Corner played a1, which is illegal, after 'a1 b1'"),
     ]:
         with pytest.raises(plyground.PlygroundError, match=cause):
             plyground.grade(game, agent, samples=samples)
