@@ -1,5 +1,6 @@
 """How often the intervals hold the truth, and how often the SPRT errs."""
 
+import itertools
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from tests.simulation import (
     exact_coverage,
     model_distributions,
     rating_coverage,
+    return_coverage,
     sprt_outcomes,
 )
 
@@ -22,11 +24,17 @@ POOLS = {
     "gauntlet": {"elos": [0, -100, 50, 200], "pairings": [(0, 1), (0, 2), (0, 3)]},
     "every game played 5 times": {"elos": [0, 100, 150, 300, 400], "repeats": 5},
 }
+STAKES = {
+    "small stakes": {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.2},
+    "-20 in 5% of games": {-20: 0.05, -1: 0.35, 2: 0.6},
+    "-100 in 1% of games": {-100: 0.01, -1: 0.39, 2: 0.6},
+}
 _SOME_PAIRS = (*range(1, 26), 50)
 
 
 def main(
-    part: Literal["matches", "tournaments", "sprt", "all"] = "all", every_length: bool = False
+    part: Literal["matches", "returns", "tournaments", "sprt", "all"] = "all",
+    every_length: bool = False,
 ):
     """
     Args:
@@ -35,6 +43,8 @@ def main(
     """
     if part in ("matches", "all"):
         print_match_coverage(every_length)
+    if part in ("returns", "all"):
+        print_return_coverage(np.random.default_rng(0))
     if part in ("tournaments", "all"):
         print_tournament_coverage(np.random.default_rng(0))
     if part in ("sprt", "all"):
@@ -52,6 +62,19 @@ def print_match_coverage(every_length):
             means = own[np.array(lengths) >= 20, : len(EVEN_SCORES)].mean(axis=1)
             rows.append([name, f"{own.min():.2%}", f"{means.min():.2%} to {means.max():.2%}"])
     print_table(["match", "lowest coverage", "average, from 40 games"], rows)
+
+
+def print_return_coverage(rng):
+    rows = []
+    for (name, stakes), is_bounded in itertools.product(STAKES.items(), (True, False)):
+        rows.append([name, "declared" if is_bounded else "none"])
+        for games in (240, 1200):
+            held = [
+                return_coverage(stakes, players, games // players, is_shared, 4000, rng, is_bounded)
+                for players, is_shared in itertools.product((2, 3, 4), (False, True))
+            ]
+            rows[-1].append(f"{min(held):.1%} to {max(held):.1%}")
+    print_table(["returns", "max_return", "240 games", "1,200 games"], rows)
 
 
 def print_tournament_coverage(rng):

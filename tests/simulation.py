@@ -2,10 +2,12 @@
 
 import functools
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import special
 
+from plyground.agents.evaluation.judging import estimate_return
 from plyground.agents.evaluation.stats.intervals import PAIR_SCORES, lowest_scores, score_from_elo
 from plyground.agents.evaluation.stats.ratings import Ratings, RoundTotals, incidence
 
@@ -80,6 +82,19 @@ def exact_coverage(distributions, pairs, negligible=1e-9):
         low, high = lowest_scores(counts)[:, None], 1 - lowest_scores(counts[:, ::-1])[:, None]
         held += (np.exp(chances[likely]) * ((low <= truths) & (truths <= high))).sum(axis=0)
     return held
+
+
+def return_coverage(stakes, players, rotations, is_shared, trials, rng, is_bounded=True):
+    """How often a match's interval holds the true mean of `stakes`, a chance for each return.
+
+    The games of a rotation have the same luck if it `is_shared`, and otherwise their own.
+    """
+    values, chances = list(stakes), list(stakes.values())
+    game = SimpleNamespace(max_return=np.abs(values).max() if is_bounded else np.inf)
+    matches = rng.choice(values, (trials, rotations, 1 if is_shared else players), p=chances)
+    low, high = np.array([estimate_return(game, each)[1] for each in matches]).T
+    truth = np.dot(values, chances)
+    return np.mean((low <= truth) & (truth <= high))
 
 
 def sprt_outcomes(sprt, elo, model, trials, rng):

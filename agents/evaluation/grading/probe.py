@@ -143,8 +143,9 @@ class Probe:
     ) -> Words:
         """`ask`, a few rows at a time, so that the progress of a slow agent shows."""
         batches = (slice(start, start + _BATCH) for start in range(0, len(masks), _BATCH))
-        columns = observations, masks, histories, values
-        return np.concatenate([self.ask(*(each[rows] for each in columns)) for rows in batches])
+        return np.concatenate(
+            [self.ask(observations[at], masks[at], histories[at], values[at]) for at in batches]
+        )
 
     def act(self, observation: Array, mask: Array, history: History = ()) -> int:
         """A move in a game that the caller has started, and keeps the agent told of."""

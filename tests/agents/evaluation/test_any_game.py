@@ -13,6 +13,7 @@ from plyground.agents.evaluation.records import read_record, replay
 from plyground.agents.evaluation.report.text import format_match
 from plyground.agents.evaluation.stats.intervals import Sprt
 from tests.players import Highest, Lowest, Tracker, without_timings
+from tests.simulation import return_coverage
 
 
 class Round(plyground.PythonGame):
@@ -57,8 +58,8 @@ class Bets(Round):
 class Convention(Round):
     """Everybody gets 3 if all agree, and otherwise loses what their seat's number says."""
 
-    def __init__(self, players=2):
-        self.players = players
+    def __init__(self, players=2, max_return=np.inf):
+        self.players, self.max_return = players, max_return
 
     def pay(self, choices, rng):
         return [3] * self.players if np.ptp(choices) == 0 else -np.arange(self.players)
@@ -157,15 +158,19 @@ def test_the_sequential_test_of_returns_keeps_its_error_rates(elo):
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("is_shared", [False, True])
 @pytest.mark.parametrize("stakes", [{-1: 0.4, 2: 0.6}, {-30: 0.03, -1: 0.37, 2: 0.6}])
-def test_intervals_of_returns_cover_the_truth_and_stay_in_range(players, is_shared, stakes):
-    values, chances = list(stakes), list(stakes.values())
-    game, rng = Bets(players, max_return=np.abs(values).max()), np.random.default_rng(players)
-    matches = rng.choice(values, (1000, 200, 1 if is_shared else players), p=chances)
-    low, high = np.array([estimate_return(game, each)[1] for each in matches]).T
-    truth = np.dot(values, chances)
-    assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
-    for short in matches[:50, :2]:
-        assert np.abs(estimate_return(game, short)[1]).max() <= game.max_return
+def test_intervals_of_returns_cover_the_truth(players, is_shared, stakes):
+    rng = np.random.default_rng(players)
+    assert 0.92 <= return_coverage(stakes, players, 200, is_shared, 1000, rng) <= 0.98
+
+
+@pytest.mark.parametrize("games", [3, 6, 30])
+@pytest.mark.parametrize("game", [Bets(3, max_return=9), Convention(3, max_return=3)])
+def test_an_interval_stays_within_what_the_game_can_pay(game, games):
+    result = plyground.tournament(game, ["random", Highest()], games=games, workers=1)
+    intervals = [each.return_interval for each in result.standings]
+    intervals += [interval for each in result.matches for interval in each.return_intervals]
+    assert np.abs(intervals).max() <= game.max_return
+    assert np.ptp(intervals, axis=1).min() > 0
 
 
 def test_a_loss_that_was_never_seen_is_allowed_for():
