@@ -11,13 +11,14 @@ from plyground.envs.board_rules import EXTRA_WORDS
 from plyground.envs.connect_four.picture import draw
 from plyground.envs.connect_four.rules import COLUMNS, ROWS, ConnectFourRules, Stones
 from plyground.envs.connect_four.sized_rules import make_sized_rules
+from plyground.envs.diagram import check_turn, read_board
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import format_turn, stone_marks
 from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_integer, warn
 
 # Test sets, such as Pascal Pons', follow the moves with their score.
-_LAST_NUMBER = re.compile(r"(?<=[0-9]{2})[\s,;]+([-+]?[0-9]{1,2})[\s,;]*$")
+_SCORED = re.compile(r"\s*([0-9]{2,})[\s,;]+([-+]?[0-9]{1,2})[\s,;]*")
 
 
 class ConnectFour(BoardGame):
@@ -63,18 +64,29 @@ class ConnectFour(BoardGame):
         """Single digits need no spaces between them."""
         if self.columns >= 10:
             return super().split_moves(text)
-        found = _LAST_NUMBER.search(text)
-        if found and 2 * abs(int(found[1])) <= self.rows * self.columns + 1:
-            moves, last = text[: found.start()].strip(), found[1]
+        found = _SCORED.fullmatch(text)
+        if found and 2 * abs(int(found[2])) <= self.rows * self.columns + 1:
+            text, last = found.groups()
             if re.fullmatch(f"[1-{self.columns}]+", last):
-                warn(
-                    f"the last number of {text.strip()!r} is played as "
-                    f"{'a move' if len(last) == 1 else 'two moves'}; if it is a score, leave it out"
+                raise PlygroundError(
+                    f"the {last} after {text} may be a score or more moves: "
+                    f"write {text} if it is a score, or else {text}{last}"
                 )
-            else:
-                warn(f"{last} is no move, and is taken for the score of {moves!r}")
-                text = moves
+            warn(f"{last} is no move, and is taken for the score of {text!r}")
         return re.findall(r"[^\s,;]", text)
+
+    def parse_position(self, text: str) -> State:
+        """The columns played, or a board: printed, a row of the UCI set, or a ConnectX list."""
+        board = read_board(self, text, uci_by_columns=True)
+        if board is None:
+            return super().parse_position(text)
+        is_filled = board.marks != "-"
+        for _, column in np.argwhere(is_filled[:-1] & ~is_filled[1:])[:1]:
+            raise PlygroundError(
+                f"a stone floats in column {column + 1}: give the rows from the top, "
+                "or x, o and b by columns from the bottom"
+            )
+        return check_turn(board).state(self)
 
     def format_state(self, state: State) -> str:
         rows = [map(self.format_action, range(self.columns)), *stone_marks(state)]

@@ -2,6 +2,7 @@
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.diagram import read_board
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.isolation.picture import draw
 from plyground.envs.isolation.rules import (
@@ -54,6 +55,11 @@ class Isolation(BoardGame):
 
     def split_moves(self, text: str) -> list[str]:
         return split_squares(text)
+
+    def parse_position(self, text: str) -> State:
+        """The squares played, or a board."""
+        board = read_board(self, text)
+        return board.state(self, board.marks != "-") if board else super().parse_position(text)
 
     def format_state(self, state: State) -> str:
         marks = stone_marks(state)

@@ -5,6 +5,7 @@ from numbers import Integral
 
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.diagram import read_board
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import format_board, format_turn, square_name, stone_marks
 from plyground.envs.othello.ggf import is_ggf, parse_ggf
@@ -60,8 +61,14 @@ class Othello(BoardGame):
         """Moves such as `f5d6c3`, a game in GGF or SGF, or every square and the side to move."""
         if is_ggf(check_text("a position", text)):
             return parse_ggf(self, text)[-1]
-        diagram = read_diagram(text, self.size)
-        return self.state_from_observation(*diagram) if diagram else super().parse_position(text)
+        if diagram := read_diagram(text, self.size):
+            return self.state_from_observation(*diagram)
+        if (board := read_board(self, text)) is None:
+            return super().parse_position(text)
+        state = board.state(self)
+        if board.mover is None and not state.is_over:
+            raise PlygroundError("a board of Othello must end with X to move, or O to move")
+        return state
 
     def format_state(self, state: State) -> str:
         marks = stone_marks(state)

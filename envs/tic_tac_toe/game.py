@@ -4,6 +4,7 @@ from typing import Any
 
 from plyground.envs.board_game import BoardGame, GridGame, check_line
 from plyground.envs.board_rules import EXTRA_WORDS
+from plyground.envs.diagram import check_turn, read_board
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.notation import (
     format_board,
@@ -46,6 +47,11 @@ class SizedTicTacToe(GridGame):
 
     def split_moves(self, text: str) -> list[str]:
         return split_squares(text)
+
+    def parse_position(self, text: str) -> State:
+        """The squares played, or a board."""
+        board = read_board(self, text)
+        return check_turn(board).state(self) if board else super().parse_position(text)
 
     def format_state(self, state: State) -> str:
         return f"{format_board(stone_marks(state))}\n{format_turn(state)}"

@@ -49,7 +49,6 @@ def test_an_othello_diagram_may_start_with_a_dash(capsys, gap):
 @pytest.mark.parametrize(
     ("last", "player", "said"),
     [
-        ("7", 0, "is played as a move; if it is a score, leave it out"),
         ("-3", 1, "-3 is no move, and is taken for the score"),
         ("0", 1, "0 is no move, and is taken for the score"),
     ],
