@@ -62,7 +62,7 @@ def _grade_set(probe: Probe, instances: InstanceSet, samples: int | None) -> Gra
             f"the set has no tours, and the exact solver takes {MAX_CITIES} cities, so the gap is "
             "measured from the tours of ga"
         )
-    return _conclude(probe, lengths, reference_lengths(instances, count, probe.progress))
+    return _conclude(probe, lengths, reference_lengths(instances, lengths, probe.progress)[1])
 
 
 def _conclude(probe: Probe, lengths: Floats, optima: Floats) -> Grade:
@@ -75,7 +75,7 @@ def _conclude(probe: Probe, lengths: Floats, optima: Floats) -> Grade:
     # A gap is negative only where the tours that it is measured from are not the shortest.
     low = low if gaps.min() < 0 else max(low, 0.0)
     details = {"mean_length": lengths.mean(), "mean_optimum": optima.mean()}
-    details |= {"optimal_rate": (gaps == 0).mean(), "worst_gap": gaps.max()}
+    details |= {"optimal_rate": (gaps <= 0).mean(), "worst_gap": gaps.max()}
     return probe.conclude("gap", mean, details, (low, high), episodes)
 
 

@@ -79,6 +79,7 @@ def solve_tour(
     *,
     seed: int = 0,
     progress: bool = False,
+    read_as: str | None = None,
 ) -> TourResult:
     """Find a short tour. After Ctrl-C, the `KeyboardInterrupt` has the best so far in `result`.
 
@@ -86,12 +87,13 @@ def solve_tour(
         instance: A TSPLIB or CSV file, coordinates of shape (cities, 2), or a square matrix.
         agent: A planner's spec, or any other agent for `tsp`, which then plays one episode.
         progress: Show progress on standard error.
+        read_as: What the file's table holds, if it is in doubt, such as `lat,lon` or `matrix`.
     """
     seed = check_integer("seed", seed, 0)
     game = (
         instance
         if isinstance(instance, TravellingSalesman)
-        else TravellingSalesman(instance=instance)
+        else TravellingSalesman(instance=instance, read_as=read_as)
     )
     if game.instance_set is not None:
         raise PlygroundError("solve_tour takes one instance: for a set, use plyground.grade")

@@ -15,10 +15,13 @@ from plyground.envs.engine.runner import Runner
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance_set import InstanceSet
 from plyground.support.console import Progress
-from plyground.support.errors import check_integer
+from plyground.support.errors import check_integer, warn
 
 # A network is asked about this many cities at a time, over all the instances of a batch.
 _CITIES_A_BATCH = 1 << 14
+# Solving a whole set takes minutes, which its own tours are there to save.
+_CHECKED = 20
+_ROUNDING = 1e-9
 
 
 def count_samples(instances: InstanceSet, samples: int | None) -> int:
@@ -71,11 +74,38 @@ def reference_of(instances: InstanceSet) -> str:
     return "perfect" if instances.cities <= MAX_CITIES else "ga"
 
 
-def reference_lengths(instances: InstanceSet, count: int, progress: Progress) -> Floats:
-    if instances.tours is not None:
-        return lengths_of(instances, instances.tours[:count])
+def reference_lengths(
+    instances: InstanceSet, lengths: Floats, progress: Progress
+) -> tuple[str, Floats]:
+    """What an agent's `lengths` are measured from, and those lengths.
+
+    The file's tours stand unless the agent, or the exact solver on the first few, beats one.
+    """
+    count, is_small = len(lengths), instances.cities <= MAX_CITIES
+    if instances.tours is None:
+        return reference_of(instances), _solve(instances, count, progress)
+    given, found = lengths_of(instances, instances.tours[:count]), lengths.copy()
+    if is_small:
+        found[:_CHECKED] = _solve(instances, min(count, _CHECKED), progress)
+    if not _count_beaten(given, found):
+        return "file", given
+    if is_small and count > _CHECKED:
+        found = _solve(instances, count, progress)
+    loose = f"{_count_beaten(given, found):,} of the file's {count:,} tours are not the shortest"
+    if is_small:
+        warn(f"{loose}, so the gap is measured from those of the exact solver")
+        return "perfect", found
+    warn(f"at least {loose}: the gap is measured from them, and a tour as short counts as optimal")
+    return "file", given
+
+
+def _count_beaten(given: Floats, found: Floats) -> int:
+    return int((found < given * (1 - _ROUNDING)).sum())
+
+
+def _solve(instances: InstanceSet, count: int, progress: Progress) -> Floats:
     game = TravellingSalesman(cities=instances.cities)
-    solver = make_perfect(game) if reference_of(instances) == "perfect" else make_ga(game)
+    solver = make_perfect(game) if instances.cities <= MAX_CITIES else make_ga(game)
     solver.seed, tours = 0, []
     for index in range(count):
         progress.update(index, f"{index:,} of {count:,} instances solved for the gap")

@@ -47,8 +47,13 @@ def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
     return cities
 
 
-def load_cities(source: str | Path | ArrayLike | Instance | InstanceSet) -> Instance | InstanceSet:
-    """One instance, or a set of them."""
+def load_cities(
+    source: str | Path | ArrayLike | Instance | InstanceSet, read_as: str | None = None
+) -> Instance | InstanceSet:
+    """One instance, or a set of them. `read_as` settles what a table holds."""
+    is_path = isinstance(source, str | os.PathLike)
+    if read_as and not (is_path and Path(str(source)).suffix.lower() not in (".npy", ".npz")):
+        raise PlygroundError("read_as is only for a table in a text file")
     if isinstance(source, Instance | InstanceSet):
         return source
     if isinstance(source, str) and re.fullmatch(r"<[\dx]+ cities \w+>", source):
@@ -59,8 +64,12 @@ def load_cities(source: str | Path | ArrayLike | Instance | InstanceSet) -> Inst
             raise PlygroundError(f"{path}: a pickle can run code, so save it with numpy.save")
         if suffix in (".npy", ".npz"):
             return read_array(path) if suffix == ".npy" else read_archive(path)
-        file = TextFile(path)
-        return read_tsplib(file) if is_tsplib(file) else read_lines(file) or read_csv(file)
+        file = TextFile(path, check_text("read_as", read_as or "").strip().lower())
+        if not is_tsplib(file):
+            return read_lines(file) or read_csv(file)
+        if read_as:
+            raise file.error("a TSPLIB file says itself how it is read: leave --read-as out")
+        return read_tsplib(file)
     return cities_from_array(source)
 
 
@@ -74,6 +83,7 @@ class TravellingSalesman(Game):
     Args:
         cities: How many random points each episode has, from 1 to 100,000. By default 20.
         instance: Fixed cities instead: a file, coordinates, a matrix, or a set of instances.
+        read_as: What the file's table holds, if it is in doubt, such as `lat,lon` or `matrix`.
     """
 
     name = "tsp"
@@ -90,8 +100,12 @@ class TravellingSalesman(Game):
         *,
         cities: int | None = None,
         instance: str | Path | ArrayLike | Instance | InstanceSet | None = None,
+        read_as: str | None = None,
     ) -> None:
-        given = None if instance is None else load_cities(instance)
+        if read_as and instance is None:
+            raise PlygroundError("read_as needs the file of an instance=")
+        given = None if instance is None else load_cities(instance, read_as)
+        self._read_as = {"read_as": read_as} if read_as else {}
         self.instance = given if isinstance(given, Instance) else None
         self.instance_set = given if isinstance(given, InstanceSet) else None
         self._path = os.fspath(instance) if isinstance(instance, str | os.PathLike) else None
@@ -124,7 +138,7 @@ class TravellingSalesman(Game):
     def options(self) -> Mapping[str, object]:
         """An instance that came from an array is named by its hash, so no spec can rebuild it."""
         if given := self.instance or self.instance_set:
-            return {"instance": self._path or given}
+            return {"instance": self._path or given, **self._read_as}
         return {} if self.cities == DEFAULT_CITIES else {"cities": self.cities}
 
     def __eq__(self, other: object) -> bool:

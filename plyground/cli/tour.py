@@ -39,6 +39,9 @@ class Options:
     file: Annotated[Positional[Path], arg(metavar="FILE")]
     """A TSPLIB file, a CSV file of points or distances, gzipped or not, or a .npy array.
     Or a set of instances: an array of shape (instances, cities, 2), or text with one a line."""
+    read_as: str | None = None
+    """What a table holds, where its titles do not say: x,y or lat,lon or lon,lat in the order of
+    its columns; x=COLUMN,y=COLUMN or lat=COLUMN,lon=COLUMN by title or number; matrix; or set."""
     agent: str = "ga"
     """A spec, such as ga:time=60, aco, nearest or perfect."""
     seed: int = 0
@@ -58,7 +61,7 @@ class Options:
 
 def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground tour")
-    instance = load_cities(options.file)
+    instance = load_cities(options.file, options.read_as)
     if isinstance(instance, InstanceSet):
         tour_set(options, instance)
         return

@@ -83,10 +83,9 @@ def _gap_fields(
 ) -> dict[str, Any]:
     if optimum is not None:
         return {"reference": "given", "mean_optimum": optimum, "gap": gap(lengths.mean(), optimum)}
-    reference = solve_set.reference_of(instances)
-    if reference == agent == "ga":
+    if solve_set.reference_of(instances) == agent == "ga":
         return {}
-    optima = solve_set.reference_lengths(instances, len(lengths), bar)
+    reference, optima = solve_set.reference_lengths(instances, lengths, bar)
     mean_gap = float(np.mean(list(map(gap, lengths, optima))))
     return {"reference": reference, "mean_optimum": float(optima.mean()), "gap": mean_gap}
 

@@ -20,6 +20,11 @@ ACTIONS = {square_name(square, 8): square for square in range(64)} | dict.fromke
 OWN_START = "move 1: it starts from a position of its own"
 
 _SQUARE = re.compile(r"[a-z]\d+")
+_ON_THE_BOARD = re.compile(r"(?<![^\W\d])[a-h][1-8]", re.IGNORECASE)
+# Three letters or a foreign one, in a word that is no pass and does not run on from a move.
+_NAME = re.compile(r"(?<!\w)(?!(pass|p[as])+([\W\d]|[a-h]\d|$))([^\W\d_]{3}|[^\W\0-\x7f])", re.I)
+_SHORT_WORD = re.compile(r"(?<!\w)(?!p[as]?\b|pass)[^\W\d_]+\b", re.IGNORECASE)
+_GAP = re.compile(r"\t|\s\s|[:(\[\"]|\s-\s")
 
 
 class Line(NamedTuple):
@@ -62,6 +67,8 @@ def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
         year = _year(entry.date)
         if year == NO_YEAR and re.search("[1-9]", entry.date):
             unclear_date = unclear_date or entry.date
+            if screen.years is not None:
+                screen.reject(f"{label}, {entry.place}: {entry.date[:30]!r} gives no whole year")
         if not screen.wants(year):
             continue
         game = entry.replay()
@@ -80,6 +87,30 @@ def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
         names=np.array(names, object).reshape(-1, 2),
         tournaments=np.array(events, object),
     )
+
+
+def without_name(text: str) -> str:
+    """The moves, without a name before or after them. Words among the moves stay, as a fault."""
+    square = _ON_THE_BOARD.search(text)
+    if square is None:
+        return text
+    start = 0
+    if _NAME.search(text, 0, square.start()) and _ON_THE_BOARD.search(text, square.end()):
+        start = square.start()
+    name = _NAME.search(text, square.end())
+    if name is None:
+        return text[start:]
+    # Only a name that is set well apart may mention a square.
+    last = list(_ON_THE_BOARD.finditer(text, 0, name.start()))[-1].end()
+    mentioned = _ON_THE_BOARD.findall(text, name.start())
+    is_one_field = not re.search(r"\t|\s\s", text[name.start() :].strip())
+    if mentioned and not (
+        _GAP.search(text, last, name.start()) and is_one_field and not mentioned[1:]
+    ):
+        return text[start:]
+    # Short words of the name may stand before its first long one, as in "No Cat".
+    short = _SHORT_WORD.search(text, last, name.start())
+    return text[start : (short or name).start()]
 
 
 def _year(date: str) -> int:

@@ -1,19 +1,16 @@
 """Games in a table, such as a CSV file: one a row, with its moves in a column."""
 
-import csv
 import functools
-import io
 import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from plyground.agents.othello.archive.movetext import ACTIONS, Entry, Line
+from plyground.agents.othello.archive.movetext import ACTIONS, Entry, Line, without_name
 from plyground.agents.othello.archive.screening import Screen
 from plyground.envs.othello.notation import split_moves
+from plyground.support.tables import OPEN_QUOTE, Row, find_separator, read_rows
 
-_SEPARATORS = ",;\t|"
-_ROWS_LOOKED_AT, _CHARACTERS_LOOKED_AT = 100, 100_000
 _SQUARE = re.compile(r"[a-h][1-8]")
 _OPENING = re.compile(r"f5(d6|f6|f4)|e6(f4|f6|d6)|d3(c5|c3|e3)|c4(e3|c3|c5)")
 _MOVES_TITLE = re.compile(r"(game)?(moves?(list|string|sequence)?|transcript|record|kifu)")
@@ -28,7 +25,7 @@ _FACT_TITLES = (
 class Table(NamedTuple):
     """`columns` are those that hold moves. `titles` is empty if there is no header."""
 
-    text: str
+    lines: list[str]
     separator: str
     titles: list[str]
     columns: list[int]
@@ -41,8 +38,13 @@ def has_opening(text: str) -> bool:
 
 def find_table(text: str) -> Table | None:
     """None for text that is better read as transcripts, which may hold commas too."""
-    tables = (table for each in _SEPARATORS if (table := _as_table(text, each)))
-    return max(tables, key=lambda table: len(table.titles), default=None)
+    lines = re.split(r"\r*\n|\r", text)
+
+    def width(rows: list[Row], separator: str) -> int:
+        table = _as_table(lines, separator, rows)
+        return len(table.titles) if table else -1
+
+    return _as_table(lines, *find_separator(lines, width, spaces=False))
 
 
 def table_entries(label: str, table: Table, screen: Screen) -> Iterator[Entry]:
@@ -56,21 +58,29 @@ def table_entries(label: str, table: Table, screen: Screen) -> Iterator[Entry]:
         next((column for column, title in enumerate(titles) if fact.fullmatch(title)), None)
         for fact in _FACT_TITLES
     ]
-    for line, row in _rows(table.text, table.separator):
-        if not row:
-            screen.reject(f"{label}, line {line}: a quote is never closed")
-        if not row or line < table.first_line or row == table.titles or row[0].startswith("# "):
-            continue
+    for line, written in read_rows(table.lines, table.separator):
+        row = _join_single_moves(written)
         cells: dict[int | None, str] = dict(enumerate(row))
-        if _SQUARE.search((moves := cells.get(moves_column, "")).lower()):
-            replay = functools.partial(Line().extended, split_moves(moves))
+        moves = cells.get(moves_column, "")
+        is_game = _SQUARE.search(moves.lower()) and not moves.startswith("#")
+        if not row:
+            screen.reject(f"{label}, line {line}: {OPEN_QUOTE}")
+        elif line < table.first_line or row == table.titles:
+            continue
+        elif is_game:
+            replay = functools.partial(Line().extended, split_moves(without_name(moves)))
             yield Entry(f"line {line}", replay, *(cells.get(column, "") for column in facts))
+        elif row[0].startswith("#"):
+            continue
+        elif any(map(_is_moves, row[moves_column:])):
+            cause = f"the moves are not in column {moves_column + 1}"
+            screen.reject(f"{label}, line {line}: {cause}; quote a cell with {table.separator!r}")
         else:
             screen.pass_over(f"line {line}", f"no moves in column {moves_column + 1} of {label}")
 
 
-def _as_table(text: str, separator: str) -> Table | None:
-    rows = list(itertools.islice(_rows(text[:_CHARACTERS_LOOKED_AT], separator), _ROWS_LOOKED_AT))
+def _as_table(lines: list[str], separator: str, sample: list[Row]) -> Table | None:
+    rows = [(line, _join_single_moves(cells)) for line, cells in sample]
     games = [(line, row) for line, row in rows if any(map(_is_moves, row))]
     if 2 * sum(len(row) > 1 for _, row in games) <= len(games):
         return None
@@ -94,8 +104,9 @@ def _as_table(text: str, separator: str) -> Table | None:
     )
     # Moves among bare numbers may be one game, with a numbered line for each few moves.
     if has_words or (titles and len(columns) == 1 and 2 * openings > len(games)):
-        first_line = header_line + 1 if titles else (above or games)[0][0]
-        return Table(text, separator, titles, columns, first_line)
+        first_game = next(line for line, row in rows if _SQUARE.search("".join(row).lower()))
+        first_line = header_line + 1 if titles else first_game
+        return Table(lines, separator, titles, columns, first_line)
     return None
 
 
@@ -112,17 +123,6 @@ def _is_header(row: list[str], columns: list[int]) -> bool:
 def _is_moves(cell: str) -> bool:
     words = split_moves(cell)
     return len(words) > 1 and all(word in ACTIONS for word in words)
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, and an empty one at a cell that has no end."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if any(row := _join_single_moves(cells)):
-                yield reader.line_num, row
-    except csv.Error:
-        yield reader.line_num, []
 
 
 def _join_single_moves(cells: list[str]) -> list[str]:

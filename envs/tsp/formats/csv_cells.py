@@ -1,16 +1,20 @@
-"""A CSV file's rows, and the numbers, angles and pairs of them that people write in a cell."""
+"""The numbers, angles, pairs and totals that people write in the cells of a CSV file."""
 
-import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+from plyground.envs.arrays import Floats
 from plyground.envs.tsp.formats.text_file import TextFile
+from plyground.support.tables import Row
 
-SAMPLED_ROWS = 200
-TOTALS = ("total", "totals", "grand total")
-
+_SUM = re.compile(r"\b(\w*totaa?l[es]?|sum(s|me|m?a)?|gesamt\w*|som(me|a)?|итого|合[计計])\b", re.I)
+_MEAN = re.compile(
+    r"\b(means?|averages?|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|平均)\b", re.I
+)
 _NUMBER = re.compile(r"[+-]?([.,]?[0-9]+([.,][0-9]+)*\.?(e[+-]?[0-9]+)?|nan|inf|infinity)", re.I)
 # By mark: a number in which it could set off the thousands.
 _GROUPED = {
@@ -66,63 +70,37 @@ def as_pair(cell: str) -> list[str]:
         return []
     for separator in _PAIR_SEPARATORS:
         parts = [part.strip() for part in re.split(separator, cell)]
-        if len(parts) == 2 and all(as_number(part) or as_angle(part) for part in parts):
+        if len(parts) == 2 and all(map(is_value, parts)):
             return parts
     return []
 
 
-class Row(NamedTuple):
-    """`width` counts the empty cells at the end too, which `cells` lacks."""
-
-    line: int
-    cells: list[str]
-    width: int
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].split()[:1] == ["#"]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def number(self, column: int) -> str:
-        return as_number(self.cell(column))
-
-    def numeric_columns(self) -> tuple[int, ...]:
-        return tuple(column for column, cell in enumerate(self.cells) if as_number(cell))
+def is_value(cell: str) -> bool:
+    return bool(as_number(cell) or as_angle(cell))
 
 
-def split_rows(file: TextFile, lines: Sequence[str], delimiter: str) -> list[Row]:
-    """The rows that hold anything, without their empty cells at the end."""
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
-    rows, line = [], 1
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            rows += [Row(line, cells, len(record))] if cells else []
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise file.error(f"cannot be read as CSV: {error}", line) from None
-    return rows
+def value_columns(row: Row) -> tuple[int, ...]:
+    return tuple(column for column, cell in enumerate(row.cells) if is_value(cell))
 
 
-def check_quotes(file: TextFile, rows: list[Row], delimiter: str) -> None:
-    """A quote that is left open would take the cities below it into one cell."""
-    for row in rows:
-        if any("\n" in cell for cell in row.cells):
-            lines = (f"{file.lines[index]}\n" for index in range(row.line - 1, len(file.lines)))
-            try:
-                next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-            except csv.Error:
-                raise file.error("a quote that opens here is not closed", row.line) from None
+def is_summary(label: str) -> bool:
+    """Whether a label could stand beside totals or means. So could a town's name."""
+    return bool(_SUM.search(label) or _MEAN.search(label))
 
 
-def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
-    """The marks that some number shows to be decimal. Failing that, what the delimiter implies."""
+def adds_up(label: str, cell: str, number: float, others: Floats) -> bool:
+    """Whether `number`, written as `cell`, is the total or mean of `others` that `label` says."""
+    decimals = re.search(r"[.,](\d+)$", cell)
+    rounding = max(0.5 * 10.0 ** -len(decimals[1] if decimals else ""), 1e-9 * abs(number))
+    count = np.isfinite(others).sum()
+    parts = max(count, 1) if _MEAN.search(label) else 1
+    # A spreadsheet adds up numbers that it shows rounded.
+    slack = rounding + min(rounding * count / parts, 0.01 * abs(number))
+    return bool(abs(np.nansum(others) / parts - number) <= slack)
+
+
+def decimal_marks(cells: Iterable[str], separator: str) -> set[str]:
+    """The marks that some number shows to be decimal. Failing that, what the separator implies."""
     used, shown, has_hundreds = set(), set(), False
     for cell in cells:
         has_hundreds = has_hundreds or (len(cell) == 3 and cell.isdecimal())
@@ -137,8 +115,8 @@ def decimal_marks(cells: Iterable[str], delimiter: str) -> set[str]:
         return shown
     if used == {"."}:
         # Where commas mark decimals, a spreadsheet saves 790 and 2790 as 790;2.790.
-        return set() if has_hundreds and delimiter in ";\t" else used
-    return used if delimiter == ";" else set()
+        return set() if has_hundreds and separator in ";\t" else used
+    return used if separator == ";" else set()
 
 
 def read_number(file: TextFile, line: int, cell: str, marks: set[str]) -> float:

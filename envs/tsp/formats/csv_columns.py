@@ -1,277 +1,241 @@
-"""Which columns of a CSV file hold the coordinates, and which the names."""
+"""Which columns of a CSV file hold the coordinates. Titles say so, or the user does."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.tsp.formats.csv_cells import SAMPLED_ROWS, Row, as_angle, as_number, as_pair
+from plyground.envs.tsp.formats.csv_cells import as_angle, as_pair, is_value, value_columns
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.support.errors import PlygroundError
+from plyground.support.tables import SAMPLED_ROWS, Row
+
+# The column of x, y and perhaps z, or of lon and lat. Two that share a column are in its order.
+Axes = dict[str, int]
 
 UNIT = re.compile(r"[(\[]?(-+|°|[kcm]?m|mi|ft|in|px|deg|degrees)[)\]]?", re.I)
 
-_AXIS = r"(coord(inate)?s?|pos(ition)?)?{0}(coord(inate)?s?|pos(ition)?|k?m)?"
-_PLANE_TITLES = (
-    re.compile(_AXIS.format("x") + "|easting"),
-    re.compile(_AXIS.format("y") + "|northing"),
-    re.compile(_AXIS.format("z")),
-)
-_GLOBE_TITLES = (re.compile("x?(lon|lng|long|longitude)[xe]?"), re.compile("y?lat(itude)?[yn]?"))
 # Two titles are a pair if they differ by one of these, as stop_lon and stop_lat do.
-_GLOBE_WORDS = (
-    "long/lat lon/lat lng/lat länge/breite laenge/breite lengte/breedte lengde/bredde "
-    "długość/szerokość долгота/широта 経度/緯度 经度/纬度 經度/緯度 경도/위도"
+_PAIRED_WORDS = {
+    ("lon", "lat"): "lon/lat länge/breite laenge/breite lengte/breedte lengde/bredde "
+    "długość/szerokość долгота/широта 経度/緯度 经度/纬度 經度/緯度 경도/위도",
+    ("x", "y"): "x/y east/north est/nord ost/nord este/norte rechts/hoch col/row column/row",
+}
+# In this order, these leave the bare word of a title such as "X (longitude)" or "y_coord (km)".
+_SPELLINGS = (
+    (r"^[xy] ?[(\[](?=(lat|long?|lng)(itude)?\b)|\(.*\)|\[.*\]|[\W_]", ""),
+    (r"longitude|long|lng", "lon"),
+    (r"latitude", "lat"),
+    (r"^(?:coord(?:inate)?s?|pos(?:ition)?)?([xyz])(coord(inate)?s?|pos(ition)?|k?m)?$", r"\1"),
+    (r"^[xy]?(lon|lat)[xyen]?$", r"\1"),
 )
-_PLANE_WORDS = "x/y east/north est/nord ost/nord este/norte rechts/hoch col/row column/row"
-_PAIR_TITLE = re.compile("coord|koord|pos|loc|gps|geo|point|wkt|xy|lat.*(lon|lng)|(lon|lng).*lat")
-# Few other measures are written to three decimals, in brackets or in degrees.
-_LIKE_COORDINATES = re.compile(r"\.\d{3}|,\d{4}|[(\[°º]|\d ?[NSEW]\b")
-# A unit in brackets says nothing, but the brackets of "X (longitude)" do.
-_DECORATION = re.compile(r"^[xy] ?[(\[](?=(lat|long?|lng)(itude)?\b)|\(.*\)|\[.*\]|[\W_]")
-_NAME_TITLES = ("name", "city", "label", "place", "id")
-_NAME_LIKE = re.compile(".*name|city|label|place|town|village|stop|station|site|customer|ort|ville")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(rf"(?=.*\d)({_MONTH}|[ap]m|[-/.:,+\s\d]|(?<=\d)(t|z|st|nd|rd|th))+", re.I)
-_HOW_TO_NAME = "title them x and y, or lat and lon"
+_ROLE = r"(x|y|z|lat|lon)"
+_ORDERS = "x,y or lat,lon or lon,lat"
+_BY_COLUMN = "x=COLUMN,y=COLUMN or lat=COLUMN,lon=COLUMN"
 
 
 class Layout(NamedTuple):
-    """
-    Attributes:
-        axes: The columns of x, y and perhaps z, or the one column that holds both x and y.
-        width: The most cells that a row may have.
-        in_degrees: x is a longitude and y a latitude.
-        doubt: What the user should be told, because it is a guess.
-    """
+    """`rows` are those below the titles: cities, and perhaps remarks among them."""
 
-    first_row: int
-    axes: Sequence[int]
-    name: int | None
-    width: int
-    in_degrees: bool = False
-    doubt: str = ""
+    header: Row | None
+    rows: list[Row]
+    axes: Axes
 
 
-def layout_by_header(rows: list[Row], delimiter: str) -> Layout | None:
-    """The usual titles, such as x and y or lat and lon, wherever they stand."""
-    for index, row in enumerate(rows[:SAMPLED_ROWS]):
-        # A first "#" is the title of the rows' numbers, unless it is a cell that they lack.
-        is_marked = row.cells[0] == "#" and delimiter.isspace()
-        if is_marked:
-            below = (each for each in rows[index:][:SAMPLED_ROWS] if not each.is_comment)
-            is_marked = all(each.width < len(row.cells) for each in below if each.numeric_columns())
-        titles = _titles(row.cells[is_marked:])
-        x, y, z, longitude, latitude = (
-            [column for column, title in enumerate(titles) if axis.fullmatch(title)][:1]
-            for axis in (*_PLANE_TITLES, *_GLOBE_TITLES)
-        )
-        if not (x or longitude) or not (y or latitude):
-            continue
-        cities, plane, globe = rows[index + 1 :], x + y, longitude + latitude
-        has_both = len(plane) == len(globe) == 2
-        in_degrees = len(globe) == 2 and (not has_both or globe < plane or _alike(cities, x, globe))
-        axes = globe if in_degrees else (x or longitude) + (y or latitude) + z
-        named = [titles.index(title) for title in _NAME_TITLES if title in titles]
-        name = named[0] if named else _name_column(cities, axes, titles)
-        repeated = [row.cells[is_marked + axis] for axis in axes if titles.count(titles[axis]) > 1]
-        doubt = f"only the first column like {repeated[0]!r} is read" if repeated else ""
-        return Layout(index + 1, axes, name, len(titles), in_degrees, doubt)
+def find_layout(file: TextFile, rows: list[Row], separator: str) -> Layout:
+    wanted, sample = _read_roles(file), rows[:SAMPLED_ROWS]
+    header = find_header(sample, separator)
+    if any(wanted.values()):
+        header, axes = _named_axes(file, sample, header, wanted)
+    elif header:
+        axes = _choose(file, header, sample, list(wanted))
+    else:
+        return _untitled_layout(file, rows, separator, list(wanted))
+    if header is None:
+        return Layout(*_part_titles(rows, list(axes.values()), separator), axes)
+    return Layout(header, [row for row in rows if row.line > header.line], axes)
+
+
+def find_header(rows: list[Row], separator: str) -> Row | None:
+    """The first row whose titles name coordinates."""
+    widths = {len(row.cells) for row in rows if separator == " " and holds_point(row)}
+    for row in rows:
+        forms = [row.cells]
+        if widths:
+            # Between spaces, a sentence is no header unless it has a word for each column.
+            words = row.cells[0].split() if len(row.cells) == 1 else row.cells
+            forms = [each for each in (words, words[words[0] == "#" :]) if len(each) in widths]
+        for cells in forms:
+            if len(value_columns(row)) < 2 and _titled_axes(cells):
+                return Row(row.line, cells)
     return None
-
-
-def find_layout(file: TextFile, rows: list[Row]) -> Layout:
-    """For a file without the usual titles. Columns with other meanings are refused."""
-    sample = rows[:SAMPLED_ROWS]
-    first = next((index for index, row in enumerate(sample) if holds_point(row)), len(sample))
-    above = [index for index in range(first) if not rows[index].numeric_columns()]
-    for index in reversed(above if first < len(sample) else []):
-        if layout := _layout_by_paired_titles(file, rows, index):
-            return layout
-    return _layout_by_one_cell(file, rows) or _layout_by_numbers(file, rows)
 
 
 def holds_point(row: Row) -> bool:
-    values = sum(bool(as_number(cell) or as_angle(cell)) for cell in row.cells)
-    return not row.is_comment and (values >= 2 or any(map(as_pair, row.cells)))
+    return len(value_columns(row)) >= 2 or any(map(as_pair, row.cells))
 
 
-def _titles(cells: Sequence[str]) -> list[str]:
-    return [_DECORATION.sub("", cell.lower()) for cell in cells]
+def plain_title(cell: str) -> str:
+    title = cell.lower()
+    for pattern, replacement in _SPELLINGS:
+        title = re.sub(pattern, replacement, title)
+    return title
 
 
-def _alike(cities: list[Row], x: list[int], globe: list[int]) -> bool:
-    """Whether x only repeats the longitude or the latitude, as in the exports of GIS programs."""
-    row = next(filter(holds_point, cities), None)
-    return row is not None and row.cell(x[0])[:4] in [row.cell(axis)[:4] for axis in globe]
+def _titled_axes(cells: list[str]) -> list[Axes]:
+    """Every way in which these titles name coordinates. Bare words count before longer titles."""
+    titles = list(map(plain_title, cells))
+    found: dict[bool, list[Axes]] = {True: [], False: []}
+    for (roles, words), (column, title) in itertools.product(
+        _PAIRED_WORDS.items(), enumerate(titles)
+    ):
+        for one, other in (pair.split("/") for pair in words.split()):
+            if one in title and (partner := title.replace(one, other)) in titles:
+                axes = dict(zip(roles, (column, titles.index(partner)), strict=True))
+                if one == "x" and title.replace("x", "z") in titles:
+                    axes["z"] = titles.index(title.replace("x", "z"))
+                found[title in roles] += [axes] * (axes not in found[title in roles])
+    for column, title in enumerate(titles):
+        if both := re.fullmatch(r"\w*?(lat|lon)(?:and)?(?!\1)(lat|lon)|(x)(y)", title):
+            found[False].append(dict.fromkeys(filter(None, both.groups()), column))
+    return found[True] or found[False]
 
 
-def _layout_by_paired_titles(file: TextFile, rows: list[Row], index: int) -> Layout | None:
-    titles, cities = _titles(rows[index].cells), rows[index + 1 :]
-    first = next(filter(holds_point, cities))
-    for words in (_GLOBE_WORDS, _PLANE_WORDS):
-        pairs = {
-            (column, titles.index(title.replace(one, other)))
-            for one, other in (pair.split("/") for pair in words.split())
-            for column, title in enumerate(titles)
-            if one in title and title.replace(one, other) in titles
-        }
-        if len(pairs) > 1:
-            raise _unnamed(file, rows[index], "there are several pairs of coordinates")
-        if not pairs or len(first.cells) > len(titles):
-            continue
-        in_degrees, axes = words is _GLOBE_WORDS, list(pairs.pop())
-        if not in_degrees:
-            height = titles[axes[0]].replace("x", "z")
-            has_height = height in titles and titles.index(height) != axes[0]
-            axes = sorted(axes) + ([titles.index(height)] if has_height else [])
-        name = _name_column(cities, axes, titles)
-        if name is None and 0 not in axes and _counts_rows(cities[:SAMPLED_ROWS], 0):
-            name = 0
-        return Layout(index + 1, axes, name, len(titles), in_degrees)
-    return None
+def _read_roles(file: TextFile) -> dict[str, str]:
+    """From `lat,lon` or `x=East,y=3`: each coordinate, with its column if that is given."""
+    parts = re.split(rf"[,/\s]+(?={_ROLE}\s*(?:[=,/\s]|$))", file.read_as.strip().lower())[::2]
+    pairs = [[word.strip() for word in part.partition("=")[::2]] for part in parts if part]
+    roles = {pair[0]: pair[1] for pair in pairs}
+    is_whole = sorted(role for role, _ in pairs) in (["x", "y"], ["x", "y", "z"], ["lat", "lon"])
+    if pairs and not (is_whole and len(set(map(bool, roles.values()))) == 1):
+        choices = f"matrix, set, {_ORDERS}, or {_BY_COLUMN}"
+        raise PlygroundError(f"--read-as must be {choices}, not {file.read_as!r}")
+    return roles
 
 
-def _layout_by_one_cell(file: TextFile, rows: list[Row]) -> Layout | None:
-    """A column with both coordinates in each cell. Its title or its values must show that."""
-    sample, found = [row for row in rows[:SAMPLED_ROWS] if not row.is_comment], []
-    for column in range(max((len(row.cells) for row in sample), default=0)):
-        cities = [row for row in sample if as_pair(row.cell(column))]
-        if not cities:
-            continue
-        # The header is the nearest row without a digit. A city below it may lack its coordinates.
-        above = (row for row in reversed(sample[: sample.index(cities[0])]) if row.cell(column))
-        header = next((row for row in above if not re.search(r"\d\W+\d", row.cell(column))), None)
-        title = header.cell(column).lower() if header else ""
-        is_telling = any(_LIKE_COORDINATES.search(row.cell(column)) for row in cities)
-        if _PAIR_TITLE.search(title) or (is_telling and 2 * len(cities) >= len(sample)):
-            found.append((column, header, cities[0]))
-    if not found:
-        return None
-    column, header, city = found[0]
-    if len(found) > 1:
-        raise _unnamed(file, header or city, "there are several pairs of coordinates")
-    first = rows.index(header) + 1 if header else rows.index(city)
-    name = _name_column(rows[first:], [column], _titles(header.cells if header else []))
-    return Layout(first, [column], name, max((header or city).width, city.width))
+def _named_axes(
+    file: TextFile, sample: list[Row], header: Row | None, wanted: dict[str, str]
+) -> tuple[Row | None, Axes]:
+    """Columns go by their titles, or by their numbers from 1."""
+    if all(re.fullmatch("[1-9][0-9]{0,3}", column) for column in wanted.values()):
+        return header, {role: int(column) - 1 for role, column in wanted.items()}
+    for row in [header, *sample] if header else sample:
+        titles = [cell.lower() for cell in row.cells]
+        if all(title in titles for title in wanted.values()):
+            return row, {role: titles.index(title) for role, title in wanted.items()}
+    raise file.error(f"no row has the titles {' and '.join(map(repr, wanted.values()))}")
 
 
-def _layout_by_numbers(file: TextFile, rows: list[Row]) -> Layout:
-    """Two columns of numbers, perhaps after a third that counts the rows."""
-    sample = [row for row in rows[:SAMPLED_ROWS] if not row.is_comment]
-    shapes = Counter(row.numeric_columns() for row in sample)
-    numeric = max(shapes, key=lambda columns: (len(columns) >= 2, shapes[columns]), default=())
-    if len(numeric) < 2:
-        header = max(sample, key=lambda row: len(row.cells), default=None)
-        if (
-            header
-            and len(header.cells) > 1
-            and not header.numeric_columns()
-            and header in sample[:-1]
-        ):
-            raise _unnamed(file, header, "no two columns hold coordinates")
-        raise file.error("expected TSPLIB keywords, or rows with an x and a y", rows[0].line)
-    axes = numeric[-2:]
-    # A row with one of the two is a city with a mistake in it, and no title.
-    cities = [row for row in rows if any(map(row.number, axes)) and not row.is_comment]
-    if len(cities) > 1 and cities[0].cells in ([str(len(cities) - 1)], ["", "0", "1"]):
-        # A first line that only counts the cities, or pandas' numbers for the columns.
-        del cities[0]
-    first = rows.index(cities[0])
-    header = _header_of(rows[:first], axes)
-    has_too_many = len(numeric) > 3 or (len(numeric) == 3 and not _counts_rows(cities, numeric[0]))
-    if header and (has_too_many or not _may_be_axes(file, header, cities, axes)):
-        raise _unnamed(file, header, "cannot tell which columns are the coordinates")
-    if has_too_many:
-        cause = f"{len(numeric)} columns hold numbers: add a header that names x and y"
-        raise file.error(cause, cities[0].line)
-    _check_not_another_table(file, cities[:SAMPLED_ROWS], axes)
-    name = _name_column(cities, numeric, _titles(header.cells if header else []))
-    doubt = _doubt(header, cities[:SAMPLED_ROWS], axes, has_names=name is not None)
-    if name is None and len(numeric) > 2:
-        name = numeric[0]
-    width = Counter(len(row.cells) for row in cities).most_common(1)[0][0]
-    return Layout(first, axes, name, max(width, axes[-1] + 1), doubt=doubt)
+def _choose(file: TextFile, header: Row, sample: list[Row], roles: list[str]) -> Axes:
+    choices = _titled_axes(header.cells)
+    choices = [axes for axes in choices if roles and roles[0] in axes] or choices
+    if [len(axes) for axes in choices] == [2, 2] and "lon" in choices[0] and "x" in choices[1]:
+        # GIS programs export the degrees twice, once as x and y.
+        city = next((row for row in sample if row.line > header.line and holds_point(row)), header)
+        globe, plane = ({city.cell(each)[:4] for each in axes.values()} for axes in choices)
+        choices = choices[:1] if globe == plane else choices
+    if len(choices) > 1:
+        cause = f"there are several pairs of coordinates; {_listed(header)}"
+        raise file.doubt(cause, _BY_COLUMN, header.line)
+    if roles and not choices[0].keys() >= set(roles):
+        return _in_order(file, roles, sorted(choices[0].values()))
+    return {role: column for role, column in choices[0].items() if role in roles or not roles}
 
 
-def _header_of(above: list[Row], axes: Sequence[int]) -> Row | None:
-    """The last row above the cities that has a title over each axis, and not just a unit."""
-    for row in reversed(above):
+def _untitled_layout(file: TextFile, rows: list[Row], separator: str, roles: list[str]) -> Layout:
+    """Two bare columns of numbers are x and y. Anything more doubtful needs `roles`."""
+    cities = [row for row in rows[:SAMPLED_ROWS] if holds_point(row)]
+    if not cities:
+        widest = max(rows[:SAMPLED_ROWS], key=lambda row: len(row.cells))
+        cause = "expected TSPLIB keywords, a matrix, or rows with an x and a y"
+        is_table = len(widest.cells) > 1 and separator != " "
+        raise file.error(f"{cause}; {_listed(widest)}" if is_table else cause, widest.line)
+    cities = [row for row in cities if not row.cells[0].startswith("#")] or cities
+    columns = list(Counter(map(value_columns, cities)).most_common(1)[0][0])
+    pairs = [column for column, cell in enumerate(cities[-1].cells) if as_pair(cell)]
+    if pairs and (len(columns) < 2 or re.search(r"[.(\[°]", cities[-1].cell(pairs[0]))):
+        columns = pairs * 2
+    elif len(columns) == max(len(roles), 2) + 1 and _counts_rows(rows, columns[0]):
+        del columns[0]
+    header, rows = _part_titles(rows, columns[-2:], separator)
+    line = (header or cities[0]).line
+    if len(columns) != max(len(roles), 2):
+        cause = f"cannot tell which columns are the coordinates; {_listed(header or cities[0])}"
+        others = "" if header else " or matrix or set"
+        raise file.doubt(cause, _BY_COLUMN + others, line)
+    first = as_angle((as_pair(rows[0].cell(columns[0])) or [rows[0].cell(columns[0])])[0])
+    if not roles and first and first.compass:
+        roles = ["lat", "lon"] if first.compass in "NS" else ["lon", "lat"]
+    if not roles and (cause := _doubt(header, rows[:SAMPLED_ROWS], *columns)):
+        raise file.doubt(cause, _ORDERS, line)
+    return Layout(header, rows, _in_order(file, roles or ["x", "y"], columns))
+
+
+def _in_order(file: TextFile, roles: list[str], columns: list[int]) -> Axes:
+    if len(roles) > len(columns):
+        raise file.error(f"it has {len(columns)} coordinates, not {len(roles)}")
+    return dict(zip(roles, columns, strict=False))
+
+
+def _part_titles(rows: list[Row], axes: list[int], separator: str) -> tuple[Row | None, list[Row]]:
+    """The row of unknown titles, if there is one, and the rows of cities."""
+
+    def is_city(row: Row) -> bool:
+        """A row with just one coordinate is a city with a mistake in it."""
+        found = [is_value(cell) or bool(as_pair(cell)) for cell in map(row.cell, axes)]
+        return all(found) and len(row.cells) <= width if row.cells[0][:1] == "#" else any(found)
+
+    width = len(rows[len(rows) // 2].cells)
+    first = next((index for index, row in enumerate(rows) if is_city(row)), 0)
+    # A line that only counts the cities, or pandas' numbers for the columns.
+    if rows[first + 1 :] and rows[first].cells in ([str(len(rows) - first - 1)], ["", "0", "1"]):
+        first += 1
+    for index, row in enumerate(rows[:first]):
         titles = [row.cell(axis) for axis in axes]
-        is_remark = row.is_comment and row.cells[0] != "#"
-        if all(titles) and not is_remark and not all(map(UNIT.fullmatch, titles)):
-            return None if all(map(as_number, titles)) else row
-    return None
+        is_prose = re.match("#.", row.cells[0]) or (separator == " " and len(row.cells) != width)
+        is_silent = all(UNIT.fullmatch(title) or is_value(title) for title in titles)
+        if all(titles) and not is_prose and not is_silent:
+            return row, rows[index + 1 :]
+    return None, rows[first:]
 
 
-def _may_be_axes(file: TextFile, header: Row, cities: list[Row], axes: Sequence[int]) -> bool:
-    """Whether unknown titles, such as `a` and `b` or `V1` and `V2`, may stand over coordinates."""
-    one, other = (title.rstrip("0123456789") for title in _titles([*map(header.cell, axes)]))
-    sample = cities[:SAMPLED_ROWS]
-    precise = sum(all(_LIKE_COORDINATES.search(row.cell(each)) for each in axes) for row in sample)
-    # Without any delimiter but spaces, a sentence above the data looks like a header.
-    is_prose = " ".join(header.cells) == " ".join(file.lines[header.line - 1].split())
-    is_prose &= "\t" not in file.lines[header.line - 1] and len(header.cells) != len(
-        sample[0].cells
-    )
-    are_symbols = one == other or len(one) == len(other) == 1
-    return are_symbols or is_prose or len(sample[0].cells) == 2 or 2 * precise > len(sample)
-
-
-def _check_not_another_table(file: TextFile, rows: list[Row], axes: Sequence[int]) -> None:
-    """Two shapes that have two columns of numbers, and no points."""
-    if axes[0] >= 2 and not any(row.number(0) or row.number(1) for row in rows):
-        origins, targets = ({row.cell(column) for row in rows} for column in (0, 1))
-        if origins & targets - {""} and all(row.cell(0) != row.cell(1) for row in rows):
-            cause = "this is a table of legs, from one place to another"
-            raise file.error(
-                f"{cause}: give a matrix, or a row with x and y for each", rows[0].line
-            )
-    if axes[1] - axes[0] > 1 and len(rows) > 2 and _counts_rows(rows, axes[0]):
-        cause = "one of the two columns of numbers only counts the rows"
-        raise file.error(f"{cause}: add a header that names x and y", rows[0].line)
-
-
-def _doubt(header: Row | None, cities: list[Row], axes: Sequence[int], has_names: bool) -> str:
-    if header and not header.is_comment:
-        x, y = (repr(header.cell(axis)[:30]) for axis in axes)
-        return f"the columns {x} and {y} are read as x and y on a plane; to be sure, {_HOW_TO_NAME}"
-    others = [row.cell(axis) for row in cities[1:] for axis in axes]
-    if cities[0].cells == ["0", "1"] and others and all("." in cell for cell in others):
-        return "the first row, 0 and 1, is read as a city; if it is a header, change it to x and y"
-    like_degrees = re.compile(r"-?(1[0-7]\d|\d?\d)[.,]\d\d+")
-    if not all(map(like_degrees.fullmatch, others)) or all(cell[0] == "0" for cell in others):
+def _doubt(header: Row | None, rows: list[Row], x: int, y: int) -> str:
+    """Why two columns without known titles may be something else than x and y."""
+    if x == y:
+        return (
+            f"column {x + 1} holds two numbers, such as {rows[0].cell(x)[:40]!r}, in no set order"
+        )
+    if header:
+        titles = f"{header.cell(x)[:30]!r} and {header.cell(y)[:30]!r}"
+        return f"the titles {titles} name no coordinates; {_listed(header)}. If they are points"
+    if y - x > 1:
+        return f"columns {x + 1} and {y + 1} hold the only numbers, and may be no coordinates"
+    places = [{row.cell(column) for row in rows} - {""} for column in (0, 1)]
+    if x >= 2 and places[0] & places[1] and all(row.cell(0) != row.cell(1) for row in rows):
+        return "this looks like a table of legs, where a matrix is needed. If it holds points"
+    cells = [row.cell(axis) for row in rows if holds_point(row) for axis in (x, y)]
+    if rows[0].cells == ["0", "1"] and cells[2:] and all("." in cell for cell in cells[2:]):
+        return "the first row, 0 and 1, may be a header, to be changed to x and y. If it is a city"
+    if not all(re.fullmatch(r"[-+]?(1[0-7]\d|\d?\d)([.,]\d+)?", cell) for cell in cells):
         return ""
-    # Unlike made-up points, the towns of a region are nearer to each other than to zero.
-    sizes = np.array([abs(float(cell.replace(",", "."))) for cell in others]).reshape(-1, 2)
-    if has_names or (np.ptp(sizes, axis=0) < sizes.min(axis=0)).any():
-        return "the numbers are read as x and y on a plane; if degrees, title them lat and lon"
-    return ""
+    sizes = np.array([abs(float(cell.replace(",", "."))) for cell in cells]).reshape(-1, 2)
+    is_fine = 2 * sum(bool(re.search(r"[.,]\d\d", cell)) for cell in cells) > len(cells)
+    # Unlike made-up points, the towns of a region have names, or lie close and far from zero.
+    has_names = any(cell and not is_value(cell) for cell in rows[0].cells)
+    is_region = has_names or (np.ptp(sizes, axis=0) < sizes.min(axis=0)).any()
+    is_degrees = is_fine and is_region and sizes.max() > 1 and len(sizes) > 1
+    return "the numbers may be degrees, or lie on a plane" if is_degrees else ""
 
 
 def _counts_rows(rows: list[Row], column: int) -> bool:
-    ids = [row.cell(column) for row in rows]
-    is_whole = all(map(str.isdecimal, ids)) and len(set(ids)) == len(ids)
-    return is_whole and bool(np.ptp(np.array(ids, float)) == len(ids) - 1)
+    """Whether a column's numbers are whole, with no gap or repeat."""
+    cells = (row.cell(column) for row in rows if row.cells[1:] and is_value(row.cell(column)))
+    ids = [re.fullmatch(r"([0-9]{1,9})([.,]0+(e\+00)?)?", cell) for cell in cells]
+    numbers = sorted(int(each[1]) for each in ids if each)
+    return all(ids) and numbers == list(range(numbers[0], numbers[0] + len(ids)))
 
 
-def _name_column(rows: list[Row], taken: Sequence[int], titles: list[str]) -> int | None:
-    """The column of text that is most like names: with letters, not dates, and seldom repeated."""
-    cities = [row for row in rows[:SAMPLED_ROWS] if holds_point(row)]
-    ranks = []
-    for column in range(max((len(row.cells) for row in cities), default=0)):
-        texts = [row.cell(column) for row in cities if row.cell(column) and not row.number(column)]
-        texts = [text for text in texts if not _DATE.fullmatch(text) and not as_pair(text)]
-        if column not in taken and 2 * len(texts) >= len(cities):
-            is_titled = column < len(titles) and bool(_NAME_LIKE.fullmatch(titles[column]))
-            has_letters = any(map(str.isalpha, texts[0]))
-            ranks.append((has_letters, len(set(texts)) > 0.7 * len(texts), is_titled, -column))
-    return -max(ranks)[-1] if ranks else None
-
-
-def _unnamed(file: TextFile, header: Row, cause: str) -> PlygroundError:
-    listed = ", ".join(repr(cell[:30]) for cell in header.cells[:20] if cell)
-    advice = f"{_HOW_TO_NAME}, or give a square matrix of distances"
-    return file.error(f"{cause}; the columns are {listed}: {advice}", header.line)
+def _listed(row: Row) -> str:
+    return "the columns are " + ", ".join(repr(cell[:30]) for cell in row.cells[:12] if cell)

@@ -1,21 +1,27 @@
 """A matrix of distances as spreadsheets save it: with labels or without, whole or as a triangle."""
 
 import contextlib
+import functools
+import itertools
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.arrays import Floats
+from plyground.envs.arrays import Array, Floats
 from plyground.envs.tsp.distances import MATRIX
-from plyground.envs.tsp.formats.csv_cells import TOTALS, Row, as_number, decimal_marks, read_number
+from plyground.envs.tsp.formats import csv_cells
+from plyground.envs.tsp.formats.csv_cells import as_number, is_summary, value_columns
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.envs.tsp.instance import MAX_MAGNITUDE, Instance
+from plyground.support.tables import Row
 
-# Each cell is a string for a while, and this many take 600 MB.
-MAX_CSV_MATRIX_CITIES = 3000
+# Each cell is a string for a while, and this many cities take 600 MB.
+_MOST_CITIES = 3000
 _MOST_TITLE_ROWS, _MOST_LABEL_COLUMNS, _SAMPLED_CITIES = 20, 3, 30
+MOST_COLUMNS = _MOST_CITIES + _MOST_LABEL_COLUMNS
+TOO_WIDE = f"a matrix in CSV holds at most {_MOST_CITIES} cities: save it with numpy.save"
+_NO_WAY = "where there is no way, write a large number"
 _BLANK = re.compile(r"[-\u2013\u2014.*x]*|n/?a|#n/a|nan|null|none", re.I)
 _NOT_POSITIVE = re.compile(r"-.*|\+?0*([.,]0*)?(e[+-]?\d+)?|\+?(nan|inf.*)", re.I)
 
@@ -27,84 +33,81 @@ class Grid(NamedTuple):
     names: list[str] | None
 
 
-def find_labelled(rows: list[Row]) -> Grid | None:
-    """A table with the same labels across its top and down its side, in any order."""
-    rows = _without_remarks(rows)
-    for index, header in enumerate(rows[:_MOST_TITLE_ROWS]):
-        body = rows[index + 1 :]
-        if not 2 <= len(body) <= len(header.cells) + _MOST_TITLE_ROWS:
-            continue
-        for side in range(_MOST_LABEL_COLUMNS):
-            if grid := _match_labels(header, body, side):
+def find_matrix(file: TextFile, rows: list[Row], has_axes: bool) -> Grid | None:
+    """A square or a triangle of numbers. `has_axes` says that titles name coordinates."""
+    rows = [row for row in rows if not row.cells[0].startswith("# ") or value_columns(row)]
+    if 1 < len(rows) <= max(len(row.cells) for row in rows) + _MOST_TITLE_ROWS:
+        for top, side in itertools.product(range(_MOST_TITLE_ROWS), range(_MOST_LABEL_COLUMNS)):
+            if rows[top + 2 :] and (grid := _by_labels(rows[top], rows[top + 1 :], side)):
                 return grid
-    return None
+        # Towns may be called X and Y, but three points can have zeros all down the diagonal.
+        if (grid := _by_position(rows)) and (len(grid.names or ()) > 3 or not has_axes):
+            return grid
+    numeric = list(filter(value_columns, rows)) if file.read_as else []
+    return Grid(numeric, None) if numeric else None
 
 
-def find_unlabelled(rows: list[Row]) -> Grid | None:
-    """A square or a triangle of numbers, perhaps with labels along one edge."""
-    rows = _without_remarks(rows)
-    if not rows or len(rows) > max(len(row.cells) for row in rows) + _MOST_TITLE_ROWS:
-        return None
-    while len(rows) > 1 and not rows[-1].numeric_columns() and _is_note(rows[-1], rows[-2]):
-        rows.pop()
-    for start, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        # pandas numbers the columns in a row of their own.
-        if len(rows) - start - 1 == len(row.cells) > 2 and _is_count(row.cells):
-            continue
-        for body, names in _without_labels(rows[start:]):
-            if square := _as_square(body, has_labels=names is not None):
-                return Grid(square, names or _names_at_the_edge(rows[:start], square))
-        if len(row.numeric_columns()) > 1 and not _is_count([cell for cell in row.cells if cell]):
-            return None
-    return None
-
-
-def read_matrix(file: TextFile, grid: Grid, delimiter: str) -> Instance:
+def read_matrix(file: TextFile, grid: Grid, separator: str) -> Instance:
     """The diagonal is ignored. A triangle stands for both directions."""
-    cities = len(grid.rows)
-    check_size(file, cities)
-    for row in grid.rows:
+    rows, cities = grid.rows, len(grid.rows)
+    if cities > _MOST_CITIES:
+        raise file.error(TOO_WIDE)
+    for row in rows:
         if len(row.cells) > cities:
             raise file.error(f"expected {cities} distances, not {len(row.cells)}", row.line)
     written = [
         ["" if target == origin else row.cell(target) for target in range(cities)]
-        for origin, row in enumerate(grid.rows)
+        for origin, row in enumerate(rows)
     ]
-    marks = decimal_marks((cell for cells in written for cell in cells), delimiter)
-    lines = [row.line for row in grid.rows]
-    matrix = np.array([_numbers(file, *each, marks) for each in zip(lines, written, strict=True)])
+    marks = csv_cells.decimal_marks((cell for cells in written for cell in cells), separator)
+    matrix = np.array([_numbers(file, rows[i].line, written[i], marks) for i in range(cities)])
+    names = grid.names or [str(city + 1) for city in range(cities)]
+    kept = [city for city in range(cities) if not is_summary(names[city])]
+    for city in sorted(set(range(cities)) - set(kept)):
+        kept += [] if _is_total(names[city], city, kept, written, matrix) else [city]
+    kept.sort()
+    matrix, names = matrix[np.ix_(kept, kept)], [names[city] for city in kept]
     np.fill_diagonal(matrix, 0)
-    lower = np.tri(cities, k=-1, dtype=bool)
+    lower = np.tri(len(kept), k=-1, dtype=bool)
     # The half that is not given may be blank, or filled with zeros as `numpy.triu` leaves it.
     for half in (lower, lower.T):
         if not (matrix[half] > 0).any() and (matrix.T[half] > 0).any():
             matrix = np.where(half, matrix.T, matrix)
             break
-    is_good = (matrix >= 0) & (matrix <= MAX_MAGNITUDE)
-    for origin, target in np.argwhere(~is_good)[:1].tolist():
-        one, other = (grid.names[each] if grid.names else each + 1 for each in (origin, target))
-        value = matrix[origin, target]
-        fault = f"must be from 0 to {MAX_MAGNITUDE:g}, not {value:g}"
-        cause = f"the distance from {one} to {other} {'is missing' if np.isnan(value) else fault}"
-        raise file.error(f"{cause}; where there is no way, write a large number", lines[origin])
-    if cities > 3 and abs(np.sign(matrix[lower] - matrix.T[lower]).sum()) == lower.sum():
-        file.warn(
-            "every distance is longer one way than the other, and is read so; "
-            "if the two triangles hold different measures, such as km and miles, clear one"
-        )
+    for origin, target in np.argwhere(~((matrix >= 0) & (matrix <= MAX_MAGNITUDE)))[:1]:
+        value, leg = matrix[origin, target], f"from {names[origin]} to {names[target]}"
+        fault = "is missing" if np.isnan(value) else f"must be from 0 to 1e15, not {value:g}"
+        raise file.error(f"the distance {leg} {fault}; {_NO_WAY}", rows[kept[origin]].line)
+    has_blank_corner = not grid.names and not rows[0].cell(0)
+    if not file.read_as and (cause := _doubt(matrix, lower, has_blank_corner)):
+        raise file.doubt(f"{cause}. To read it as it stands", "matrix")
+    return Instance(matrix, MATRIX, file.stem, city_names=grid.names and names)
+
+
+def _is_total(
+    label: str, city: int, others: list[int], written: list[list[str]], matrix: Floats
+) -> bool:
+    """Whether its row and its column hold only the sums or means of the other cities."""
+    lines = [(written[city][each], matrix[city, each], matrix[others, each]) for each in others]
+    lines += [(written[each][city], matrix[each, city], matrix[each, others]) for each in others]
+    # A mean may count the diagonal's 0, or not.
+    return len(others) > 1 and all(
+        any(csv_cells.adds_up(label, cell, number, each) for each in (line, np.r_[line, 0]))
+        for cell, number, line in lines
+        if not np.isnan(number)
+    )
+
+
+def _doubt(matrix: Floats, lower: Array, has_blank_corner: bool) -> str:
+    if len(matrix) > 3 and abs(np.sign(matrix[lower] - matrix.T[lower]).sum()) == lower.sum():
+        return "every distance is longer one way, as if the triangles were in km and miles"
     # Two cities on one spot are equally far from every other.
     free = np.argwhere((matrix == 0) & (matrix.T == 0) & lower)[:_SAMPLED_CITIES]
     if (matrix[free[:, 0]] != matrix[free[:, 1]]).any():
-        file.warn("a 0 is read as a leg of no length; where there is no way, write a large number")
-    if not grid.names and not grid.rows[0].cell(0) and _may_be_ids(matrix):
-        file.warn("the first row is read as distances; if it holds ids, fill its empty corner")
-    return Instance(matrix, MATRIX, file.stem, city_names=grid.names)
-
-
-def check_size(file: TextFile, cities: int) -> None:
-    if cities > MAX_CSV_MATRIX_CITIES:
-        cause = f"a matrix in CSV holds at most {MAX_CSV_MATRIX_CITIES} cities, not {cities}"
-        raise file.error(f"{cause}: save it with numpy.save")
+        return f"a 0 would be a leg of no length; {_NO_WAY}"
+    if has_blank_corner and _may_be_ids(matrix):
+        return "the first row may hold distances or ids; if it holds ids, fill its empty corner"
+    return ""
 
 
 def _may_be_ids(matrix: Floats) -> bool:
@@ -121,103 +124,89 @@ def _numbers(file: TextFile, line: int, cells: list[str], marks: set[str]) -> Fl
     if marks == {"."} or not (marks or "." in "".join(cells)):
         with contextlib.suppress(ValueError):
             return np.array([float(cell or "nan") for cell in cells])
-    return np.array(
-        [
-            np.nan if _BLANK.fullmatch(cell) else read_number(file, line, cell, marks)
-            for cell in cells
-        ]
-    )
+    read = functools.partial(csv_cells.read_number, file, line, marks=marks)
+    return np.array([np.nan if _BLANK.fullmatch(cell) else read(cell) for cell in cells])
 
 
-def _without_remarks(rows: list[Row]) -> list[Row]:
-    kept = (row for row in rows if not row.is_comment or row.cells[0] == "#")
-    return [row for row in kept if not _is_total(row.cells[0])]
-
-
-def _is_total(label: str) -> bool:
-    return label.lower().rstrip(":") in (*TOTALS, "sum")
-
-
-def _is_note(row: Row, before: Row) -> bool:
-    """Whether a last row without numbers is a note, and not the end of an upper triangle."""
-    return len(before.numeric_columns()) > 2 or row.line > before.line + 1
+def _key(label: str) -> str:
+    """Labels are alike whatever their case and spacing, and so are 1 and 1.0."""
+    number = as_number(label).replace(",", ".")
+    with contextlib.suppress(ValueError):
+        return f"{float(number):.15g}"
+    return " ".join(label.casefold().split())
 
 
 def _is_count(cells: list[str]) -> bool:
-    numbers = list(map(_whole_number, cells))
-    return any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
+    keys = list(map(_key, cells))
+    return any(keys == [str(first + each) for each in range(len(keys))] for first in (0, 1))
 
 
-def _whole_number(cell: str) -> int | None:
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return None
-    return int(number) if number.is_integer() else None
+def _without_columns(rows: list[Row], count: int) -> list[Row]:
+    return [Row(row.line, row.cells[count:]) for row in rows]
 
 
-def _match_labels(header: Row, body: list[Row], side: int) -> Grid | None:
-    """`side` is the column of the rows' labels."""
-
-    def key(label: str) -> str:
-        number = _whole_number(label)
-        return " ".join(label.casefold().split()) if number is None else str(number)
-
-    down = {key(row.cell(side)) for row in body}
+def _by_labels(header: Row, body: list[Row], side: int) -> Grid | None:
+    """The same labels across the top and down column `side`, in any order."""
+    down = [_key(row.cell(side)) for row in body]
     # R, and any table that is set out with spaces, leaves the corner out.
-    lacks_corner = side == 0 and key(header.cells[0]) in down
-    labels = header.cells[0 if lacks_corner else side + 1 :]
-    columns = {key(each): index for index, each in enumerate(labels) if not _is_total(each)}
-    body = [row for row in body if key(row.cell(side)) in columns or row.numeric_columns()]
-    by_key = {key(row.cell(side)): row for row in body}
-    is_unique = len(by_key) == len(body) and len(columns) >= len(labels) - 1
-    if not is_unique or "" in by_key or "" in columns or len(columns.keys() & by_key) < 2:
+    labels = header.cells[0 if side == 0 and _key(header.cells[0]) in down else side + 1 :]
+    across = {_key(label): column for column, label in enumerate(labels)}
+    if "" in across or len(across) < len(labels) or len(across.keys() & down) < 2:
         return None
-    # A triangle without its diagonal may lack one row and one column.
-    only_across, only_down = columns.keys() - by_key, by_key.keys() - columns
-    is_numbered = all(map(as_number, columns))
-    if is_numbered and not _are_numbered_labels(header, body, side, labels):
+    body = [row for row in body if _key(row.cell(side)) in across or value_columns(row)]
+    down, values = [_key(row.cell(side)) for row in body], _without_columns(body, side + 1)
+    # Apart from totals, only a triangle without its diagonal lacks a row and a column.
+    only_across, only_down = [each for each in across if each not in down], set(down) - {*across}
+    lacking = (sum(not is_summary(key) for key in keys) for keys in (only_across, only_down))
+    if "" in down or len(set(down)) < len(down) or max(lacking) > 1:
         return None
-    if max(len(only_across), len(only_down)) > 1:
-        return None
-    spelling = {key(each): each for each in [*labels, *(row.cell(side) for row in body)]}
-    order = [*by_key, *only_across] if next(iter(columns)) in by_key else [*only_across, *by_key]
-    values = _aligned([row._replace(cells=row.cells[side + 1 :]) for row in body], len(labels))
-    rows = dict.fromkeys(order, Row(header.line, [], 0)) | dict(zip(by_key, values, strict=True))
+    order = [*down, *only_across] if next(iter(across)) in down else [*only_across, *down]
+    rows = dict(zip(down, _aligned(values, len(labels)), strict=True))
     square = [
-        row._replace(
-            cells=[row.cell(columns[each]) if each in columns else "" for each in order]
-            + row.cells[len(labels) :]
-        )
-        for row in rows.values()
+        Row(row.line, [row.cell(across[key]) if key in across else "" for key in order])
+        for row in (rows.get(key, Row(header.line, [])) for key in order)
     ]
-    has_numbers = any(row.numeric_columns() for row in square)
-    if not has_numbers or (is_numbered and not _looks_like_distances(square)):
-        return None
-    return Grid(square, [spelling[each] for each in order])
+    for key, row in zip(order, square, strict=True):
+        row.cells.extend(rows[key].cells[len(labels) :] if key in rows else [])
+    if all(map(as_number, across)):
+        # A symmetric matrix without labels has the same numbers across its top and down its side.
+        corner, is_whole = header.cell(side), all(key.isdecimal() for key in order)
+        is_bare = corner == values[0].cell(0) and (down != [*across] or _is_symmetric(values))
+        are_labels = _is_count(order) or (set(down) == {*across} and not is_bare)
+        if as_number(corner) or not (is_whole and are_labels and _looks_like_distances(square)):
+            return None
+    spelling = {_key(each): each for each in [*labels, *(row.cell(side) for row in body)]}
+    return (
+        Grid(square, [spelling[key] for key in order]) if any(map(value_columns, square)) else None
+    )
 
 
-def _are_numbered_labels(header: Row, body: list[Row], side: int, labels: list[str]) -> bool:
-    """A symmetric matrix without labels has the same numbers across its top and down its side."""
-    corner, down = header.cell(side), [row.cell(side) for row in body]
-    if as_number(corner) or None in map(_whole_number, down):
-        return False
-    if _is_count(list({_whole_number(each): each for each in labels + down}.values())):
-        return True
-    rest = [row._replace(cells=row.cells[side + 1 :]) for row in body]
-    is_one_square = corner == rest[0].cell(0) and (labels != down or _is_symmetric(rest))
-    return set(labels) == set(down) and not is_one_square
-
-
-def _without_labels(rows: list[Row]) -> Iterator[tuple[list[Row], list[str] | None]]:
-    """The rows as they are, and without each leading column that is empty, text or a count."""
-    names = None
-    for side in range(_MOST_LABEL_COLUMNS + 1):
-        yield [row._replace(cells=row.cells[side:]) for row in rows], names
-        labels = [row.cell(side) for row in rows]
-        if any(map(as_number, labels)) and not _is_count(labels):
-            return
-        names = labels if all(labels) else names
+def _by_position(rows: list[Row]) -> Grid | None:
+    """Columns in the order of the rows, with labels along one edge, on the diagonal or nowhere."""
+    # A last row without numbers is a note, unless it ends an upper triangle.
+    while rows[1:] and not value_columns(rows[-1]):
+        if len(value_columns(rows[-2])) <= 2 and rows[-1].line == rows[-2].line + 1:
+            break
+        rows = rows[:-1]
+    for top, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        # pandas numbers the columns in a row of their own.
+        if len(rows) - top - 1 == len(row.cells) > 2 and _is_count(row.cells):
+            continue
+        down = None
+        for side in range(_MOST_LABEL_COLUMNS + 1):
+            if square := _as_square(_without_columns(rows[top:], side), down is not None):
+                diagonal = [each.cell(city) for city, each in enumerate(square)]
+                across = [cell for cell in rows[top - 1].cells if cell] if top else []
+                edges = ([] if any(map(as_number, diagonal)) else diagonal, across)
+                named = (edge for edge in edges if len(set(edge)) == len(edge) == len(square))
+                return Grid(square, down or next(named, None))
+            labels = [each.cell(side) for each in rows[top:]]
+            if any(map(as_number, labels)) and not _is_count(labels):
+                break
+            down = labels if all(labels) else down
+        if len(value_columns(row)) > 1 and not _is_count([cell for cell in row.cells if cell]):
+            break
+    return None
 
 
 def _aligned(rows: list[Row], width: int) -> list[Row]:
@@ -233,10 +222,10 @@ def _as_square(rows: list[Row], has_labels: bool) -> list[Row] | None:
     if count < 3 or not count - 1 <= widest <= count + 1:
         return None
     # Points have their numbers in the same few columns of every row.
-    numeric = rows[0].numeric_columns()
-    if len(numeric) < count and all(row.numeric_columns() == numeric for row in rows):
+    numeric = value_columns(rows[0])
+    if len(numeric) < count and all(value_columns(row) == numeric for row in rows):
         return None
-    nothing = [Row(rows[0].line, [], 0)]
+    nothing = [Row(rows[0].line, [])]
     squares = [_aligned(rows, count)] if widest <= count else []
     if not has_labels:
         # Without its diagonal, a triangle has no first row or no last one.
@@ -255,35 +244,25 @@ def _as_square(rows: list[Row], has_labels: bool) -> list[Row] | None:
 
 def _looks_like_distances(rows: list[Row]) -> bool:
     """Numbers for most pairs of cities, round a diagonal that cannot be distances."""
-    count = len(rows)
-    beside = [(rows[city].cell(city - 1), rows[city - 1].cell(city)) for city in range(1, count)]
-    corner = rows[-1].cell(0), rows[0].cell(count - 1)
-    if sum(not any(map(as_number, pair)) for pair in [*beside, corner]) > count // 4:
+    cities = range(min(len(rows), _SAMPLED_CITIES))
+    pairs = [(rows[a].cell(b), rows[b].cell(a)) for a, b in itertools.combinations(cities, 2)]
+    numbers = sum(any(map(as_number, pair)) for pair in pairs)
+    texts = sum(not (as_number(cell) or _BLANK.fullmatch(cell)) for pair in pairs for cell in pair)
+    # A first row of words is a title, unless names run on down the diagonal.
+    has_words = not value_columns(rows[0]) and not all(map(_BLANK.fullmatch, rows[0].cells))
+    second = rows[1].cell(1)
+    is_named = not rows[0].cell(1) and not (as_number(second) or _BLANK.fullmatch(second))
+    # So is a lone label, if the real diagonal runs below it.
+    below = (as_number(row.cell(city)) for city, row in enumerate(rows[1:]))
+    if not any(rows[0].cells) and all(map(_NOT_POSITIVE.fullmatch, below)):
         return False
-    cells = [
-        cell
-        for origin, row in enumerate(rows[:_SAMPLED_CITIES])
-        for target, cell in enumerate(row.cells[:_SAMPLED_CITIES])
-        if origin != target and not _BLANK.fullmatch(cell)
-    ]
-    is_titles = not rows[0].numeric_columns() and not _BLANK.fullmatch(rows[0].cell(1))
-    if is_titles or 5 * sum(not as_number(cell) for cell in cells) > len(cells):
-        return False
-    diagonal = {row.number(city) for city, row in enumerate(rows)}
-    is_constant = len(diagonal) == 1 and (count > 3 or len(min(diagonal)) > 2)
+    is_filled = numbers > 0.8 * len(pairs) and texts < 0.4 * len(pairs)
+    diagonal = {as_number(row.cell(city)) for city, row in enumerate(rows)}
+    is_constant = len(diagonal) == 1 and (len(rows) > 3 or len(min(diagonal)) > 2)
     is_marked = is_constant or all(map(_NOT_POSITIVE.fullmatch, diagonal))
-    return is_marked or (count > 3 and _is_symmetric(rows))
+    return is_marked and is_filled and (is_named or not has_words)
 
 
 def _is_symmetric(rows: list[Row]) -> bool:
     pairs = ((one, other) for one in range(len(rows)) for other in range(one))
     return all(rows[one].cell(other) == rows[other].cell(one) for one, other in pairs)
-
-
-def _names_at_the_edge(above: list[Row], square: list[Row]) -> list[str] | None:
-    """Those in the row above, or on the diagonal as a road atlas has them."""
-    diagonal = [row.cell(city) for city, row in enumerate(square)]
-    if len(set(diagonal)) == len(square) and not any(map(as_number, diagonal)):
-        return diagonal
-    across = [cell for cell in above[-1].cells if cell] if above else []
-    return across if len(across) == len(square) else None

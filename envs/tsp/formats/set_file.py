@@ -1,5 +1,6 @@
 """Files that hold a set of instances: text with one on each line, and `.npz`."""
 
+import itertools
 import re
 import zipfile
 import zlib
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from plyground.envs.arrays import Floats, Words
+from plyground.envs.tsp.formats.csv_cells import as_number
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.envs.tsp.instance_set import MAX_BYTES, InstanceSet
 from plyground.support.errors import PlygroundError
@@ -18,7 +20,10 @@ _TOUR_MARK = "output"
 _FEWEST_NUMBERS = 8
 # An empty row or a comment, but not a spreadsheet's error, such as #DIV/0! or #N/A.
 _REMARK = re.compile(r"[\s,;]*$|\s*#(?![A-Z]+[/!?]|#+[\s,;]+[\d.])")
-_SEPARATORS = str.maketrans(',;"', "   ")
+_SEPARATORS = str.maketrans(',;|"', "    ")
+_DECIMAL_COMMAS = re.compile(r'\d,\d+([;|\s]+|"[,;\s]+")-?\d+,\d')
+_SET_TITLES = re.compile(r"\W*x_?([01])\W+y_?\1\W+x_?\d\W+y_?\d\W+x_?\d", re.I)
+_MOST_TITLES, _SAMPLED_LINES = 20, 5
 
 
 def read_archive(location: Path) -> InstanceSet:
@@ -45,8 +50,14 @@ def read_lines(file: TextFile) -> InstanceSet | None:
     """Lines of `x1 y1 x2 y2 ...`, perhaps with `output` and a tour. None for other text."""
     numbered = enumerate(file.lines, start=1)
     lines = [(number, text) for number, text in numbered if not _REMARK.match(text)]
-    if not lines or not _is_a_set(file, [text for _, text in lines]):
+    # Titles hold no numbers, or few.
+    titles = list(itertools.takewhile(lambda line: _is_title(line[1]), lines[:_MOST_TITLES]))
+    lines = lines[len(titles) :]
+    is_declared = file.read_as == "set" or any(_SET_TITLES.match(text) for _, text in titles)
+    if not is_declared and (file.read_as or not lines or not _is_a_set(file, lines)):
         return None
+    if not lines:
+        raise file.error("expected an instance on each line: x1 y1 x2 y2 ...")
     has_tours = _TOUR_MARK in lines[0][1].lower()
     points: list[Floats] = []
     tours = []
@@ -63,8 +74,6 @@ def read_lines(file: TextFile) -> InstanceSet | None:
         points.append(numbers)
         if has_tours:
             tours.append(_read_tour(file, number, stops, len(numbers) // 2))
-    if len(lines) == 2 and not has_tours:
-        file.warn("it is read as two instances; if it holds every x and then every y, transpose it")
     try:
         return InstanceSet(
             np.reshape(points, (len(lines), -1, 2)), np.array(tours) if tours else None
@@ -73,30 +82,39 @@ def read_lines(file: TextFile) -> InstanceSet | None:
         raise file.error(str(error)) from None
 
 
-def _is_a_set(file: TextFile, lines: list[str]) -> bool:
-    coordinates, mark, _ = lines[0].lower().partition(_TOUR_MARK)
-    numbers = _numbers(coordinates)
-    if numbers is None or len(numbers) < (2 if mark else _FEWEST_NUMBERS):
-        return False
-    if mark:
+def _is_title(text: str) -> bool:
+    words = text.lower().partition(_TOUR_MARK)[0].translate(_SEPARATORS).split()
+    return len(words) < 2 or 2 * sum(bool(as_number(word)) for word in words[:20]) <= len(
+        words[:20]
+    )
+
+
+def _is_a_set(file: TextFile, lines: list[tuple[int, str]]) -> bool:
+    """Without tours, only lines of points in the unit square that cannot be a matrix are a set."""
+    if _TOUR_MARK in lines[0][1].lower():
         return True
-    # Without tours the text could be a matrix, which starts with a 0 or is seldom so small.
-    if len(numbers) % 2 or numbers[0] == 0 or (numbers < 0).any() or (numbers > 1).any():
+    first, *others = (_numbers(text) for _, text in lines[:_SAMPLED_LINES])
+    if first is None or len(first) < _FEWEST_NUMBERS or len(first) % 2:
         return False
-    if len(lines) in (len(numbers), len(numbers) + 1):
-        second = _numbers(lines[1])
-        is_triangle = second is not None and len(second) == len(numbers) - 1
-        if is_triangle or re.match(r'\t|[ "]*[,;]', lines[0]):
-            return False
-    if len(lines) == len(numbers):
-        file.warn(
-            "it has as many lines as numbers on a line, so it is read as a matrix of distances; "
-            "if it is a set of instances, save it as a .npy array"
-        )
-    return len(lines) != len(numbers)
+    rows = [first, *(each for each in others if each is not None)]
+    is_triangle = len(rows) > 1 and len(rows[1]) == len(first) - 1
+    has_blanks = len(lines) == len(first) + 1 and re.match(r'\t|[ "]*[,;]', lines[0][1])
+    diagonal = {row[city] for city, row in enumerate(rows) if city < len(row)}
+    is_matrix = is_triangle or has_blanks or (len(rows) > 1 and len(diagonal) == 1)
+    if is_matrix or any(((row < 0) | (row > 1)).any() for row in rows):
+        return False
+    if len(lines) == len(first):
+        raise file.doubt("it has as many lines as numbers on a line", "matrix or set")
+    if len(lines) == 2 and np.isfinite(rows[-1]).sum() == len(first):
+        cause = "if these two lines hold every x and then every y, transpose them"
+        raise file.doubt(f"{cause}. If they are two instances", "set")
+    return True
 
 
 def _numbers(text: str) -> Floats | None:
+    if "." not in text and _DECIMAL_COMMAS.search(text):
+        # Something else parts the numbers, so commas mark their decimals.
+        text = text.replace(",", ".")
     try:
         return np.array(text.translate(_SEPARATORS).split(), np.float64)
     except ValueError:

@@ -18,10 +18,14 @@ class Line(NamedTuple):
 
 
 class TextFile:
-    """A file, gzipped or not. Its errors name it and, where there is one, the line."""
+    """A file, gzipped or not. Its errors name it and, where there is one, the line.
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = user_path(path)
+    Args:
+        read_as: What the user says that it holds, where the file itself does not.
+    """
+
+    def __init__(self, path: str | Path, read_as: str = "") -> None:
+        self.path, self.read_as = user_path(path), read_as
         self.lines = re.split(r"\r*\n|\r", decode_text(self._read()).rstrip("\x1a"))
 
     @property
@@ -35,6 +39,10 @@ class TextFile:
     def error(self, message: str, line: Line | int | None = None) -> PlygroundError:
         number = line.number if isinstance(line, Line) else line
         return PlygroundError(f"{self.path}{f', line {number}' if number else ''}: {message}")
+
+    def doubt(self, cause: str, choices: str, line: int | None = None) -> PlygroundError:
+        """The error for a file that can be read in several ways."""
+        return self.error(f"{cause}: say --read-as {choices} (read_as= in a spec)", line)
 
     def warn(self, message: str) -> None:
         warn(f"{self.path}: {message}")

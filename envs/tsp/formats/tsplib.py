@@ -41,6 +41,9 @@ _KEYWORDS = ("TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT", "NAM
 _IGNORED = ("COMMENT", "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE")
 _SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
 _HEADING = re.compile(r"(?!nan\b|inf\b|infinity\b)([a-z_]+)\s*:?\s*(.*)", re.IGNORECASE)
+_ANY_KEYWORD = re.compile(
+    r"\s*((NAME|TYPE|COMMENT|DIMENSION)\s*:|DIMENSION\s+\d|EDGE_WEIGHT_|\w+_SECTION)", re.IGNORECASE
+)
 _TELLTALE = re.compile(r"\s*(EDGE_WEIGHT_|NODE_COORD_|TOUR_SECTION)", re.IGNORECASE)
 
 
@@ -52,7 +55,9 @@ class _Entry(NamedTuple):
 
 
 def is_tsplib(file: TextFile) -> bool:
-    return file.suffix in (".tsp", ".atsp") or any(map(_TELLTALE.match, file.lines))
+    """By its keywords, since files of bare points are named `.tsp` too."""
+    keywords = _ANY_KEYWORD if file.suffix in (".tsp", ".atsp") else _TELLTALE
+    return any(map(keywords.match, file.lines))
 
 
 def read_tsplib(file: str | Path | TextFile) -> Instance:

@@ -2,13 +2,14 @@
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import plyground
 from plyground import PlygroundError
-from plyground.support.errors import PlygroundWarning
+from plyground.cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("error::plyground.support.errors.PlygroundWarning")
 
@@ -76,18 +77,44 @@ def test_latitudes_and_longitudes_lie_on_the_globe(read, content):
 
 
 @pytest.mark.parametrize(
-    ("content", "order"),
+    ("content", "read_as"),
     [
-        (table("No,Stop,Coordinates,Parcels", '{n},{name},"{lat}, {lon}",7'), "latitude and"),
-        (table("No,Stop,Area,Where,Note", '{n},{name},North,"{lat}, {lon}",'), "latitude and"),
-        (table("", '{n},{name},"({lat},{lon})",7'), "latitude and"),
-        (table("WKT,name", "POINT ({lon} {lat}),{name}"), "longitude and"),
-        (table("name;position", "{name};{lon} {lat}"), "longitude and"),
+        (table("No,Stop,Coordinates,Parcels", '{n},{name},"{lat}, {lon}",7'), "lat,lon"),
+        (table("No,Stop,Area,Where,Note", '{n},{name},North,"{lat}, {lon}",'), "lat/lon"),
+        (table("", '{n},{name},"({lat},{lon})",7'), "Lat, Lon"),
+        (table("WKT,name", "POINT ({lon} {lat}),{name}"), "lon,lat"),
+        (table("name;position", "{name};{lon} {lat}"), "lon,lat"),
+        (table("", "{name},{lat},{lon}"), "lat,lon"),
+        (table("name,V1,V2", "{name},{lon},{lat}"), "lon,lat"),
+        (table("name,people,Up North,b", "{name},{n}5,{lat},{lon}"), "lat=up north,lon=B"),
+        (table("name,people,a,b", "{name},{n}5,{lat},{lon}"), "lon=4,lat=3"),
+        (table("", "{name},{lat},{n}5,{lon}"), "lat=2,lon=4"),
+        (table("name,x,y,lon,lat", "{name},{n},7,{lon},{lat}"), "lat,lon"),
+        (table("name,lat,lat,lon,lon", "{name},{lat},0,{lon},0"), "lat=2,lon=4"),
     ],
+    ids=range(12),
 )
-def test_one_cell_may_hold_both_and_a_guess_at_their_order_is_said(read, content, order):
-    with pytest.warns(PlygroundWarning, match=f"is read as {order}"):
-        assert_on_the_globe(read(content))
+def test_a_doubt_stops_the_reader_until_the_user_settles_it(read, content, read_as):
+    with pytest.raises(PlygroundError, match="say --read-as"):
+        read(content)
+    assert_on_the_globe(read(content, read_as))
+
+
+def test_read_as_is_a_flag_a_keyword_and_an_option_of_the_game(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("north.csv").write_text(NORDIC.partition("\n")[2])
+    main(["tour", "north.csv", "--read-as", "lat,lon"])
+    assert "length 3441.8" in capsys.readouterr().out
+    assert round(plyground.solve_tour("north.csv", read_as="lat,lon").length, 1) == 3441.8
+    game = plyground.make_game("tsp:instance=north.csv,read_as=lat/lon")
+    assert plyground.make_game(game.spec) == game
+    assert game != plyground.make_game("tsp", instance="north.csv", read_as="x,y")
+
+
+@pytest.mark.parametrize("read_as", ["lat", "x,lat", "x=1,y", "x,x,y", "x=a,y=b", "x,y,z", "set"])
+def test_a_read_as_that_does_not_fit_is_refused(read, read_as):
+    with pytest.raises(PlygroundError):
+        read(NORDIC, read_as)
 
 
 def test_a_tour_of_the_north_is_measured_in_kilometres(read):
@@ -95,28 +122,21 @@ def test_a_tour_of_the_north_is_measured_in_kilometres(read):
 
 
 @pytest.mark.parametrize(
-    ("header", "row", "warning"),
+    ("header", "row", "read_as"),
     [
         ("name,px,py", "{name},{lat},{lon}", None),
         ("name,POINT_X,POINT_Y,people", "{name},{lat},{lon},{n}5", None),
-        ("name,x,y,lat,lon", "{name},{lat},{lon},1,2", None),
         ('name,"x, y"', '{name},"({lat}, {lon})"', None),
-        ("name,V1,V2", "{name},{lat},{lon}", "the columns 'V1' and 'V2' are read as x and y"),
-        ("name,first,second", "{name},{lat:.4f},{lon:.4f}", "'first' and 'second' are read as"),
-        ("The three stops of today", "{name} {lat} {lon}", "are read as x and y on a plane"),
-        ("", "{name},{lat},{lon}", "if degrees, title them lat and lon"),
         ("x (longitudinal),y (lateral)", "{lat},{lon}", None),
-        (",0,1", "{n},{lat},{lon}", "if degrees, title them lat and lon"),
+        ("name,x,y,lat,lon", "{name},{lat},{lon},1,2", "x,y"),
+        ("name,first,second", "{name},{lat:.4f},{lon:.4f}", "x,y"),
+        ("The three stops of today", "{name} {lat} {lon}", "x,y"),
+        (",0,1", "{n},{lat},{lon}", "x,y"),
+        ("name,lon,lat", "{name},{lat},{lon}", "x,y"),
     ],
 )
-def test_other_titles_for_a_plane(read, recwarn, header, row, warning):
-    assert read(table(header, row)).points.tolist() == list(map(list, PLACES.values()))
-    assert [warning in str(each.message) for each in recwarn] == ([True] if warning else [])
-
-
-def test_numbers_that_are_too_large_for_degrees_lie_on_a_plane(read):
-    with pytest.warns(PlygroundWarning, match="too large for degrees"):
-        assert read("lat,lon\n5000,3000\n5003,3004").matrix()[0, 1] == 5
+def test_other_titles_for_a_plane(read, header, row, read_as):
+    assert read(table(header, row), read_as).points.tolist() == list(map(list, PLACES.values()))
 
 
 @pytest.mark.parametrize(
@@ -124,8 +144,7 @@ def test_numbers_that_are_too_large_for_degrees_lie_on_a_plane(read):
     [
         (
             table("No,name,rating,reviews,address", "{n},{name},4.{n},{n}57,{n}2 Mill Road"),
-            "line 1: cannot tell which columns are the coordinates; the columns are 'No', 'name', "
-            "'rating', 'reviews', 'address': title them x and y, or lat and lon",
+            "line 1: the titles 'rating' and 'reviews' name no coordinates; the columns are 'No', ",
         ),
         (table("from,to,km,minutes", "Ely,{name},{n}7,12"), "the columns are 'from', 'to', 'km'"),
         (table("from,to,km", "Ely,{name},{n}7"), "the columns are 'from', 'to', 'km'"),
@@ -136,11 +155,14 @@ def test_numbers_that_are_too_large_for_degrees_lie_on_a_plane(read):
             "the columns are 'name', 'address'",
         ),
         (table("from_lat,from_lon,to_lat,to_lon", "{lat},{lon},1,2"), "several pairs"),
-        ("A,B,7,12\nA,C,3,6\nB,C,9,14", "line 1: this is a table of legs"),
-        (table("", "{n},{name},{n}57"), "only counts the rows"),
+        ("A,B,7,12\nA,C,3,6\nB,C,9,14", "line 1: this looks like a table of legs"),
+        (table("", "{n},{name},{n}57"), "may be no coordinates"),
         (table("name,lon,lat", "{name},{lat},{lon}"), "line 4: a latitude must be from -90 to 90"),
         (NORDIC.replace("63.43", "6343"), "line 3: a latitude must be from -90 to 90, not 6343"),
-        ('name,gps\nA,"1.5, 2.5"\nB,unknown', "line 3: expected two coordinates, not 'unknown'"),
+        ("lat,lon\n5000,3000\n5003,3004", "If the points lie on a plane: say --read-as x,y"),
+        ("59.91,10.75\n60.39,5.32\n63.8,20.26", "may be degrees"),
+        ("0,1\n0.5,0.25\n0.75,0.5", "may be a header"),
+        ('name,latlon\nA,"1.5, 2.5"\nB,unknown', "line 3: expected two coordinates, not 'unknown'"),
         ('[{"x": 1, "y": 2}, {"x": 3, "y": 4}]', "this is JSON"),
         ("[\n[1, 2],\n[3, 4]\n]", "this is JSON"),
         ('<?xml version="1.0"?>\n<gpx/>', "this is XML"),
@@ -164,23 +186,6 @@ def test_a_table_of_something_else_is_refused(read, content, cause):
 def test_the_titles_and_the_next_column_say_what_an_angle_is(read, content):
     expected = read("lat,lon\n45,-45\n-22.5,90").tour_length([0, 1])
     assert read(content).tour_length([0, 1]) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
-    ("content", "doubt"),
-    [
-        ("Lat (deg),Lat (min),Lon (deg),Lon (min)\n41,5,80,39\n42,52,97,23", "only the first"),
-        ("59.91,10.75\n60.39,5.32\n63.83,20.26", "if degrees, title them"),
-    ],
-)
-def test_what_may_be_other_angles_is_remarked_on(read, content, doubt):
-    with pytest.warns(PlygroundWarning, match=doubt):
-        read(content)
-
-
-def test_thousands_are_not_the_decimals_of_coordinates(read):
-    with pytest.raises(PlygroundError, match="cannot tell which columns"):
-        read('city,people,area\nOslo,"709,037","1,454"\nBergen,"291,940","1,464.5"')
 
 
 def test_an_empty_file_gets_no_second_complaint(read, caplog):

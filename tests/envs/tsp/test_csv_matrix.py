@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from plyground import PlygroundError
-from plyground.support.errors import PlygroundWarning
 
 pytestmark = pytest.mark.filterwarnings("error::plyground.support.errors.PlygroundWarning")
 
@@ -53,6 +52,8 @@ def test_the_diagonal_may_hold_anything(read, diagonal, delimiter):
         ("A\nB,7\nC,3,9\nD,8,5,4", NAMES),
         ("A\n7,B\n3,9,C\n8,5,4,D", NAMES),
         ("0\n7,0\n3,9,0\n8,5,4,0", None),
+        ("My towns\n1,0\n2,7,0\n3,3,9,0\n4,8,5,4,0", list("1234")),
+        (f"Y,B,X,D\n{BARE}", list("YBXD")),
         ("7\n3,9\n8,5,4", None),
         ("0,1,2,3\n0\n7,0\n3,9,0\n8,5,4,0", list("0123")),
         ("0\n1,7\n2,3,9\n3,8,5,4", list("0123")),
@@ -108,9 +109,35 @@ def test_what_numpy_saves(read, tmp_path):
     assert (read((tmp_path / "saved").read_text()).matrix() == matrix).all()
 
 
-def test_two_measures_in_two_triangles_are_remarked_on(read):
-    with pytest.warns(PlygroundWarning, match="such as km and miles"):
-        read(",A,B,C,D\nA,,7,3,8\nB,4,,9,5\nC,2,6,,4\nD,5,3,2,")
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (",A,B,C,D\nA,,7,3,8\nB,4,,9,5\nC,2,6,,4\nD,5,3,2,", "km and miles"),
+        (",A,B,C,D\nA,0,3,0,5\nB,3,0,6,0\nC,0,6,0,8\nD,5,0,8,0", "a leg of no length"),
+        (",11,25,40\n11,,7,3\n25,7,,9\n40,3,9,", "distances or ids"),
+        (",40,11,25\n40,,7,3\n11,7,,9\n25,3,9,", "distances or ids"),
+        ("5,7,3,8\n7,1,9,5\n3,2,6,4\n8,5,4,2", "cannot tell which columns"),
+    ],
+    ids=range(5),
+)
+def test_a_doubtful_matrix_is_read_only_when_the_user_says_so(read, content, cause):
+    with pytest.raises(PlygroundError, match=f"{cause}.* --read-as .*matrix"):
+        read(content)
+    assert read(content, "matrix").cities == 4
+
+
+@pytest.mark.parametrize("name", ["Sum", "Total", "Mean", "# 12 High St"])
+@pytest.mark.parametrize("town", NAMES)
+@pytest.mark.parametrize("has_totals", [False, True])
+def test_a_town_is_kept_whatever_its_name_and_real_totals_are_not(read, name, town, has_totals):
+    names = [name if each == town else each for each in NAMES]
+    rows = [["", *names], *([each, *row] for each, row in zip(names, MATRIX, strict=True))]
+    if has_totals:
+        sums = np.sum(MATRIX, axis=0)
+        rows = [[*row, total] for row, total in zip(rows, ["Grand total", *sums], strict=True)]
+        rows += [["Grand total", *sums, sums.sum()], ["Average", *sums / 4]]
+    instance = read("\n".join(",".join(map(str, row)) for row in rows))
+    assert (instance.matrix().tolist(), instance.city_names) == (MATRIX, names)
 
 
 @pytest.mark.parametrize(
@@ -131,11 +158,7 @@ def test_a_bad_matrix_is_refused_with_its_line(read, content, cause):
         read(content)
 
 
-def test_a_first_row_that_may_hold_ids_is_remarked_on(read):
-    with pytest.warns(PlygroundWarning, match="if it holds ids, fill its empty corner"):
-        assert read(",11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").cities == 4
-    with pytest.warns(PlygroundWarning, match="if it holds ids"):
-        read(",40,11,25\n40,,7,3\n11,7,,9\n25,3,9,")
+def test_a_corner_says_that_numbers_are_ids(read):
     assert read("id,11,25,40\n11,,7,3\n25,7,,9\n40,3,9,").city_names == ["11", "25", "40"]
 
 
@@ -149,8 +172,5 @@ def test_a_point_that_may_set_off_thousands_is_refused(read):
         read(";A;B;C\nA;0;2.790;790\nB;2.790;0;2.015\nC;790;2.015;0")
 
 
-def test_zeros_that_may_stand_for_no_road_are_remarked_on(read, recwarn):
-    read(",A,B,C,D\nA,0,0,4,5\nB,0,0,4,5\nC,4,4,0,8\nD,5,5,8,0")
-    assert not recwarn
-    with pytest.warns(PlygroundWarning, match="a leg of no length"):
-        read(",A,B,C,D\nA,0,3,0,5\nB,3,0,6,0\nC,0,6,0,8\nD,5,0,8,0")
+def test_two_cities_may_share_a_spot(read):
+    assert read(",A,B,C,D\nA,0,0,4,5\nB,0,0,4,5\nC,4,4,0,8\nD,5,5,8,0").matrix()[0, 1] == 0

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ import pytest
 
 import plyground
 from plyground.cli.main import main
+from plyground.envs.tsp.formats.set_file import format_lines
 from plyground.envs.tsp.game import load_cities
+from plyground.envs.tsp.instance_set import InstanceSet
 from plyground.support.errors import PlygroundWarning
 from tests.conftest import ROOT
 from tests.envs.episodes import First, Last, refused
@@ -75,10 +78,27 @@ def test_a_matrix_of_small_distances_is_no_set(keep, blank, delimiter, recwarn):
     assert not recwarn
 
 
-def test_two_lines_may_be_the_axes_of_one_instance():
-    Path("two.txt").write_text("\n".join(LINES[:2]))
-    with pytest.warns(PlygroundWarning, match="every x and then every y"):
-        assert len(load_cities("two.txt")) == 2
+@pytest.mark.parametrize("separator", [" ", ",", ";", "\t"])
+@pytest.mark.parametrize("title", ["", "Five instances, 2024\n\n"])
+def test_a_set_may_start_with_zero_and_have_a_title(separator, title):
+    points = POINTS.copy()
+    points[0, 0, 0] = 0
+    text = "\n".join(separator.join(map(repr, each.ravel().tolist())) for each in points)
+    Path("set.txt").write_text(title + (text if separator == "," else text.replace(".", ",")))
+    assert np.array_equal(load_cities("set.txt").points, points)
+
+
+@pytest.mark.parametrize("shape", [(2, 6, 2), (12, 6, 2), (5, 3, 2)])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_lines_that_may_be_another_table_are_a_set_only_if_that_is_said(shape, scale):
+    points = scale * np.random.default_rng(0).random(shape)
+    np.savetxt("set.txt", points.reshape(len(points), -1))
+    with refused("--read-as .*set"):
+        load_cities("set.txt")
+    assert np.array_equal(load_cities("set.txt", "set").points, points)
+    titles = " ".join(f"x{city} y{city}" for city in range(shape[1]))
+    np.savetxt("titled.txt", points.reshape(len(points), -1), header=titles, comments="")
+    assert np.array_equal(load_cities("titled.txt").points, points)
 
 
 def test_arrays_that_were_saved_one_after_another_are_refused():
@@ -143,11 +163,24 @@ def test_a_grade_takes_each_instance_once(agent):
     assert result.details["mean_optimum"] == pytest.approx(SHORTEST.mean())
 
 
-def test_the_file_s_own_tours_are_the_reference():
-    Path("set.txt").write_text("".join(f"{line}{IN_ORDER}\n" for line in LINES))
-    result = plyground.grade("tsp:instance=set.txt", "perfect", samples=3)
-    assert result.value == pytest.approx((SHORTEST / AS_LISTED - 1)[:3].mean())
-    assert result.interval[0] < result.value < 0
+@pytest.mark.parametrize("agent", ["perfect", First])
+def test_loose_tours_in_the_file_are_not_taken_for_the_shortest(agent):
+    best = [min(itertools.permutations(range(6)), key=partial(length, each)) for each in POINTS]
+    tours = np.array([*best[:3], range(6), range(6)])
+    Path("set.txt").write_text(format_lines(load_cities("set.npy"), tours))
+    with pytest.warns(PlygroundWarning, match="2 of the file's 5 tours are not the shortest"):
+        result = plyground.grade("tsp:instance=set.txt", agent if agent == "perfect" else agent())
+    gaps = np.zeros(5) if agent == "perfect" else AS_LISTED / SHORTEST - 1
+    assert result.value == pytest.approx(gaps.mean())
+    assert result.details["optimal_rate"] == (gaps < 1e-9).mean()
+
+
+def test_beyond_the_exact_solver_a_tour_that_beats_the_file_s_counts_as_optimal():
+    points = np.random.default_rng(0).random((2, 51, 2))
+    Path("set.txt").write_text(format_lines(InstanceSet(points), np.tile(np.arange(51), (2, 1))))
+    with pytest.warns(PlygroundWarning, match="at least 2 of the file's 2 tours"):
+        result = plyground.grade("tsp:instance=set.txt", "nearest")
+    assert (result.value < 0, result.details["optimal_rate"]) == (True, 1)
 
 
 def test_beyond_the_exact_solver_the_grade_says_what_it_is_measured_from():

@@ -132,20 +132,56 @@ def test_a_table_is_told_from_a_transcript_with_commas(tmp_path, text, lengths):
     [
         ("who,first,second\nann,f5d6,d3c5", "moves in columns 2 and 3"),
         ("who,moves\nann,f5d6\nbob,f5a1", "line 3, move 2: a1 is illegal"),
-        ('who,moves\nann,f5d6\n"bob' + ",f5d6\n" * 30_000, "a quote is never closed"),
+        (
+            'who,moves\nann,f5d6\n"bob' + ",f5d6\n" * 30_000,
+            "line 3: a quote that opens here is not closed",
+        ),
+        ("who,moves\nann,f5d6\nbob,d3c5\ncy, jr,f5f6", "line 4: the moves are not in column 2"),
+        ("f5d6 oops c3d3", "'oops' is no move"),
+        ("f5  d6  oops  c3", "'oops' is no move"),
+        ("f5d6 z9 Tiger", "z9 is no square"),
         (json.dumps({"moves": [{"m": "f5"}]}), "is JSON, .* WTHOR, PGN, GGF, SGF, CSV"),
         ('<?xml version="1.0"?>\n<game>f5d6</game>', "is XML"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_what_cannot_be_read_says_why(tmp_path, text, cause):
     with pytest.raises(PlygroundError, match=cause):
         read_games(write(tmp_path, {"games": text}) / "games")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *["{moves:16}{name}", "{moves} {name}", "{moves}\t{name}", "{moves} ({name})"],
+        *["{name}: {moves}", "{name} = {moves}", "{moves};{name}", '"{name}",{moves}'],
+    ],
+)
+@pytest.mark.parametrize("title", ["", "Openings to learn\n\n"])
+def test_an_opening_may_have_a_name(tmp_path, line, title):
+    openings = {
+        "Passive line, with a comma": "F5d6",
+        "No Cat": "C4e3",
+        "虎": "f5 d6 c3 d3 c4",
+        "Parallel 2": "F5f4",
+        "Comp'Oth": "F5f6E6f4",
+    }
+    text = title + "\n".join(line.format(name=name, moves=each) for name, each in openings.items())
+    games = read_games(write(tmp_path, {"a.txt": text.encode()}))
+    assert squares_of(games) == [GAME.parse_moves(each) for each in openings.values()]
+
+
+def test_a_game_is_not_dropped_for_its_name_and_an_open_quote_costs_one_game(tmp_path):
+    text = 'who,moves\n# 1 seed,f5d6\n# a comment\n"bob,f5f6\ncy,d3c5c6'
+    games = read_games(write(tmp_path, {"a.csv": text}), skip_bad=True)
+    assert (games.lengths.tolist(), games.skipped) == ([2, 3], 1)
+
+
 def test_a_date_without_a_whole_year_is_remarked_on(tmp_path):
     with pytest.warns(UserWarning, match="dates such as '3/1/20' give no year"):
         assert read_games(write(tmp_path, {"a.csv": "date,moves\n3/1/20,f5d6"})).years == [0]
+    with pytest.raises(PlygroundError, match="line 2: '3/1/20' gives no whole year"):
+        read_games(tmp_path, years="2020")
 
 
 def test_a_folder_gives_every_game_and_names_what_it_passes_over(tmp_path):
