@@ -14,14 +14,12 @@ from plyground.agents.registry import make_agent
 from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import DepthFirstSearch
 from plyground.agents.search.exact import SolverOnly
-from plyground.agents.search.general.mcts import GeneralMcts
-from plyground.agents.search.general.searcher import GeneralSearcher
+from plyground.agents.search.mcts import Mcts
 from plyground.agents.search.result import Analysis
-from plyground.agents.search.searchable import is_searchable
 from plyground.agents.search.searcher import Searcher, search_fields
-from plyground.agents.search.simulator import payoffs_of
 from plyground.agents.search.solver import ALL_SQUARES
-from plyground.agents.search.uct_tree import ROOT, UNPROVEN
+from plyground.agents.search.uct_tree import ROOT
+from plyground.agents.spaces.traits import is_searchable
 from plyground.envs.arrays import Bytes, Floats, Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.streams import new_stream
@@ -183,7 +181,7 @@ class SearchAnalyser(Analyser):
 
         with self.pool.lend("the solver", self.game, make=make) as agent:
             found = cast(Searcher, agent).analyse(self.state.observation(), mask)
-        return found if found.depth else None
+        return found if found.proven else None
 
     def _search(self, mask: Bytes, sign: int) -> Value:
         bonus = self.game.rules.win_bonus
@@ -196,7 +194,7 @@ class SearchAnalyser(Analyser):
 
             found = to_depth(self._depth)
             value, ran_out = sign * found.value, search.budget.exhausted
-            if 0 < bonus <= abs(value) or not (search.guessed or ran_out):
+            if found.proven:
                 return self._proven(value - bonus * float(np.sign(value)))
             if bonus:
                 # Such an evaluator favours whoever moved last. Over two depths that cancels out.
@@ -206,7 +204,7 @@ class SearchAnalyser(Analyser):
 
 
 class SimulationAnalyser(Analyser):
-    """For any other game that can be searched. Values run from -1 to 1, as `mcts` finds them."""
+    """For any other game that can be searched. Values are returns, squashed between -1 and 1."""
 
     # A game in Python is slow, so a clock ends its searches.
     _FOR_A_MOVE = "mcts:simulations=1000,time=0.05"
@@ -214,14 +212,15 @@ class SimulationAnalyser(Analyser):
 
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         super().__init__(playthrough, pool)
-        self._payoffs, self._lead = payoffs_of(self.game), self.returns[0] - self.returns[1]
-        unit = "wins less losses per 100 simulated games" if self._payoffs.at_end else "points"
-        self.about = f"Values are the lead of the player to move, in {unit}"
-        self.graph_title = f"The first player's lead, in {unit}"
+        game = self.game
+        self._is_won_or_lost = game.zero_sum and game.pays_at_end and game.max_return == 1
+        unit = "wins less losses per 100 simulated games" if self._is_won_or_lost else "points"
+        self.about = f"Values are what the player to move can expect in all, in {unit}"
+        self.graph_title = f"What the first player can expect, in {unit}"
 
     def position(self) -> Value:
         if self.state.is_over:
-            return _verdict(self._lead)
+            return self._value(self.returns[0], True, 0)
         return self._simulate(self._FOR_A_POSITION, self.state.action_mask(), 0)
 
     def moves(self, seat: int) -> Sequence[Value]:
@@ -229,18 +228,22 @@ class SimulationAnalyser(Analyser):
 
     def _simulate(self, spec: str, mask: Bytes, seat: int) -> Value:
         with self.pool.lend(spec, self.game) as agent:
-            searcher = cast(GeneralSearcher, agent)
-            plies = searcher.analyse(self.state, mask).depth
+            searcher = cast(Searcher, agent)
+            found = searcher.analyse(self.state, mask)
             # The root's mean leans less towards the mover than its best child's does.
-            root = cast(GeneralMcts, searcher.search).tree.nodes[ROOT].copy()
-        sign = -1 if seat == self.state.player else 1
-        if root["proof"] != UNPROVEN:
-            return _verdict(sign * int(root["proof"]) / plies)
-        mean, largest = sign * float(root["mean"]), self._payoffs.largest
-        if self._payoffs.at_end:
-            return Value(mean, signed(round(100 * mean)))
-        lead = (-self._lead if seat else self._lead) + mean * largest
-        return Value(math.tanh(lead / largest), signed(lead))
+            waiters = float(cast(Mcts, searcher.policy).tree.nodes[ROOT]["mean"])
+        movers = found.value if found.proven or not self.game.zero_sum else -waiters
+        waiters = -movers if self.game.zero_sum else waiters
+        to_come = movers if seat == self.state.player else waiters
+        is_exact = found.proven and (self.game.zero_sum or seat == self.state.player)
+        return self._value(self.returns[seat] + to_come, is_exact, found.depth)
+
+    def _value(self, total: float, is_exact: bool, plies: int) -> Value:
+        if not self._is_won_or_lost:
+            return Value(total / (1 + abs(total)), signed(total), is_exact)
+        if is_exact and total in (-1, 0, 1):
+            return _verdict(total / max(plies, 1))
+        return Value(total, signed(round(100 * total)), is_exact)
 
 
 def _each_move(state: State) -> Iterator[Bytes]:

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent, KernelPolicy
+from plyground.agents.compiled_agent import CompiledAgent, KernelPolicy, PositionPolicy
+from plyground.agents.spaces.slots import make_space
+from plyground.agents.spaces.space import BoardSpace
 from plyground.envs.arrays import Array, Bytes, Words
-from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import BoardRules, Position
 from plyground.envs.compiled.bits import lowest_bit, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_allowed
 from plyground.envs.game import Game
+from plyground.support.spec import load_object
 
 
 class Uniform(KernelPolicy):
@@ -32,18 +34,20 @@ def make_random(game: Game) -> CompiledAgent:
     return UniformAgent(game, Uniform(stream=new_stream(0)))
 
 
-class Tactical(BoardPolicy):
-    stream: Words
+class Tactical(PositionPolicy):
+    """A board can be seen from the other's side, so a threat shows without a second ply."""
+
+    space: BoardSpace
 
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
-        rules = self.rules
+        rules = self.space.rules
         urgent = _winning_moves(rules, position, allowed)
         if urgent == 0:
             swapped = rules.swap_sides(position)
             urgent = _winning_moves(rules, swapped, allowed & rules.legal(swapped))
-        self.stream[0] = seed
-        return rules.random_action(urgent if urgent else allowed, self.stream)
+        self.space.stream[0] = seed
+        return self.space.random_move(position, urgent if urgent else allowed)
 
 
 @kernel
@@ -57,6 +61,10 @@ def _winning_moves(rules: BoardRules, position: Position, moves: int) -> int:
     return wins
 
 
-def make_tactical(game: BoardGame) -> CompiledAgent:
-    """Wins if it can, else takes a move that the other would win with, else plays at random."""
-    return CompiledAgent(game, Tactical(rules=game.rules, stream=new_stream(0)))
+def make_tactical(game: Game) -> CompiledAgent:
+    """Wins if it can, else stops the other from winning at once, else plays at random."""
+    if isinstance(space := make_space(game), BoardSpace):
+        return CompiledAgent(game, Tactical(space=space))
+    make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
+    two_plies: CompiledAgent = make(game, depth=2, eval="none", table=False)
+    return two_plies

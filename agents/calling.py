@@ -42,7 +42,7 @@ def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
         costs[:] = spent[: len(costs)]
         return actions
     is_compiled = type(agent).act_batch is CompiledAgent.act_batch
-    if seeds is not None and is_compiled and isinstance(agent, CompiledAgent):
+    if states is None and seeds is not None and is_compiled and isinstance(agent, CompiledAgent):
         return agent.act_metered(observations, masks, seeds, costs)
     started = time.perf_counter_ns()
     answer: object

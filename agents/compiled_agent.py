@@ -6,20 +6,22 @@ from typing import ClassVar
 import numpy as np
 
 from plyground.agents.agent import SEED_MASK, Agent
+from plyground.agents.spaces.space import Space
 from plyground.envs.arrays import Array, Bytes, Words
-from plyground.envs.board_rules import PASS, BoardRules, Position
+from plyground.envs.board_rules import PASS, Position
 from plyground.envs.compiled.bits import wrapping_add, wrapping_multiply
 from plyground.envs.compiled.host import check_signals, nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import allows_any
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.game import Game
+from plyground.envs.state import State, check_state
 from plyground.support.errors import PlygroundError
 from plyground.support.threads import lock_of
 
 # What `KernelPolicy.choose` returns in place of an action.
 GAME_OVER, IMPOSSIBLE_POSITION, NOTHING_ALLOWED = -1, -2, -3
-_REFUSALS = {
+REFUSALS = {
     GAME_OVER: "the game is over",
     IMPOSSIBLE_POSITION: "the position is impossible",
     NOTHING_ALLOWED: "the mask allows no legal action (the game is over, or it is not this turn)",
@@ -54,9 +56,18 @@ class CompiledAgent(Agent):
         super().__init__(game)
         self.policy = policy
 
-    def act(self, observation: Array, action_mask: Array) -> int:
+    def act(self, observation: Array | State, action_mask: Array | None = None) -> int:
+        """A `State` may stand for both the observation and the mask."""
+        if isinstance(observation, State):
+            return self._act_in_state(check_state(self.game, observation), action_mask)
         observations, masks = np.asarray(observation)[None], np.asarray(action_mask)[None]
         return int(self.act_batch(observations, masks)[0])
+
+    def _act_in_state(self, state: State, action_mask: Array | None) -> int:
+        if state.is_over:
+            raise PlygroundError(f"{self.name} cannot move: {REFUSALS[GAME_OVER]}")
+        mask = state.action_mask() if action_mask is None else action_mask
+        return self.act(state.observation(), mask)
 
     def act_batch(
         self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
@@ -85,7 +96,7 @@ class CompiledAgent(Agent):
             refused = self._choose(boards, masks, row_seeds, actions, costs)
         if refused >= 0:
             where = f" in row {refused}" if count > 1 else ""
-            raise PlygroundError(f"{self.name} cannot move{where}: {_REFUSALS[actions[refused]]}")
+            raise PlygroundError(f"{self.name} cannot move{where}: {REFUSALS[actions[refused]]}")
         return actions
 
     def _choose(
@@ -157,10 +168,10 @@ def choose_all(
     return -1
 
 
-class BoardPolicy(KernelPolicy):
-    """A subclass defines `think`."""
+class PositionPolicy(KernelPolicy):
+    """A policy that looks ahead. A subclass defines `think`."""
 
-    rules: BoardRules
+    space: Space
 
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
@@ -169,16 +180,13 @@ class BoardPolicy(KernelPolicy):
 
     @kernel(inline=True)
     def choose(self, observation: Array, mask: Bytes, seed: int) -> int:
-        rules = self.rules
-        position = rules.decode(observation)
-        if not rules.is_possible(position):
+        space = self.space
+        position, is_possible = space.root(observation)
+        if not is_possible:
             return IMPOSSIBLE_POSITION
-        if rules.is_over(position):
+        if space.is_over(position):
             return GAME_OVER
-        legal = rules.legal(position)
-        allowed = 0
-        for action in range(min(len(mask), PASS)):
-            allowed |= legal & ((mask[action] != 0) << action)
-        if allowed == 0 and (legal != 0 or mask[PASS] == 0):
+        allowed = space.allowed(position, mask)
+        if allowed == 0 and (space.legal(position) != 0 or mask[PASS] == 0):
             return NOTHING_ALLOWED
         return self.think(position, allowed, seed)

@@ -33,7 +33,7 @@ class AgentFactory:
     def make_opponent(self, member: Any) -> Agent:
         agent = make_agent(member, self.game)
         # A user's object is never split between threads: its clones would miss later changes to it.
-        is_ours = agent is not member and agent.stateless
+        is_ours = agent is not member and agent.stateless and not agent.needs_states
         if is_ours and isinstance(agent, CompiledAgent) and self.workers > 1:
             return ThreadedAgent(agent, self.workers)
         return agent

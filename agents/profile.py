@@ -36,11 +36,13 @@ class Profile:
 
     Attributes:
         agents: By name, `factory(game, **options)`. One may replace a generic agent.
-        evaluators: Likewise, for a search's `eval=`.
+        evaluators: Likewise, for a search's `eval=`. It may give a function of (state, seat).
         default_evaluator: What a search uses without `eval=`.
         learned_evaluator: The one that `weights=` is for. `best` prefers it.
-        priors: By name, `factory(path)` for a model of moves; no path means the shipped one.
-        solver: `factory(game, budget, empties)`, for a board game's `perfect` and `exact=`.
+        priors: By name, `factory(path)` for a model of moves, which may be a function of the
+            state. No path means the shipped one.
+        solver: `factory(game, budget, empties)`, for `perfect` and `exact=`, in place of the
+            general solver.
         solver_reach: The empty squares that the solver usually manages in a second, and how many
             times longer one more takes. With it, `best` turns exact as soon as it has time to.
         puzzle_plies: The lengths of random games after which the solver is quick. With them, a
@@ -62,7 +64,7 @@ class Profile:
     default_evaluator: str = "none"
     learned_evaluator: str | None = None
     priors: Mapping[str, Factory] = field(default_factory=dict)
-    solver: Factory = "plyground.agents.search.exact:make_board_solver"
+    solver: Factory | None = None
     solver_reach: tuple[float, float] | None = None
     puzzle_plies: range | None = None
     graded_positions: Path | None = None

@@ -4,7 +4,14 @@ import functools
 
 from plyground.agents.agent import Agent
 from plyground.agents.profile import Factory, find_factory, profile_of
-from plyground.agents.search.searchable import check_searchable, is_searchable, takes_turns
+from plyground.agents.spaces.traits import (
+    NO_CHANCE,
+    SEARCHABLE,
+    ZERO_SUM,
+    Trait,
+    check_searchable,
+    takes_turns,
+)
 from plyground.agents.twin import build_for
 from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
@@ -13,50 +20,42 @@ from plyground.support.errors import PlygroundError
 from plyground.support.spec import build, parse_spec
 from plyground.support.tensor_files import noting_loads
 
-_FOR_BOARD_GAMES = {
-    "tactical": "plyground.agents.baselines:make_tactical",
-    "minimax": "plyground.agents.search.minimax:make_minimax",
-    "alphabeta": "plyground.agents.search.alphabeta:make_alphabeta",
-    "mtdf": "plyground.agents.search.mtdf:make_mtdf",
-    "prefer": "plyground.agents.search.prefer:make_prefer",
-    "mcts": "plyground.agents.search.mcts:make_mcts",
-    "best": "plyground.agents.search.best:make_best",
-    "perfect": "plyground.agents.search.exact:make_perfect",
-    "level": "plyground.agents.ladder.level:make_level",
-    "gtp": "plyground.agents.external.gtp:GtpAgent",
-}
-_GENERAL = "plyground.agents.search.general"
-_FOR_GAMES_OF_CHANCE = {name: f"{_GENERAL}.mcts:make_{name}" for name in ("mcts", "best")}
-_GENERAL_SEARCHES = _FOR_GAMES_OF_CHANCE | {
-    name: f"{_GENERAL}.negamax:make_{name}"
-    for name in ("tactical", "minimax", "alphabeta", "perfect")
-}
-_FOR_ANY_GAME = {
-    "human": "plyground.agents.human:Human",
-    "python": "plyground.agents.external.python_class:make_python_agent",
-    "sb3": "plyground.agents.sb3.agent:make_sb3_agent",
+_ON_A_BOARD = (Trait(lambda game: isinstance(game, BoardGame), "is no board game"),)
+_EXHAUSTIVE = (*SEARCHABLE, NO_CHANCE)
+# By name, the factory and the traits that it needs of a game.
+_AGENTS: dict[str, tuple[str, tuple[Trait, ...]]] = {
+    "random": ("baselines:make_random", ()),
+    "tactical": ("baselines:make_tactical", _EXHAUSTIVE),
+    "minimax": ("search.minimax:make_minimax", _EXHAUSTIVE),
+    "alphabeta": ("search.alphabeta:make_alphabeta", _EXHAUSTIVE),
+    "mtdf": ("search.mtdf:make_mtdf", (*_EXHAUSTIVE, ZERO_SUM)),
+    "prefer": ("search.prefer:make_prefer", (*_EXHAUSTIVE, ZERO_SUM)),
+    "mcts": ("search.mcts:make_mcts", SEARCHABLE),
+    "best": ("search.best:make_best", SEARCHABLE),
+    "perfect": ("search.exact:make_perfect", _EXHAUSTIVE),
+    "level": ("ladder.level:make_level", _ON_A_BOARD),
+    "gtp": ("external.gtp:GtpAgent", _ON_A_BOARD),
+    "alphazero": ("alphazero.spec:make_alphazero", (*SEARCHABLE, ZERO_SUM)),
+    "human": ("human:Human", ()),
+    "python": ("external.python_class:make_python_agent", ()),
+    "sb3": ("sb3.agent:make_sb3_agent", ()),
 }
 
 
 def agents_for(game: Game) -> dict[str, Factory]:
     """The generic agents that suit the game, and those of its profile."""
-    profile = profile_of(game)
-    agents: dict[str, Factory] = {"random": "plyground.agents.baselines:make_random"}
-    if isinstance(game, BoardGame):
-        agents |= _FOR_BOARD_GAMES
-    elif is_searchable(game):
-        agents |= _FOR_GAMES_OF_CHANCE if game.chance else _GENERAL_SEARCHES
-    if is_searchable(game):
-        agents["alphazero"] = "plyground.agents.alphazero.spec:make_alphazero"
-    return {**agents, **_FOR_ANY_GAME, **profile.agents}
+    suited = {
+        name: f"plyground.agents.{factory}"
+        for name, (factory, needs) in _AGENTS.items()
+        if all(trait.holds(game) for trait in needs)
+    }
+    return {**suited, **profile_of(game).agents}
 
 
 def _explain_missing_search(name: str, game: Game) -> None:
-    is_search = name in (*_GENERAL_SEARCHES, "alphazero")
-    if is_search and takes_turns(game) and name not in agents_for(game):
-        check_searchable(game, name)
-        if game.chance:
-            raise PlygroundError(f"{name} cannot search {game.spec}, which has chance: use mcts")
+    needs = _AGENTS.get(name, ("", ()))[1]
+    if SEARCHABLE[0] in needs and takes_turns(game) and name not in agents_for(game):
+        check_searchable(game, name, *needs)
 
 
 def strongest(game: Game) -> str:

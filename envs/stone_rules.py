@@ -8,7 +8,7 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.rules import RUNNING, TERMINATED
 
 # A state is these words, and then a byte for each cell, row by row.
-_STONES, _STATUS, _IS_WON, _CELLS = range(4)
+_STONES, _STATUS, _IS_WON, CELLS = range(4)
 # A cell's low bits hold 0, or 1 plus its owner's seat. A game may keep notes in the higher ones.
 OWNER = 3
 
@@ -26,7 +26,7 @@ class StoneRules(GridRules):
 
     @property
     def state_size(self) -> int:
-        return _CELLS + -(-self.rows * self.columns // 8)
+        return CELLS + -(-self.rows * self.columns // 8)
 
     @kernel
     def wins(self, cells: Bytes, cell: int) -> bool:
@@ -46,7 +46,7 @@ class StoneRules(GridRules):
 
     @kernel(inline=True)
     def _place(self, state: Words, cell: int, seat: int) -> None:
-        cells = state[_CELLS:].view(np.int8)
+        cells = state[CELLS:].view(np.int8)
         cells[cell] = 1 + seat
         state[_STONES] += 1
         state[_IS_WON] |= self.wins(cells, cell)
@@ -63,7 +63,7 @@ class StoneRules(GridRules):
 
     @kernel
     def observe(self, state: Words, player: int, observation: Array) -> None:
-        cells, count = state[_CELLS:].view(np.int8), self.rows * self.columns
+        cells, count = state[CELLS:].view(np.int8), self.rows * self.columns
         # A constant stride lets each loop be vectorised.
         if self.planes == 2:
             for cell in range(count):
@@ -77,14 +77,14 @@ class StoneRules(GridRules):
 
     @kernel(inline=True)
     def mask(self, state: Words, player: int, mask: Bytes) -> None:
-        cells = state[_CELLS:].view(np.int8)
+        cells = state[CELLS:].view(np.int8)
         moves_now = player == self.player(state) and state[_STATUS] == RUNNING
         for cell in range(len(mask)):
             mask[cell] = moves_now & (cells[cell] == 0)
 
     @kernel(inline=True)
     def allows(self, state: Words, player: int, action: int, spare_mask: Bytes) -> bool:
-        return bool(state[_CELLS:].view(np.int8)[action] == 0)
+        return bool(state[CELLS:].view(np.int8)[action] == 0)
 
     @kernel
     def set_board(self, state: Words, observation: Array, seat: int) -> bool:

@@ -15,8 +15,8 @@ from plyground.agents.alphazero.network_calls import Network, calling, read_answ
 from plyground.agents.alphazero.targets import Found, blank_found, conclude
 from plyground.agents.alphazero.tree import ALL_SOUND, Forest, Settings
 from plyground.agents.compiled_agent import as_rows, as_seeds
-from plyground.agents.search.searchable import check_searchable
-from plyground.agents.search.simulator import GridSimulator
+from plyground.agents.spaces.simulator import GridSimulator
+from plyground.agents.spaces.traits import check_searchable
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_game import GridGame
 from plyground.envs.compiled.kernel import kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from plyground.agents.alphazero.tree import NODE, TREE, Forest, Settings
-from plyground.agents.search.simulator import OVER, make_simulator
+from plyground.agents.spaces.simulator import OVER, make_simulator
 from plyground.envs.arrays import aligned_array
 from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.kernel import kernel

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from plyground.agents.alphazero.noise import add_dirichlet_noise
-from plyground.agents.search.simulator import OVER, Simulator
+from plyground.agents.spaces.simulator import OVER, Simulator
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.compiled.bits import prefetch
 from plyground.envs.compiled.kernel import kernel

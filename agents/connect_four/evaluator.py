@@ -10,7 +10,7 @@ import numpy as np
 
 from plyground.agents.evaluators.evaluator import MOVER, Evaluator
 from plyground.envs.arrays import Words
-from plyground.envs.compiled.bits import count_bits, without_lowest, word
+from plyground.envs.compiled.bits import count_bits, without_lowest, word, wrapping_add
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.connect_four.game import ConnectFour
 from plyground.envs.connect_four.rules import BOARD, BOTTOM_ROW, STRIDE, Stones, landing_cells
@@ -29,18 +29,22 @@ class Threats(Evaluator):
         own, filled = position
         other, empty = own ^ filled, BOARD & ~filled
         own_threats, other_threats = _completions(own) & empty, _completions(other) & empty
-        playable = landing_cells(filled)
-        forced = other_threats & playable
-        if own_threats & playable:
-            value = _UNSTOPPABLE
-        elif without_lowest(forced) or forced << 1 & other_threats:
-            value = -_UNSTOPPABLE
-        else:
+        value = _verdict(own_threats, other_threats, landing_cells(filled))
+        if value == 0:
             own_rows = ~_ODD_ROWS if count_bits(filled) & 1 else _ODD_ROWS
             # A threat just above one of the other's never comes into play.
             value = _side(own, empty, own_threats & ~(other_threats << 1), own_rows)
             value -= _side(other, empty, other_threats & ~(own_threats << 1), ~own_rows)
         return float(value if player == MOVER else -value)
+
+
+@kernel(inline=True)
+def _verdict(own_threats: int, other_threats: int, playable: int) -> int:
+    """Whether the mover wins at once, or cannot stop the other. Otherwise 0."""
+    forced = other_threats & playable
+    if own_threats & playable:
+        return _UNSTOPPABLE
+    return -_UNSTOPPABLE if without_lowest(forced) or forced << 1 & other_threats else 0
 
 
 @kernel(inline=True)
@@ -80,20 +84,28 @@ class OpenLines(Evaluator):
 
     scale: ClassVar[float] = 32.0
 
+    rules: SizedRules
     lines: Words
 
     @kernel
     def evaluate(self, position: Stones, player: int) -> float:
-        lead = 0
+        (stones, filled), lead, own_threats, other_threats = position, 0, 0, 0
+        most = self.rules.connect - 1
         for line in self.lines:
-            own = count_bits(line & position.own)
-            other = count_bits(line & position.filled) - own
+            own = count_bits(line & stones)
+            other = count_bits(line & filled) - own
             lead += (own * own - other * other) * (own == 0 or other == 0)
-        return float(lead if player == MOVER else -lead)
+            own_threats |= line if own == most else 0
+            other_threats |= line if other == most else 0
+        own_threats, other_threats = own_threats & ~filled, other_threats & ~filled
+        lead += _THREAT * (count_bits(own_threats) - count_bits(other_threats))
+        playable = wrapping_add(filled, self.rules.bottom_row)
+        value = _verdict(own_threats, other_threats, playable) or lead
+        return float(value if player == MOVER else -value)
 
 
 def make_open_lines(game: ConnectFour) -> Evaluator:
-    """Stones in lines that are still open."""
+    """Stones in lines that are still open, and cells that would complete one."""
     rules = cast(SizedRules, game.rules)
     cells = set(rules.cells.tolist())
     runs = (
@@ -102,4 +114,4 @@ def make_open_lines(game: ConnectFour) -> Evaluator:
         for step in rules.steps.tolist()
     )
     lines = [word(sum(1 << cell for cell in run)) for run in runs if run <= cells]
-    return OpenLines(lines=np.array(lines, np.int64))
+    return OpenLines(rules=rules, lines=np.array(lines, np.int64))

@@ -18,7 +18,7 @@ from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.tuples import write_tuple
-from plyground.support.errors import PlygroundError, check_number
+from plyground.support.errors import PlygroundError
 from plyground.support.spec import load_user_object
 
 # A guess must never look like a proven win.
@@ -64,14 +64,14 @@ class Custom(Evaluator):
         return _evaluator, (*self.source, self.leaf)
 
 
-def make_custom(reference: str, game: BoardGame, *, scale: float = 1.0) -> Evaluator:
+def make_custom(reference: str, game: BoardGame, scale: float) -> Evaluator:
     """`scale` is about the value of a clear lead."""
     leaf = Leaf(
         rules=game.rules,
         words=np.zeros(game.state_size, np.int64),
         boards=np.zeros((2, *game.observation_shape), np.int8),
     )
-    return _evaluator(reference, check_number("scale", scale, 1e-6, _LARGEST_GUESS), leaf)
+    return _evaluator(reference, scale, leaf)
 
 
 def _evaluator(reference: str, scale: float, leaf: Leaf) -> Custom:

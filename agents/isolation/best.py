@@ -60,8 +60,8 @@ def make_placement(rules: IsolationRules) -> Placement:
     )
 
 
-# Before a proof, the guess gets one part of the budget in this many.
-_GUESS_PARTS = 8
+# Before a proof, the guess gets this share of the budget.
+_GUESS_SHARE = 1 / 8
 _DENIAL_PRIORITY = 3
 # A proof with this many blank squares takes about this many nodes, and each further one more.
 _PROOF_BLANKS, _PROOF_NODES, _PROOF_GROWTH = 38, 15_000, 1.5
@@ -71,7 +71,7 @@ _NANOSECONDS_A_NODE = 30
 class ProofSearch(Search):
     """
     Attributes:
-        guesser: Shares this search's budget, result and stream.
+        guesser: Shares this search's space, budget and result.
         moves: (blanks, slot) the moves being tried.
         proof_blanks: With more blank squares than this, no proof is attempted.
     """
@@ -87,16 +87,18 @@ class ProofSearch(Search):
     def search(self, position: Knights, allowed: int) -> None:
         proves = self.rules.blanks(position) <= self.proof_blanks
         separated = self._are_separated(position)
-        self.budget.allow(_GUESS_PARTS if proves or separated else 1)
+        self.budget.allow(_GUESS_SHARE if proves or separated else 1.0)
         favoured = self.placement.favoured(position, allowed)
         self.guesser.search(position, favoured)
-        self.budget.allow(1)
+        self.budget.allow(1.0)
         value, win = self.result.value, self.rules.win_bonus
         decided = value >= win or (value <= -win and favoured == allowed)
         if separated:
             self._walk_longest_path(position, allowed)
         elif proves and not decided:
             self._prove(position, allowed)
+        # A guess that only the favoured moves lose proves nothing.
+        self.result.proven = decided or ((separated or proves) and not self.budget.exhausted)
 
     @kernel(inline=True)
     def _are_separated(self, position: Knights) -> bool:
@@ -194,13 +196,14 @@ def _longest(search: ProofSearch, moves: int, blocked: int, known: int) -> tuple
 
 
 def make_proof_search(game: Isolation, budget: Budget) -> Searcher:
-    shared, reach = search_fields(game, budget, exact=0), make_reach(game)
+    shared, reach = search_fields(game, budget), make_reach(game)
     nodes = max(min(budget.max_nodes, budget.max_nanoseconds / _NANOSECONDS_A_NODE), 1)
     search = ProofSearch(
         **shared,
+        rules=game.rules,
         reach=reach,
         placement=make_placement(game.rules),
-        guesser=AlphaBeta(**shared, **negamax_fields(budget, reach, table=False, ordering=True)),
+        guesser=AlphaBeta(**negamax_fields(shared, reach, table=False)),
         moves=np.zeros((MAX_SQUARES + 1, MAX_SQUARES), np.int64),
         proof_blanks=_PROOF_BLANKS + round(math.log(nodes / _PROOF_NODES, _PROOF_GROWTH)),
     )

@@ -1,30 +1,28 @@
 """`level`: one rung of a game's ladder."""
 
-from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent
+from plyground.agents.compiled_agent import CompiledAgent, PositionPolicy
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.ladder.ladders import Ladder, Rung, load_ladder
 from plyground.agents.search.alphabeta import AlphaBeta, make_search
 from plyground.agents.search.budget import make_budget
-from plyground.envs.arrays import Words
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import new_stream, random_below
+from plyground.envs.compiled.streams import random_below
 from plyground.support.errors import check_integer
 
 
-class Level(BoardPolicy):
+class Level(PositionPolicy):
     search: AlphaBeta
     random_percent: int
-    stream: Words
 
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
-        self.stream[0] = seed
-        if random_below(self.stream, 100) >= self.random_percent:
+        self.space.stream[0] = seed
+        if random_below(self.space.stream, 100) >= self.random_percent:
             return self.search.think(position, allowed, seed)
         self.search.budget.nodes = 0
-        return self.rules.random_action(allowed, self.stream)
+        return self.space.random_move(position, allowed)
 
     @kernel(inline=True)
     def nodes_spent(self) -> int:
@@ -35,9 +33,7 @@ def make_rung(game: BoardGame, ladder: Ladder, rung: Rung) -> CompiledAgent:
     budget = make_budget(None, max(rung.nodes, 1), None)
     evaluator = make_evaluator(ladder.evaluator, game, ladder.evaluator_options)
     search = make_search(game, budget, evaluator)
-    policy = Level(
-        rules=game.rules, search=search, random_percent=rung.random_percent, stream=new_stream(0)
-    )
+    policy = Level(space=search.space, search=search, random_percent=rung.random_percent)
     return CompiledAgent(game, policy)
 
 

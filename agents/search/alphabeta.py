@@ -1,16 +1,19 @@
 """`alphabeta`: iterative deepening at the root."""
 
+import math
+
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.depth_first import INFINITY, depth_first_budget
-from plyground.agents.search.negamax import NULL_WINDOW, NegamaxSearch, negamax, negamax_fields
-from plyground.agents.search.ordering import move_to_front, shuffle_moves
+from plyground.agents.search.depth_first import depth_first_budget
+from plyground.agents.search.minimax import make_minimax_search
+from plyground.agents.search.negamax import NegamaxSearch, negamax, negamax_fields
+from plyground.agents.search.ordering import move_to_front
 from plyground.agents.search.searcher import Searcher, search_fields
 from plyground.agents.search.team import make_searcher
-from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_number
 from plyground.support.spec import load_object
 
@@ -20,33 +23,30 @@ DEFAULT_PROBCUT, MOST_PROBCUT = 1.25, 100
 
 class AlphaBeta(NegamaxSearch):
     @kernel
-    def search(self, position: Position, allowed: int) -> None:
+    def deepen(self, position: Position, allowed: int) -> None:
         self.begin_search()
-        count = shuffle_moves(self.moves[0], allowed, self.stream)
+        count = self.space.shuffle(position, allowed, self.moves[0])
         for depth in range(1, self.budget.max_depth + 1):
-            self.begin_iteration()
+            self.guessed = False
             self._search_root(position, count, depth)
-            if self.budget.exhausted:
+            if self.budget.exhausted or self.finish_iteration(depth, self.result.value):
                 return
-            self.result.depth = depth
-            if self.is_decided(self.result.value):
-                return
+
+    search = deepen
 
     @kernel(inline=True)
     def _search_root(self, position: Position, count: int, depth: int) -> None:
         moves = self.moves[0]
-        best = -INFINITY
+        best = -math.inf
         for index in range(count):
             if not self.budget.spend():
                 return
             action = moves[index]
-            child = self.rules.play(position, action)
-            ceiling = (
-                best + NULL_WINDOW if index > 0 and depth > 1 and self.uses_ordering else INFINITY
-            )
-            value = -negamax(self, child, depth - 1, 1, -ceiling, -best)
+            child = self.space.play(position, action)
+            ceiling = self.scout_ceiling(best, math.inf) if index and depth > 1 else math.inf
+            value = negamax(self, child, depth - 1, 1, best, ceiling)
             if value >= ceiling:
-                value = -negamax(self, child, depth - 1, 1, -INFINITY, -best)
+                value = negamax(self, child, depth - 1, 1, best, math.inf)
             if self.budget.exhausted:
                 return
             if value > best:
@@ -57,25 +57,17 @@ class AlphaBeta(NegamaxSearch):
                     self.report(best)
                     move_to_front(moves, index)
                 # No quicker win exists, or the last iteration would have found it.
-                if 0 < self.rules.win_bonus <= best:
+                if best >= self.space.decisive():
                     break
         self.report(best)
 
 
-def make_search(
-    game: BoardGame,
-    budget: Budget,
-    evaluator: Evaluator,
-    exact: int = 0,
-    table: bool = True,
-    ordering: bool = True,
-) -> AlphaBeta:
-    fields = search_fields(game, budget, exact) | negamax_fields(budget, evaluator, table, ordering)
-    return AlphaBeta(**fields)
+def make_search(game: Game, budget: Budget, evaluator: Evaluator) -> AlphaBeta:
+    return AlphaBeta(**negamax_fields(search_fields(game, budget), evaluator))
 
 
 def make_alphabeta(
-    game: BoardGame,
+    game: Game,
     *,
     depth: int | None = None,
     nodes: int | None = None,
@@ -89,8 +81,8 @@ def make_alphabeta(
     **evaluator_options: object,
 ) -> Searcher:
     """Alpha-beta with iterative deepening, a transposition table and move ordering."""
-    budget = depth_first_budget(depth, nodes, time)
-    evaluator = make_evaluator(eval, game, evaluator_options)
+    fields = search_fields(game, depth_first_budget(depth, nodes, time), exact)
+    evaluator = make_evaluator(eval, game, evaluator_options, fields["space"])
     if threads != 1 and not table:
         raise PlygroundError("threads= needs the table, through which the threads share their work")
     can_select = bool(evaluator.selective_search) and table and ordering
@@ -102,7 +94,10 @@ def make_alphabeta(
                 "probcut= needs an evaluator that it is fitted to, such as eval=nn, "
                 "with the table and ordering on"
             )
-        make_selective = load_object(evaluator.selective_search)
-        return make_searcher(game, make_selective(game, budget, evaluator, probcut, exact), threads)
-    search = make_search(game, budget, evaluator, exact, table, ordering)
+        search = load_object(evaluator.selective_search)(fields, evaluator, probcut)
+    elif game.zero_sum:
+        search = AlphaBeta(**negamax_fields(fields, evaluator, table, ordering))
+    else:
+        # A line can be skipped only because what is good for one player is bad for the other.
+        search = make_minimax_search(fields, evaluator, deepens=True)
     return make_searcher(game, search, threads)

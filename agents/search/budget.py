@@ -1,11 +1,11 @@
 """How much a search may do for one move."""
 
+from plyground.agents.spaces.space import MAX_DEPTH as MAX_DEPTH
 from plyground.envs.compiled.host import check_signals, nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.support.errors import check_integer, check_number
 
-MAX_DEPTH = 128
 UNLIMITED = 1 << 61
 _MAX_SECONDS = 10**7
 
@@ -44,15 +44,20 @@ class Budget(Compiled):
         self.stride = 1
         # Kept across moves, so that a long batch of short searches also answers Ctrl-C.
         self._answer_signals(self.started)
-        self.allow(1)
+        self.allow(1.0)
 
     @kernel
-    def allow(self, parts: int) -> None:
-        """Let the move go on until one of `parts` equal parts of its budget is spent."""
+    def allow(self, share: float) -> None:
+        """Let the move go on until this share of its whole budget is spent."""
         self.exhausted = False
-        self.node_limit = self.max_nodes // parts
-        self.deadline = self.started + self.max_nanoseconds // parts
+        self.node_limit = int(share * self.max_nodes)
+        self.deadline = self.started + int(share * self.max_nanoseconds)
         self.next_look = self.nodes
+
+    @kernel(inline=True)
+    def give_up(self) -> None:
+        """Refuse every node until the next `allow`."""
+        self.exhausted, self.node_limit, self.next_look = True, 0, 0
 
     @kernel(inline=True)
     def can_run_out(self) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.search.budget import MAX_DEPTH, Budget, make_budget
 from plyground.agents.search.searcher import Search
+from plyground.agents.spaces.space import Space
 from plyground.envs.arrays import Words
-from plyground.envs.board_rules import PASS, Position
+from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 
-INFINITY = 1e9
 _DEFAULT_DEPTH = 4
 
 
@@ -20,7 +20,7 @@ class DepthFirstSearch(Search):
     Attributes:
         moves: (ply, slot) the moves being tried.
         lines: (ply, ply) each ply's best line, which ends before `line_ends[ply]`.
-        guessed: Whether the evaluator was consulted since `begin_iteration`.
+        guessed: Whether the evaluator was consulted in this iteration.
     """
 
     evaluator: Evaluator
@@ -30,21 +30,20 @@ class DepthFirstSearch(Search):
     guessed: bool = False
 
     @kernel(inline=True)
-    def begin_iteration(self) -> None:
-        self.guessed = False
-
-    @kernel(inline=True)
-    def is_decided(self, value: float) -> bool:
-        """Whether no deeper iteration could change the value of the one just finished."""
-        return not self.guessed or 0 < self.rules.win_bonus <= abs(value)
+    def finish_iteration(self, depth: int, value: float) -> bool:
+        """Returns whether no deeper iteration could change the value."""
+        space = self.space
+        is_decided = not self.guessed or (space.is_zero_sum and abs(value) >= space.decisive())
+        self.result.depth, self.result.proven = depth, is_decided
+        return is_decided
 
     @kernel(inline=True)
     def leaf(self, position: Position, ply: int) -> float:
         """The value for the mover, where the search goes no deeper."""
-        if self.rules.is_over(position):
-            return self.rules.final_value(position)
+        if self.space.is_over(position):
+            return self.space.final_value(position)
         self.guessed = True
-        return self.evaluator.leaf_value(position, ply)
+        return self.evaluator.leaf_value(self.space, position, ply)
 
     @kernel(inline=True)
     def extend_line(self, ply: int, action: int) -> None:
@@ -67,11 +66,11 @@ def depth_first_budget(depth: int | None, nodes: int | None, time: float | None)
     return make_budget(_DEFAULT_DEPTH if is_unlimited else depth, nodes, time)
 
 
-def depth_first_fields(evaluator: Evaluator) -> dict[str, Any]:
+def depth_first_fields(space: Space, evaluator: Evaluator) -> dict[str, Any]:
     """The fields that `DepthFirstSearch` adds to `Search`."""
     return {
         "evaluator": evaluator,
-        "moves": np.zeros((MAX_DEPTH + 1, PASS), np.int64),
+        "moves": np.zeros((MAX_DEPTH + 1, space.width), np.int64),
         "lines": np.zeros((MAX_DEPTH + 2, MAX_DEPTH + 2), np.int64),
         "line_ends": np.zeros(MAX_DEPTH + 2, np.int64),
     }

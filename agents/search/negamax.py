@@ -1,13 +1,13 @@
-"""Alpha-beta below the root: fail-soft principal variation search, for any board game."""
+"""Alpha-beta below the root: fail-soft principal variation search, for any zero-sum game."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
-from plyground.agents.search.budget import Budget
-from plyground.agents.search.depth_first import INFINITY, DepthFirstSearch, depth_first_fields
-from plyground.agents.search.ordering import FIRST_PRIORITY, ranked
+from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
+from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, sorted_until
 from plyground.agents.search.sharing import DEPTH_TO_CLAIM
 from plyground.agents.search.transpositions import (
     MISSING,
@@ -17,15 +17,14 @@ from plyground.agents.search.transpositions import (
 )
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import PASS, Position
-from plyground.envs.compiled.bits import lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
 
-NULL_WINDOW = 1e-6
+_NULL_WINDOW = 1e-6
 
 # Nearer the leaves, sorting children by their evaluation costs more than it saves.
 _DEPTH_TO_EVALUATE_CHILDREN = 3
-_PRIORITY_PER_VALUE = 1024.0
+_PRIORITY_PER_VALUE, _MOST_PRIORITY = 1024.0, FIRST_PRIORITY / 2
 _HISTORY_WEIGHT = 16
 
 
@@ -45,18 +44,28 @@ class NegamaxSearch(DepthFirstSearch):
     def begin_search(self) -> None:
         self.table.forget()
         self.history[:] = 0
-        self.evaluator.begin(random_word(self.stream))
+        self.evaluator.begin(random_word(self.space.stream))
+
+    @kernel(inline=True)
+    def scout_ceiling(self, floor: float, beta: float) -> float:
+        """With good ordering a later move is seldom better, and that is cheaper to show."""
+        ceiling = floor + _NULL_WINDOW
+        is_narrower = beta - floor > 2 * _NULL_WINDOW and (self.space.is_board or ceiling > floor)
+        return ceiling if self.uses_ordering and is_narrower else beta
 
 
 def negamax_fields(
-    budget: Budget, evaluator: Evaluator, table: bool, ordering: bool
+    fields: dict[str, Any], evaluator: Evaluator, table: bool = True, ordering: bool = True
 ) -> dict[str, Any]:
-    """The fields that `NegamaxSearch` adds to `Search`."""
-    return depth_first_fields(evaluator) | {
-        "table": make_table(table_bits(budget) if table else 1),
+    """The fields of a `NegamaxSearch`, given those of a `Search`."""
+    space = fields["space"]
+    return {
+        **fields,
+        **depth_first_fields(space, evaluator),
+        "table": make_table(table_bits(fields["budget"]) if table else 1, space.is_board),
         "uses_table": table,
         "uses_ordering": ordering,
-        "history": np.zeros((2, PASS + 1), np.int64),
+        "history": np.zeros((2, space.width + 1), np.int64),
     }
 
 
@@ -64,55 +73,61 @@ def negamax_fields(
 def _list_moves(
     search: NegamaxSearch, position: Position, legal: int, depth: int, ply: int, favourite: int
 ) -> int:
-    """Fill `search.moves[ply]`, and return how many there are."""
-    rules, moves = search.rules, search.moves[ply]
+    """Fill `search.moves[ply]`, with the best move first, and return how many there are."""
+    space, moves = search.space, search.moves[ply]
     if legal == 0:
         moves[0] = ranked(PASS, 0)
         return 1
     evaluates = search.evaluator.orders_moves and depth >= _DEPTH_TO_EVALUATE_CHILDREN
-    count = 0
+    count, side, best = 0, space.searcher(ply), ranked(0, -2 * FIRST_PRIORITY)
     while legal:
-        action = lowest_index(legal)
-        legal = without_lowest(legal)
+        action, legal = space.first(position, legal), space.rest(legal)
         if not search.uses_ordering:
-            priority = random_word(search.stream) >> 32
+            priority = random_word(space.stream) >> 32
         elif action == favourite:
             priority = FIRST_PRIORITY
         elif evaluates and search.budget.spend():
-            priority = _evaluated_priority(search, rules.play(position, action), ply + 1)
+            priority = _evaluated_priority(search, space.play(position, action), ply + 1)
         else:
-            priority = _HISTORY_WEIGHT * search.history[ply & 1, action]
-            priority += rules.order_hint(position, action)
-        moves[count] = ranked(action, priority)
+            priority = _HISTORY_WEIGHT * search.history[side, action]
+            priority += space.order_hint(position, action)
+        item = ranked(action, priority)
+        moves[count], best = min(item, best), max(item, best)
         count += 1
+    moves[0] = best
     return count
 
 
 @kernel
 def _evaluated_priority(search: NegamaxSearch, child: Position, ply: int) -> int:
-    if search.rules.is_over(child):
-        return int(-_PRIORITY_PER_VALUE * search.rules.final_value(child))
-    return int(-_PRIORITY_PER_VALUE * search.evaluator.leaf_value(child, ply))
+    space = search.space
+    if space.is_over(child):
+        value = space.final_value(child)
+    else:
+        value = search.evaluator.leaf_value(space, child, ply)
+    priority = _PRIORITY_PER_VALUE * space.lift(ply, value)
+    return int(priority if space.is_board else min(max(priority, -_MOST_PRIORITY), _MOST_PRIORITY))
 
 
 @kernel
 def negamax(
-    search: NegamaxSearch, position: Position, depth: int, ply: int, alpha: float, beta: float
+    search: NegamaxSearch, position: Position, depth: int, ply: int, low: float, high: float
 ) -> float:
-    """Minimax's value for the mover if it is inside the window, and else a bound on it.
+    """Minimax's value of the move into `position` if it is inside the window, and else a bound.
 
     The caller has paid for this node. The result means nothing once the budget is exhausted.
     """
-    rules, table = search.rules, search.table
+    space, table = search.space, search.table
     search.line_ends[ply] = ply
-    legal = rules.legal(position)
-    if depth == 0 or (legal == 0 and not rules.can_pass(position)):
-        return search.leaf(position, ply)
+    legal = space.legal(position) if depth else 0
+    if legal == 0 and (depth == 0 or not space.can_pass(position)):
+        return space.lift(ply, search.leaf(position, ply))
+    alpha, beta = space.window(ply, low, high)
 
     # The ply is in the key: evaluators may treat the two players differently, and an entry of
     # the same ply and depth is from this very iteration, so it gives exactly minimax's value.
     tabled = search.uses_table and depth > 1
-    key = rules.key(position) ^ ply if tabled else 0
+    key = space.key(position) ^ ply if tabled else 0
     index = table.find(key) if tabled else MISSING
     favourite = MISSING
     if index != MISSING:
@@ -121,36 +136,37 @@ def negamax(
             # Another thread may have consulted the evaluator for it.
             if table.is_shared:
                 search.guessed = True
-            return np.float64(entry["value"])
+            return space.lift_bound(ply, np.float64(entry["value"]), low, high)
         favourite = int(np.int64(entry["action"]))
 
     count = _list_moves(search, position, legal, depth, ply, favourite)
-    best, best_action, height = -INFINITY, PASS, depth - DEPTH_TO_CLAIM
+    best, best_action, height = -math.inf, PASS, depth - DEPTH_TO_CLAIM
     for taken in range(count):
         if not search.budget.spend():
             return 0.0
-        action = table.claims.take(rules, position, search.moves[ply], taken, count, height)
-        child = rules.play(position, action)
-        floor = max(alpha, best)
+        last = sorted_until(space, taken, count) if taken else 1
+        action = table.claims.take(space, position, search.moves[ply], taken, last, height)
+        child = space.play(position, action)
         if depth == 1:
             search.line_ends[ply + 1] = ply + 1
-            value = -search.leaf(child, ply + 1)
+            value = space.lift(ply + 1, search.leaf(child, ply + 1))
         else:
-            # With good ordering a later move is seldom better, and that is cheaper to show.
-            scouts = taken > 0 and search.uses_ordering and beta - floor > 2 * NULL_WINDOW
-            ceiling = floor + NULL_WINDOW if scouts else beta
-            value = -negamax(search, child, depth - 1, ply + 1, -ceiling, -floor)
+            floor = max(alpha, best)
+            ceiling = search.scout_ceiling(floor, beta) if taken else beta
+            value = negamax(search, child, depth - 1, ply + 1, floor, ceiling)
             if ceiling <= value < beta:
-                value = -negamax(search, child, depth - 1, ply + 1, -beta, -floor)
+                value = negamax(search, child, depth - 1, ply + 1, floor, beta)
             if search.budget.exhausted:
                 return 0.0
         if value > best:
             best, best_action = value, action
-            if value >= beta:
-                search.history[ply & 1, action] += depth * depth
+            if value >= beta or space.is_enough(value):
+                search.history[space.searcher(ply), action] += depth * depth
+                if not space.has_scores:
+                    search.extend_line(ply, action)
                 break
             if value > alpha:
                 search.extend_line(ply, action)
     if tabled:
         table.store(key, depth, best, alpha, beta, best_action)
-    return best
+    return space.lift_bound(ply, best, low, high)

@@ -1,17 +1,17 @@
-"""Lists of moves to try best first. An item is `priority << 8 | action`."""
+"""Lists of moves to try best first. An item holds a priority above an action."""
 
+from plyground.agents.spaces.space import Space
 from plyground.envs.arrays import Words
-from plyground.envs.board_rules import PASS
-from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import random_index
 
-FIRST_PRIORITY = 1 << 50
+ACTION_BITS = 20
+FIRST_PRIORITY = 1 << 39
+_SORTED = 12
 
 
 @kernel(inline=True)
 def ranked(action: int, priority: int) -> int:
-    return priority << 8 | action
+    return priority << ACTION_BITS | action
 
 
 @kernel(inline=True)
@@ -26,21 +26,16 @@ def take_best(moves: Words, taken: int, count: int) -> int:
         moves[index] = min(best, other)
         best = max(best, other)
     moves[taken] = best
-    return int(best & 0xFF)
-
-
-@kernel
-def shuffle_moves(moves: Words, allowed: int, stream: Words) -> int:
-    """List plain actions in random order, so that the seed breaks ties. Returns the count."""
-    count = count_bits(allowed)
-    moves[0] = PASS
-    for index in range(count):
-        moves[index] = random_index(stream, allowed)
-        allowed ^= 1 << moves[index]
-    return max(count, 1)
+    return int(best & (1 << ACTION_BITS) - 1)
 
 
 @kernel(inline=True)
 def move_to_front(moves: Words, index: int) -> None:
     for earlier in range(index, 0, -1):
         moves[earlier], moves[earlier - 1] = moves[earlier - 1], moves[earlier]
+
+
+@kernel(inline=True)
+def sorted_until(space: Space, taken: int, count: int) -> int:
+    """The `count` for `take_best`. Among hundreds of moves, sorting pays only for the first few."""
+    return count if space.is_board or taken < _SORTED else taken + 1

@@ -12,17 +12,15 @@ import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
 from plyground.agents.evaluators.registry import make_evaluator
-from plyground.agents.search.budget import make_budget
-from plyground.agents.search.ordering import shuffle_moves
+from plyground.agents.search.budget import MAX_DEPTH, make_budget
 from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.scratch import Scratch
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.envs.arrays import Array, Words
-from plyground.envs.board_game import BoardGame
-from plyground.envs.board_rules import EXTRA_WORDS, PASS, Position
+from plyground.envs.board_rules import EXTRA_WORDS, Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
-from plyground.envs.compiled.tuples import write_tuple
+from plyground.envs.game import Game
 from plyground.support.errors import check_integer, check_number
 
 DEFAULT_NODES = 10_000
@@ -30,21 +28,15 @@ MOST_NODES = 1 << 23
 _TEMPERATURE_PER_SCALE = 1 / 8
 _ROOT = 0
 
-# `value` is minimax's over the tree so far, for the player who moves into the node.
-_NODE = np.dtype(
-    [
-        ("value", np.float32),
-        ("parent", np.int32),
-        ("first_child", np.int32),
-        ("children", np.uint8),
-        ("action", np.uint8),
-        ("ply", np.uint8),
-        ("is_over", np.bool_),
-    ],
-    align=True,
-)
+
+def _node(value: type, small: type) -> np.dtype[np.void]:
+    """`value` is minimax's over the tree so far, for the player who moves into the node."""
+    links = [("parent", np.int32), ("first_child", np.int32), ("children", small)]
+    place = [("action", small), ("ply", np.uint8), ("is_over", np.bool_)]
+    return np.dtype([("value", value), *links, *place], align=True)
 
 
+_NODE, _WIDE_NODE = _node(np.float32, np.uint8), _node(np.float64, np.int32)
 _ITEM = np.dtype([("priority", np.float32), ("node", np.int32)], align=True)
 
 
@@ -90,7 +82,7 @@ def make_heap(capacity: int) -> Heap:
 
 
 class Tree(Scratch):
-    """A node's children are side by side."""
+    """A node's children are side by side. `positions` has those of the expanded nodes."""
 
     nodes: Array
     positions: Words
@@ -104,68 +96,94 @@ class Tree(Scratch):
                 best = child
         return best
 
-    @kernel
-    def back_up(self, node: int) -> None:
-        """Keep minimax up to date, so that no work is left when the clock runs out."""
-        while node != _ROOT:
-            value = -self.nodes[self.best_child(node)]["value"]
-            if value == self.nodes[node]["value"]:
-                return
-            self.nodes[node]["value"] = value
-            node = int(np.int64(self.nodes[node]["parent"]))
-
 
 class Prefer(Search):
+    """
+    Attributes:
+        path: By ply, the moves that lead to the node being expanded.
+        is_whole: Whether every unfinished node has been expanded, or waits in the heap.
+    """
+
     evaluator: Evaluator
     temperature: float
     tree: Tree
     heap: Heap
     moves: Words
+    path: Words
+    is_whole: bool = True
 
     @kernel
-    def search(self, position: Position, allowed: int) -> None:
-        tree, heap = self.tree, self.heap
-        self.evaluator.begin(random_word(self.stream))
-        write_tuple(tree.positions[_ROOT], position)
-        tree.size, heap.size = 1, 0
+    def search(self, root: Position, allowed: int) -> None:
+        space, tree, heap = self.space, self.tree, self.heap
+        self.evaluator.begin(random_word(space.stream))
+        tree.size, heap.size, self.is_whole = 1, 0, True
         heap.push(_ROOT, 0.0)
-        while heap.size and tree.size + PASS <= len(tree.nodes):
+        while heap.size and tree.size + len(self.moves) <= len(tree.nodes):
             node, priority = heap.pop()
-            position = self.rules.position(tree.positions[node])
-            self._expand(node, position, allowed if node == _ROOT else self.rules.legal(position))
+            position = self._replay(root, node)
+            self._expand(node, position, allowed if node == _ROOT else space.legal(position))
             if self.budget.exhausted:
                 # Some of a node's moves say nothing of its value, but the root must choose.
-                if node != _ROOT:
-                    tree.nodes[node]["children"] = 0
+                if node == _ROOT:
+                    self._report()
+                    return
+                tree.nodes[node]["children"], self.is_whole = 0, False
                 break
-            self._queue_children(node, priority)
-            tree.back_up(node)
+            self._queue_children(node, position, priority)
+            self._back_up(node)
         self._report()
+        is_whole = self.is_whole and heap.size == 0
+        self.result.proven = is_whole or abs(self.result.value) >= space.decisive()
+
+    @kernel(inline=True)
+    def _replay(self, root: Position, node: int) -> Position:
+        """A node's position, from the nearest one above it that the space could keep."""
+        space, tree, plies = self.space, self.tree, int(np.int64(self.tree.nodes[node]["ply"]))
+        position, above, first = root, node, max(plies - 1, 0) if space.is_board else 0
+        for ply in range(plies - 1, first - 1, -1):
+            self.path[ply] = tree.nodes[above]["action"]
+            above = int(np.int64(tree.nodes[above]["parent"]))
+        if above != _ROOT:
+            position = space.recall(tree.positions[above])
+        for ply in range(first, plies):
+            position = space.play(position, self.path[ply])
+        space.keep(position, tree.positions[node])
+        return position
 
     @kernel(inline=True)
     def _expand(self, parent: int, position: Position, legal: int) -> None:
-        rules, tree = self.rules, self.tree
-        ply = tree.nodes[parent]["ply"] + 1
+        space, tree = self.space, self.tree
+        ply = int(np.int64(tree.nodes[parent]["ply"])) + 1
         tree.nodes[parent]["first_child"] = tree.size
         tree.nodes[parent]["children"] = 0
-        for action in self.moves[: shuffle_moves(self.moves, legal, self.stream)]:
+        for action in self.moves[: space.shuffle(position, legal, self.moves)]:
             if not self.budget.spend():
                 return
-            after = rules.play(position, action)
+            after = space.play(position, action)
             child = tree.nodes[tree.size]
-            child["is_over"] = rules.is_over(after)
+            child["is_over"] = space.is_over(after)
             if child["is_over"]:
-                child["value"] = -rules.final_value(after)
+                child["value"] = space.lift(ply, space.final_value(after))
             else:
-                child["value"] = -self.evaluator.leaf_value(after, ply)
+                child["value"] = space.lift(ply, self.evaluator.leaf_value(space, after, ply))
             child["parent"], child["children"] = parent, 0
             child["action"], child["ply"] = action, ply
-            write_tuple(tree.positions[tree.size], after)
             tree.size += 1
             tree.nodes[parent]["children"] += 1
 
     @kernel
-    def _queue_children(self, parent: int, priority: float) -> None:
+    def _back_up(self, node: int) -> None:
+        """Keep minimax up to date, so that no work is left when the clock runs out."""
+        nodes = self.tree.nodes
+        for ply in range(nodes[node]["ply"], 0, -1):
+            value = self.space.lift(ply, np.float64(nodes[self.tree.best_child(node)]["value"]))
+            if value == nodes[node]["value"]:
+                return
+            nodes[node]["value"] = value
+            node = int(np.int64(nodes[node]["parent"]))
+
+    @kernel
+    def _queue_children(self, parent: int, position: Position, priority: float) -> None:
         nodes = self.tree.nodes
         children = range(nodes[parent]["first_child"], self.tree.size)
         best = nodes[self.tree.best_child(parent)]["value"]
@@ -179,8 +197,12 @@ class Prefer(Search):
     @kernel(inline=True)
     def _queue(self, child: int, priority: float) -> None:
         node = self.tree.nodes[child]
-        if not node["is_over"] and node["ply"] < self.budget.max_depth:
+        if node["is_over"]:
+            return
+        if node["ply"] < self.budget.max_depth:
             self.heap.push(child, priority)
+        else:
+            self.is_whole = False
 
     @kernel
     def _report(self) -> None:
@@ -201,11 +223,11 @@ class GuidedPrefer(Prefer):
     priors: Priors
 
     @kernel
-    def _queue_children(self, parent: int, priority: float) -> None:
+    def _queue_children(self, parent: int, position: Position, priority: float) -> None:
         tree, scores = self.tree, self.priors.log_chances
         first = int(np.int64(tree.nodes[parent]["first_child"]))
         count = tree.size - first
-        self.priors.weigh(self.rules.position(tree.positions[parent]), self.moves[:count])
+        self.priors.weigh(position, self.moves[:count])
         best, total = max(scores[:count]), 0.0
         for index in range(count):
             scores[index] = (scores[index] - best) / self.temperature
@@ -215,7 +237,7 @@ class GuidedPrefer(Prefer):
 
 
 def make_prefer(
-    game: BoardGame,
+    game: Game,
     *,
     depth: int | None = None,
     nodes: int | None = None,
@@ -232,20 +254,24 @@ def make_prefer(
     elif depth is None and time is None:
         nodes = DEFAULT_NODES
     budget = make_budget(depth, nodes, time)
-    evaluator = make_evaluator(eval, game, evaluator_options)
-    guide = make_priors(priors, game, eval, evaluator_options)
+    fields = search_fields(game, budget, exact)
+    space = fields["space"]
+    evaluator = make_evaluator(eval, game, evaluator_options, space)
+    guide = make_priors(priors, game, space, eval, evaluator_options)
     if temperature is None:
         temperature = _TEMPERATURE_PER_SCALE * evaluator.scale if guide is None else 1.0
-    capacity = 1 + min(budget.max_nodes, MOST_NODES) + PASS
+    capacity = 1 + min(budget.max_nodes, MOST_NODES) + space.width
+    words = game.state_size - EXTRA_WORDS if space.is_board else 0
     search = (Prefer if guide is None else partial(GuidedPrefer, priors=guide))(
-        **search_fields(game, budget, exact),
+        **fields,
         evaluator=evaluator,
         temperature=check_number("temperature", temperature, 1e-9),
         tree=Tree(
-            nodes=np.zeros(capacity, _NODE),
-            positions=np.zeros((capacity, game.state_size - EXTRA_WORDS), np.int64),
+            nodes=np.zeros(capacity, _NODE if space.is_board else _WIDE_NODE),
+            positions=np.zeros((capacity, words), np.int64),
         ),
         heap=make_heap(capacity),
-        moves=np.zeros(PASS, np.int64),
+        moves=np.zeros(space.width, np.int64),
+        path=np.zeros(MAX_DEPTH, np.int64),
     )
     return Searcher(game, search)

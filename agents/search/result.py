@@ -16,10 +16,12 @@ class Analysis:
 
     Attributes:
         action: The move that `act` would play.
-        value: For the player to move, in the evaluator's unit, or the game's where it is solved.
+        value: What the player to move is still to be paid. On a grid, it is in the evaluator's
+            unit, or the game's score where it is solved.
         depth: The plies searched in full; for `prefer` and `mcts`, the length of `line`.
         nodes: The positions visited.
         line: The expected play, starting with `action`.
+        proven: Whether `value` is sure, and not an estimate.
     """
 
     action: int
@@ -27,6 +29,7 @@ class Analysis:
     depth: int
     nodes: int
     line: tuple[int, ...]
+    proven: bool = False
 
 
 class SearchResult(Compiled):
@@ -36,6 +39,7 @@ class SearchResult(Compiled):
     length: int = 0
     value: float = 0.0
     depth: int = 0
+    proven: bool = False
 
     @kernel(inline=True)
     def choose(self, action: int, value: float) -> None:
@@ -51,7 +55,7 @@ class SearchResult(Compiled):
 
     def analysis(self, nodes: int) -> Analysis:
         line = tuple(self.line[: self.length].tolist())
-        return Analysis(line[0], self.value + 0.0, self.depth, nodes, line)
+        return Analysis(line[0], self.value + 0.0, self.depth, nodes, line, self.proven)
 
 
 def make_result() -> SearchResult:

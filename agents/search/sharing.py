@@ -9,6 +9,7 @@ from typing import ClassVar
 from plyground.agents.search.budget import MAX_DEPTH
 from plyground.agents.search.ordering import take_best
 from plyground.agents.search.scratch import Scratch
+from plyground.agents.spaces.space import Space
 from plyground.envs.arrays import Words
 from plyground.envs.board_rules import BoardRules, Position
 from plyground.envs.compiled.kernel import kernel
@@ -26,7 +27,7 @@ class Claims(Compiled):
     @kernel(inline=True)
     def take(
         self,
-        rules: BoardRules,
+        space: Space | BoardRules,
         position: Position,
         moves: Words,
         taken: int,
@@ -46,7 +47,7 @@ class ThreadClaims(Claims):
     @kernel(inline=True)
     def take(
         self,
-        rules: BoardRules,
+        space: Space | BoardRules,
         position: Position,
         moves: Words,
         taken: int,
@@ -57,7 +58,7 @@ class ThreadClaims(Claims):
             action = take_best(moves, taken, count)
             if height <= 0:
                 return action
-            key = rules.key(rules.play(position, action))
+            key = space.key(space.play(position, action))
             # The first move usually makes the others needless, so all threads help with it.
             if taken == 0 or moves[taken] < -_PUT_OFF // 2 or not self._is_claimed(key, height):
                 self.keys[height, self.thread] = key

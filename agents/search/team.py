@@ -9,9 +9,10 @@ import numpy as np
 from plyground.agents.compiled_agent import UNMETERED, choose_all
 from plyground.agents.search.searcher import Search, Searcher
 from plyground.agents.search.sharing import HEIGHTS, SearchTable, ThreadClaims
+from plyground.agents.spaces.space import Space
 from plyground.envs.arrays import Array, Bytes, Words
-from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.objects import Compiled
+from plyground.envs.game import Game
 from plyground.support.errors import check_integer
 from plyground.support.threads import share_out
 
@@ -21,7 +22,7 @@ MOST_THREADS = 64
 class Team(Searcher):
     """The caller's thread runs `policy` and chooses the move. The others only fill its tables."""
 
-    def __init__(self, game: BoardGame, search: Search, threads: int) -> None:
+    def __init__(self, game: Game, search: Search, threads: int) -> None:
         super().__init__(game, search)
         self._owner, self._threads = search, threads
         self._make_members()
@@ -46,6 +47,9 @@ class Team(Searcher):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._make_members()
+
+    def _spaces(self) -> list[Space]:
+        return [member.space for member in self._members]
 
     def _choose(
         self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
@@ -96,7 +100,9 @@ def _tables_of(owner: Compiled) -> Iterator[SearchTable]:
             yield from _tables_of(field)
 
 
-def make_searcher(game: BoardGame, search: Search, threads: int) -> Searcher:
-    if check_integer("threads", threads, 1, MOST_THREADS) == 1:
-        return Searcher(game, search)
-    return Team(game, search, threads)
+def make_searcher(game: Game, search: Search, threads: int) -> Searcher:
+    """Threads share their work through tables, and rules in Python run on one at a time."""
+    check_integer("threads", threads, 1, MOST_THREADS)
+    if threads > 1 and game.compiled and any(_tables_of(search)):
+        return Team(game, search, threads)
+    return Searcher(game, search)

@@ -14,18 +14,16 @@ from plyground.envs.compiled.kernel import kernel
 LOWER, UPPER, EXACT = 1, 2, 3
 MISSING = -1
 
-_ENTRY = np.dtype(
-    [
-        ("key", np.int64),
-        ("value", np.float32),
-        ("age", np.uint8),
-        ("depth", np.uint8),
-        ("bound", np.uint8),
-        ("action", np.uint8),
-    ],
-    align=True,
-)
 _OLDEST = 255
+
+
+def _entry(value: type, action: type) -> np.dtype[np.void]:
+    small = [(name, np.uint8) for name in ("age", "depth", "bound")]
+    return np.dtype([("key", np.int64), ("value", value), *small, ("action", action)], align=True)
+
+
+# Two words serve a board. Any other game may pay any number, and have a million actions.
+_ENTRY, _WIDE_ENTRY = _entry(np.float32, np.uint8), _entry(np.float64, np.int32)
 
 
 class TranspositionTable(SearchTable):
@@ -38,10 +36,10 @@ class TranspositionTable(SearchTable):
     entries: Array
 
     def share(self, claims: Claims) -> "_SharedTable":
-        entries, shared = np.zeros(1, _ENTRY), self.entries.view(np.int64).reshape(-1, 2)
-        return _SharedTable(
-            entries=entries, words=entries.view(np.int64), shared=shared, claims=claims
-        )
+        entries = np.zeros(1, self.entries.dtype)
+        kind = _SharedTable if entries.dtype == _ENTRY else _WideSharedTable
+        shared = self.entries.view(np.int64).reshape(-1, kind.width)
+        return kind(entries=entries, words=entries.view(np.int64), shared=shared, claims=claims)
 
     @kernel
     def forget(self) -> None:
@@ -111,12 +109,13 @@ class _SharedTable(TranspositionTable):
     """One thread's view of a table. `find` copies what it finds to the only one of `entries`.
 
     Attributes:
-        shared: The table's entries as pairs of words. A key is stored XORed with its data, so
+        shared: The table's entries as rows of words. A key is stored XORed with its data, so
             an entry that two threads wrote at once matches no position, and no lock is needed.
-        words: `entries` as such a pair.
+        words: `entries` as such a row.
     """
 
     is_shared: ClassVar[bool] = True
+    width: ClassVar[int] = 2
     shared: Words
     words: Words
 
@@ -130,12 +129,15 @@ class _SharedTable(TranspositionTable):
 
     @kernel(inline=True)
     def prefetch(self, key: int) -> None:
-        prefetch(self.shared, 2 * self._pair(key))
+        prefetch(self.shared, self.width * self._pair(key))
 
     @kernel(inline=True)
     def _fetch(self, index: int) -> None:
-        data = self.shared[index, 1]
-        self.words[0], self.words[1] = self.shared[index, 0] ^ data, data
+        key = self.shared[index, 0]
+        for place in range(1, self.width):
+            self.words[place] = data = self.shared[index, place]
+            key ^= data
+        self.words[0] = key
 
     @kernel(inline=True)
     def find(self, key: int) -> int:
@@ -154,15 +156,22 @@ class _SharedTable(TranspositionTable):
         self._fetch(index)
         index += self._outranks(0, key, depth)
         self._write(0, key, depth, value, alpha, beta, action)
-        self.shared[index, 0], self.shared[index, 1] = key ^ self.words[1], self.words[1]
+        for place in range(1, self.width):
+            self.shared[index, place] = self.words[place]
+            key ^= self.words[place]
+        self.shared[index, 0] = key
+
+
+class _WideSharedTable(_SharedTable):
+    width: ClassVar[int] = 3
 
 
 def table_bits(budget: Budget) -> int:
-    """Just large enough, up to 64 MB: a small table stays in the processor's cache."""
+    """Just large enough, up to 4 million entries: a small table stays in the processor's cache."""
     nodes = min(budget.max_nodes, budget.max_nanoseconds // 100, 16 * 4**budget.max_depth)
     return min(max(nodes.bit_length() - 1, 10), 22)
 
 
-def make_table(bits: int) -> TranspositionTable:
-    """A table of `2 ** bits` entries of 16 bytes."""
-    return TranspositionTable(entries=np.zeros(1 << bits, _ENTRY))
+def make_table(bits: int, for_board: bool = True) -> TranspositionTable:
+    """A table of `2 ** bits` entries."""
+    return TranspositionTable(entries=np.zeros(1 << bits, _ENTRY if for_board else _WIDE_ENTRY))

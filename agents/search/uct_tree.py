@@ -1,48 +1,59 @@
 """The tree of Monte Carlo tree search: statistics, proofs, and the choices made from them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from plyground.agents.search.result import SearchResult
 from plyground.agents.search.scratch import Scratch
-from plyground.envs.arrays import Array, Words
+from plyground.agents.spaces.space import Space
+from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 
 ROOT = 0
-LOST, DRAWN, WON, UNPROVEN = -1, 0, 1, 2
+# A node is `PARTLY` proven once one of its moves is proven, and may be worth taking.
+OPEN, PARTLY, PROVEN = range(3)
 MOST_VISITS = 2**31 - 1
 _UNTRIED = 1e30
 # With priors, an untried move is taken to be this much worse than its parent's mean.
 _FIRST_PLAY_DISCOUNT = 0.1
 
-# `mean` and `proof` are for the player who moves into the node. `doubt` is 1 / sqrt(visits):
-# one node changes at each ply of a simulation, but all of its siblings are compared.
-_NODE = np.dtype(
-    [
-        ("mean", np.float64),
-        ("doubt", np.float32),
-        ("visits", np.int32),
-        ("first_child", np.int32),
-        ("children", np.uint8),
-        ("action", np.uint8),
-        ("proof", np.int8),
-    ],
-    align=True,
-)
+
+def _node(small: type) -> np.dtype[np.void]:
+    """`mean` is for the player who moves into the node, and once that is proven, it is exact.
+
+    `doubt` is 1 / sqrt(visits): one node changes at each ply of a simulation, but all of its
+    siblings are compared.
+    """
+    counts = [("doubt", np.float32), ("visits", np.int32), ("first_child", np.int32)]
+    rest = [("children", small), ("action", small), ("proof", np.int8)]
+    return np.dtype([("mean", np.float64), *counts, *rest], align=True)
+
+
+_NODE, _WIDE_NODE = _node(np.uint8), _node(np.int32)
+# In a game of chance, a move's `first_child` starts a chain of the states that it has led to.
+_OUTCOME = np.dtype([("key", np.int64), ("next", np.int64)], align=True)
 
 
 class UctTree(Scratch):
-    """A node's children are side by side."""
+    """A node's children are side by side.
+
+    Attributes:
+        outcomes: By node, in a game of chance.
+        others: By node, a proven move's worth to the other player, if the game is not zero-sum.
+    """
 
     nodes: Array
+    outcomes: Array
+    others: Floats
     size: int = 0
 
     @kernel(inline=True)
     def add(self, action: int) -> None:
         node = self.nodes[self.size]
-        node["mean"], node["doubt"], node["visits"] = 0.0, _UNTRIED, 0
-        node["children"], node["action"], node["proof"] = 0, action, UNPROVEN
+        node["mean"], node["doubt"], node["visits"], node["first_child"] = 0.0, _UNTRIED, 0, ROOT
+        node["children"], node["action"], node["proof"] = 0, action, OPEN
         self.size += 1
 
     @kernel(inline=True)
@@ -52,23 +63,34 @@ class UctTree(Scratch):
         for action in actions:
             self.add(action)
 
+    @kernel
+    def outcome(self, move: int, key: int) -> int:
+        """The node of one outcome of a move, or `ROOT` if it is new and the tree is full."""
+        node = first = int(np.int64(self.nodes[move]["first_child"]))
+        while node != ROOT and self.outcomes[node]["key"] != key:
+            node = self.outcomes[node]["next"]
+        if node == ROOT and self.size < len(self.nodes):
+            node = self.nodes[move]["first_child"] = self.size
+            self.add(0)
+            self.outcomes[node]["key"], self.outcomes[node]["next"] = key, first
+        return node
+
     @kernel(inline=True)
     def children(self, parent: int) -> range:
         first = np.int64(self.nodes[parent]["first_child"])
         return range(first, first + self.nodes[parent]["children"])
 
     @kernel(inline=True)
-    def select(self, parent: int, exploration: float) -> tuple[int, bool]:
-        """The unproven child with the highest upper bound, and whether a proven draw beats it."""
-        weight = exploration * math.sqrt(math.log(self.nodes[parent]["visits"]))
-        best, best_bound, can_draw = ROOT, -math.inf, False
+    def select(self, parent: int, exploration: float, scale: float, so_far: float) -> int:
+        """The unproven child with the highest upper bound. `so_far` is the mover's mean."""
+        weight = exploration * scale * math.sqrt(math.log(self.nodes[parent]["visits"]))
+        best, best_bound = ROOT, -math.inf
         for child in self.children(parent):
             node = self.nodes[child]
             bound = node["mean"] + weight * node["doubt"]
-            can_draw |= node["proof"] == DRAWN
-            if node["proof"] == UNPROVEN and bound > best_bound:
+            if node["proof"] != PROVEN and bound > best_bound:
                 best, best_bound = child, bound
-        return best, can_draw and best_bound < 0
+        return best
 
     @kernel(inline=True)
     def record(self, index: int, result: float) -> None:
@@ -78,47 +100,51 @@ class UctTree(Scratch):
         node["mean"] += share * (result - node["mean"])
         node["doubt"] = math.sqrt(share)
 
-    @kernel
-    def prove(self, parent: int) -> None:
-        """A node is proven once one of its moves wins, or all of them are proven."""
-        best = LOST
-        for child in self.children(parent):
-            proof = self.nodes[child]["proof"]
-            if proof == WON:
-                best = WON
-                break
-            best = max(best, proof)
-        self.nodes[parent]["proof"] = UNPROVEN if best == UNPROVEN else -best
-
     @kernel(inline=True)
-    def value(self, index: int) -> float:
-        node = self.nodes[index]
-        return np.float64(node["mean"] if node["proof"] == UNPROVEN else node["proof"])
+    def best_proven(self, parent: int) -> tuple[int, bool]:
+        """The best proven child, or `ROOT`, and whether all are proven.
+
+        Of equal moves it takes what pays the other least.
+        """
+        nodes, best, most, are_all = self.nodes, ROOT, -math.inf, True
+        for child in self.children(parent):
+            if nodes[child]["proof"] != PROVEN:
+                are_all = False
+            elif nodes[child]["mean"] > most:
+                best, most = child, nodes[child]["mean"]
+            elif len(self.others) and nodes[child]["mean"] == most:
+                best = child if self.others[child] < self.others[best] else best
+        return best, are_all
 
     @kernel
     def best_child(self, parent: int) -> int:
-        """A win; else the most visited move not known to lose, unless a sure draw is better."""
-        best, draw = ROOT, ROOT
-        best_rank = (False, -1, 0.0)
+        """The most visited move, unless a proven one is better."""
+        nodes, best, best_rank = self.nodes, ROOT, (-1, 0.0)
         for child in self.children(parent):
-            node = self.nodes[child]
-            if node["proof"] == WON:
-                return child
-            if node["proof"] == DRAWN:
-                draw = child
-            rank = (node["proof"] != LOST, int(np.int64(node["visits"])), node["mean"])
-            if node["proof"] != DRAWN and rank > best_rank:
+            rank = (int(np.int64(nodes[child]["visits"])), nodes[child]["mean"])
+            if nodes[child]["proof"] != PROVEN and rank > best_rank:
                 best, best_rank = child, rank
-        return draw if draw != ROOT and (best == ROOT or self.value(best) <= 0) else best
+        sure = self.best_proven(parent)[0]
+        # Of sure losses, the one that was hardest to prove gives the other the most to miss.
+        for child in self.children(parent):
+            node, rival = nodes[child], nodes[sure]
+            is_equal = node["proof"] == PROVEN and node["mean"] == rival["mean"] < 0
+            if is_equal and node["visits"] > rival["visits"] and not len(self.others):
+                sure = child
+        if sure == ROOT or best == ROOT or nodes[parent]["proof"] == PROVEN:
+            return sure if sure != ROOT else best
+        # A sure win or draw is as good as a likely one, and a sure loss is worse.
+        lead = nodes[sure]["mean"] - nodes[best]["mean"]
+        return sure if lead > 0 or (lead == 0 and nodes[sure]["mean"] >= 0) else best
 
     @kernel
     def report(self, result: SearchResult) -> None:
         node = self.best_child(ROOT)
-        result.choose(self.nodes[node]["action"], self.value(node))
+        result.choose(self.nodes[node]["action"], self.nodes[node]["mean"])
         while self.nodes[node]["children"]:
             node = self.best_child(node)
             result.extend(self.nodes[node]["action"])
-        result.depth = result.length
+        result.depth, result.proven = result.length, self.nodes[ROOT]["proof"] == PROVEN
 
 
 class PuctTree(UctTree):
@@ -127,23 +153,25 @@ class PuctTree(UctTree):
     chances: Array
 
     @kernel(inline=True)
-    def select(self, parent: int, exploration: float) -> tuple[int, bool]:
-        weight = exploration * math.sqrt(self.nodes[parent]["visits"])
-        untried = -self.nodes[parent]["mean"] - _FIRST_PLAY_DISCOUNT
-        best, best_bound, can_draw = ROOT, -math.inf, False
+    def select(self, parent: int, exploration: float, scale: float, so_far: float) -> int:
+        weight = exploration * scale * math.sqrt(self.nodes[parent]["visits"])
+        untried = so_far - scale * _FIRST_PLAY_DISCOUNT
+        best, best_bound = ROOT, -math.inf
         for child in self.children(parent):
-            visits, proof = self.nodes[child]["visits"], self.nodes[child]["proof"]
+            visits = self.nodes[child]["visits"]
             bound = self.nodes[child]["mean"] if visits else untried
             bound += weight * self.chances[child] / (1 + visits)
-            can_draw |= proof == DRAWN
-            if proof == UNPROVEN and bound > best_bound:
+            if self.nodes[child]["proof"] != PROVEN and bound > best_bound:
                 best, best_bound = child, bound
-        return best, can_draw and best_bound < 0
+        return best
 
 
-def make_uct_tree(capacity: int) -> UctTree:
-    return UctTree(nodes=np.zeros(capacity, _NODE))
-
-
-def make_puct_tree(capacity: int) -> PuctTree:
-    return PuctTree(nodes=np.zeros(capacity, _NODE), chances=np.zeros(capacity, np.float32))
+def make_tree(space: Space, capacity: int, has_priors: bool) -> UctTree:
+    fields: dict[str, Any] = {
+        "nodes": np.zeros(capacity, _NODE if space.is_board else _WIDE_NODE),
+        "outcomes": np.zeros(capacity if space.has_chance else 0, _OUTCOME),
+        "others": np.zeros(0 if space.is_zero_sum else capacity),
+    }
+    if has_priors:
+        return PuctTree(**fields, chances=np.zeros(capacity, np.float32))
+    return UctTree(**fields)

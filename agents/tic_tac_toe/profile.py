@@ -3,7 +3,9 @@
 from plyground.agents.profile import Page, Profile
 from plyground.envs.game import Game
 
+_EVALUATORS = {"threats": f"{__package__}.threats:make_threats"}
 _USUAL = Profile(
+    evaluators=_EVALUATORS,
     agents={"td": f"{__package__}.td:make_td"},
     solver=f"{__package__}.solver:make_solver",
     solver_reach=(60, 2.0),
@@ -27,6 +29,8 @@ _USUAL = Profile(
     ),
 )
 _OTHER_SIZES = Profile(
+    agents={"best": f"{__package__}.best:make_best"},
+    evaluators=_EVALUATORS,
     page=Page("Tic-tac-toe", "A full line of your marks wins."),
 )
 

@@ -14,9 +14,6 @@ from tyro.conf import Positional, arg
 from plyground.agents.evaluators.registry import evaluators_for
 from plyground.agents.profile import Factory
 from plyground.agents.registry import agents_for
-from plyground.agents.search.general.searcher import guesses_for
-from plyground.agents.search.searchable import is_searchable
-from plyground.envs.board_game import BoardGame
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES, make_game
 from plyground.registration import gymnasium_id
@@ -49,7 +46,7 @@ def main(arguments: Sequence[str]) -> None:
     listing = {
         "games": [_describe_game(game) for game in games],
         "agents": list(_describe_factories(agents_for, games)),
-        "evaluators": list(_describe_factories(_evaluators_for, games)),
+        "evaluators": list(_describe_factories(evaluators_for, games)),
     }
     if options.json:
         print(json.dumps(listing, default=str))
@@ -61,11 +58,6 @@ def main(arguments: Sequence[str]) -> None:
         print(_OTHER_GAMES)
     _print_section("Agents", listing["agents"])
     _print_section("Evaluators (a search's eval=)", listing["evaluators"])
-
-
-def _evaluators_for(game: Game) -> Mapping[str, Factory]:
-    is_general = is_searchable(game) and not isinstance(game, BoardGame)
-    return guesses_for(game) if is_general else evaluators_for(game)
 
 
 def _describe_game(game: Game) -> Entry:

@@ -186,7 +186,7 @@ class Prompt:
         self._adviser = adviser = self._adviser or make_agent(spec, game, self._played.seed)
         if not isinstance(adviser, Searcher):
             return f"{spec} would play {game.format_action(ask_in_state(adviser, state, seat))}"
-        found = adviser.analyse(state.observation(seat), state.action_mask(seat))
+        found = adviser.analyse(state)
         line = " ".join(map(game.format_action, found.line))
         move = game.format_action(found.action)
         return f"{spec} would play {move} (value {found.value:.5g}; line {line})"

@@ -12,10 +12,9 @@ from tyro.conf import Positional, arg
 
 from plyground.agents.profile import shipped_games_with
 from plyground.agents.registry import agents_for, make_agent
-from plyground.agents.search.general.searcher import GeneralSearcher
 from plyground.agents.search.result import Analysis
-from plyground.agents.search.searchable import check_searchable, takes_turns
 from plyground.agents.search.searcher import Searcher
+from plyground.agents.spaces.traits import NO_CHANCE, check_searchable, takes_turns
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.envs.state import State
@@ -48,14 +47,14 @@ def main(arguments: Sequence[str]) -> None:
     game = make_game(options.game)
     if not _has_solver(game):
         if takes_turns(game):
-            check_searchable(game, "solve")
+            check_searchable(game, "solve", NO_CHANCE)
         choices = shipped_games_with(_has_solver)
         raise PlygroundError(f"{game.spec} has no solver; valid choices: {choices}")
     state = game.parse_position(options.position.strip())
     if state.is_over:
         ending = str(state).rpartition("\n")[2]
         raise PlygroundError(f"there is nothing to solve: the game is over ({ending})")
-    agent = cast(Searcher | GeneralSearcher, make_agent("perfect", game, seed=0))
+    agent = cast(Searcher, make_agent("perfect", game, seed=0))
     agent.prepare()
 
     started = time.perf_counter()
@@ -87,7 +86,7 @@ def _has_solver(game: Game) -> bool:
     return takes_turns(game) and "perfect" in agents_for(game)
 
 
-def _solve_moves(agent: Searcher | GeneralSearcher, state: State) -> list[Analysis]:
+def _solve_moves(agent: Searcher, state: State) -> list[Analysis]:
     game, actions = state.game, state.legal_actions()
     solved: list[Analysis] = []
     budget = agent.budget
@@ -106,10 +105,7 @@ def _solve_moves(agent: Searcher | GeneralSearcher, state: State) -> list[Analys
         ):
             for action in actions:
                 mask = np.arange(game.action_count) == action
-                if isinstance(agent, GeneralSearcher):
-                    solved.append(agent.analyse(state, mask))
-                else:
-                    solved.append(agent.analyse(state.observation(), mask))
+                solved.append(agent.analyse(state, mask))
     except KeyboardInterrupt:
         known = ", ".join(f"{game.format_action(each.action)}: {each.value:+g}" for each in solved)
         raise KeyboardInterrupt(f"interrupted; solved so far: {known or 'no move'}") from None

@@ -66,7 +66,8 @@ def _shipped(game: Game) -> Iterator[AgentChoice]:
         forms["perfect"] = ()
     forms |= profile.page.menu
     listed = [("Agents", spec, agents[name]) for name in agents for spec in forms.get(name, [name])]
-    for name, factory in evaluators_for(game).items():
+    # Off a board, a search of the default depth may take minutes.
+    for name, factory in evaluators_for(game).items() if isinstance(game, BoardGame) else ():
         listed.append(("Evaluators", f"alphabeta:eval={name}", factory))
     for group, spec, factory in listed:
         options = option_parameters(load_object(factory))

@@ -11,7 +11,7 @@ from plyground.agents.alphazero.model import MOST_DEPTH, MOST_WIDTH, NETWORKS, D
 from plyground.agents.alphazero.windows import find_windows, is_binary, stone_planes
 from plyground.agents.learning.symmetries import check_symmetries
 from plyground.agents.profile import profile_of
-from plyground.agents.search.searchable import check_searchable
+from plyground.agents.spaces.traits import check_searchable
 from plyground.envs.engine.runner import Runner
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game

@@ -21,7 +21,7 @@ from plyground.agents.othello.endgame.solver import (
 from plyground.agents.othello.nn.evaluator import make_network
 from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.search.budget import Budget
-from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
+from plyground.agents.search.ordering import ACTION_BITS, FIRST_PRIORITY, ranked, take_best
 from plyground.agents.search.transpositions import MISSING, TranspositionTable, make_table
 from plyground.envs.arrays import Floats
 from plyground.envs.board_game import BoardGame
@@ -227,7 +227,7 @@ def _sort_moves(
 
 @kernel(inline=True)
 def _cost_of(item: int) -> float:
-    return (item >> 8) / _PRIORITY_PER_COST
+    return (item >> ACTION_BITS) / _PRIORITY_PER_COST
 
 
 @kernel(inline=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plyground.agents.compiled_agent import BoardPolicy, CompiledAgent
+from plyground.agents.compiled_agent import CompiledAgent, PositionPolicy
 from plyground.agents.othello.imitation.lookahead import after_move
 from plyground.agents.othello.imitation.move_inputs import MOVE_INPUTS, MoveReader, make_move_reader
 from plyground.agents.othello.imitation.value import (
@@ -21,12 +21,13 @@ from plyground.agents.othello.imitation.weights import (
     load_model,
 )
 from plyground.agents.search.priors import Priors
+from plyground.agents.spaces.slots import make_space
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.compiled.streams import new_stream, random_gumbel
+from plyground.envs.compiled.streams import random_gumbel
 from plyground.envs.othello.bitboards import moves
 from plyground.envs.othello.game import Othello
 from plyground.envs.othello.rules import Discs
@@ -156,19 +157,20 @@ def _fill_log_chances(predictor: Predictor, boards: Words, table: Array) -> None
             table[row, predictor.actions[index]] = predictor.log_chances[index]
 
 
-class ImitationPolicy(BoardPolicy):
+class ImitationPolicy(PositionPolicy):
     predictor: Predictor
     temperature: float
-    stream: Words
 
     @kernel
     def think(self, position: Discs, allowed: int, seed: int) -> int:
         if allowed == 0:
             return PASS
         predictor, best, best_score = self.predictor, 0, -np.inf
-        self.stream[0] = seed
+        self.space.stream[0] = seed
         for index in range(predictor.weigh_squares(position, allowed)):
-            score = predictor.log_chances[index] + self.temperature * random_gumbel(self.stream)
+            score = predictor.log_chances[index] + self.temperature * random_gumbel(
+                self.space.stream
+            )
             if score > best_score:
                 best, best_score = index, score
         return int(predictor.actions[best])
@@ -198,10 +200,9 @@ def make_imitation(
 ) -> ImitationAgent:
     """Plays a master's likeliest move; at temperature 1, each as often as masters do."""
     policy = ImitationPolicy(
-        rules=game.rules,
+        space=make_space(game),
         temperature=check_number("temperature", temperature, 0, 1e6),
         predictor=load_predictor(path),
-        stream=new_stream(0),
     )
     return ImitationAgent(game, policy)
 

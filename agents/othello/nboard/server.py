@@ -16,12 +16,10 @@ from plyground.agents.process_agent import AGENT_FAILURES, as_agent_error
 from plyground.agents.search.budget import MAX_DEPTH
 from plyground.agents.search.depth_first import DepthFirstSearch
 from plyground.agents.search.exact import SolverOnly
-from plyground.agents.search.result import Analysis
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.board_rules import PASS
 from plyground.envs.othello.game import Othello
 from plyground.envs.othello.ggf import format_ggf_move, parse_ggf
-from plyground.envs.othello.rules import Discs
 from plyground.envs.state import State
 from plyground.support.console import printable
 from plyground.support.errors import PlygroundError
@@ -176,17 +174,8 @@ class NBoardServer:
             found = self._searcher.analyse(state.observation(), mask)
             mask[found.action] = 0
             line = "".join(format_ggf_move(self._game, action) for action in found.line)
-            depth = "100%" if _is_exact(self._searcher, state, found) else found.depth
+            depth = "100%" if found.proven else found.depth
             yield f"search {line} {found.value:.2f} 0 {depth}"
-
-
-def _is_exact(searcher: Searcher, state: State, found: Analysis) -> bool:
-    search = searcher.policy
-    if found.depth < 64 - state.observation().sum():
-        return False
-    # Where a pass costs a ply, a search as deep as the empty squares may still stop short.
-    guessed = isinstance(search, DepthFirstSearch) and search.guessed
-    return not guessed or search.solver.applies(Discs(*state.words[:2].tolist()))
 
 
 def _count(text: str) -> int:

@@ -27,7 +27,7 @@ def _fill_values(search: AlphaBeta, searches: bool, boards: Words, values: Float
     for row in range(len(boards)):
         position = Discs(boards[row, 0], boards[row, 1])
         if searches:
-            search.think(position, search.rules.legal(position), 0)
+            search.think(position, search.space.legal(position), 0)
             values[row] = search.result.value
         else:
-            values[row] = search.evaluator.leaf_value(position, 0)
+            values[row] = search.evaluator.leaf_value(search.space, position, 0)

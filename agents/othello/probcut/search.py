@@ -4,6 +4,8 @@ A node is cut when its evaluation, or a shallow search of it, lies outside the w
 a deeper search is likely to move it. Values are whole parts of a disc, and a pass costs no depth.
 """
 
+from typing import Any
+
 import numpy as np
 
 from plyground.agents.othello.endgame.solver import Endgame, empty_squares, make_unguided_endgame
@@ -22,10 +24,8 @@ from plyground.agents.othello.probcut.margins import (
     make_margins,
     probe_depth,
 )
-from plyground.agents.search.budget import Budget
 from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
-from plyground.agents.search.searcher import search_fields
 from plyground.agents.search.sharing import DEPTH_TO_CLAIM
 from plyground.agents.search.transpositions import (
     MISSING,
@@ -34,12 +34,11 @@ from plyground.agents.search.transpositions import (
     table_bits,
 )
 from plyground.envs.arrays import Words
-from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_below
-from plyground.envs.othello.rules import Discs
+from plyground.envs.othello.rules import Discs, OthelloRules
 
 _INFINITY = 100 * PARTS_PER_DISC
 _ASPIRATION = 2 * PARTS_PER_DISC
@@ -62,6 +61,7 @@ class SelectiveSearch(DepthFirstSearch):
         tie_break: Scrambles the order of moves that are valued alike.
     """
 
+    rules: OthelloRules
     evaluator: PatternNetwork
     endgame: Endgame
     table: TranspositionTable
@@ -77,7 +77,7 @@ class SelectiveSearch(DepthFirstSearch):
         self.table.forget()
         self.endgame.forget()
         self.history[:] = 0
-        self.allowed, self.tie_break = allowed, random_below(self.stream, 64)
+        self.allowed, self.tie_break = allowed, random_below(self.space.stream, 64)
         empties = empty_squares(position)
         exact_depth = max(empties - SOLVED_BEYOND_DEPTH + EXACT_SURPLUS, 2)
         last = min(self.budget.max_depth, exact_depth)
@@ -90,6 +90,7 @@ class SelectiveSearch(DepthFirstSearch):
                 return
             self.report(value / PARTS_PER_DISC)
             self.result.depth = empties if depth == exact_depth else min(depth, empties)
+            self.result.proven = depth == exact_depth
             depth += (last - depth) % _PLIES_AN_ITERATION or _PLIES_AN_ITERATION
 
     @kernel(inline=True)
@@ -261,16 +262,13 @@ def _solve(endgame: Endgame, position: Discs, legal: int, alpha: int, beta: int)
 
 
 def make_selective_search(
-    game: BoardGame,
-    budget: Budget,
-    network: PatternNetwork,
-    deviations: float,
-    exact: int = 0,
+    fields: dict[str, Any], network: PatternNetwork, deviations: float
 ) -> SelectiveSearch:
     """`deviations` is the width of the margins: fewer search deeper, and err more often."""
-    fields = search_fields(game, budget, exact) | depth_first_fields(network)
+    budget, fields = fields["budget"], fields | depth_first_fields(fields["space"], network)
     return SelectiveSearch(
         **fields,
+        rules=fields["space"].rules,
         endgame=make_unguided_endgame(budget, _MOST_SOLVED_EMPTIES),
         table=make_table(max(table_bits(budget) - 3, 8)),
         margins=make_margins(deviations),

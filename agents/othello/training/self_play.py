@@ -11,6 +11,7 @@ from plyground.agents.othello.nn.network import PatternNetwork
 from plyground.agents.othello.probcut.search import SelectiveSearch, make_selective_search
 from plyground.agents.othello.training.positions import LABEL_PARTS, Positions, blank_positions
 from plyground.agents.search.budget import Budget, make_budget
+from plyground.agents.search.searcher import search_fields
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -127,7 +128,7 @@ def play_games(
     game, network = Othello(), copy.deepcopy(network)
     budget = make_budget(settings.depth, None, None)
     player = _Player(
-        search=make_selective_search(game, budget, network, settings.probcut),
+        search=make_selective_search(search_fields(game, budget), network, settings.probcut),
         endgame=make_endgame(game, Budget(), settings.exact, network),
         exploration=settings.exploration,
         blend=settings.blend,

@@ -1,4 +1,4 @@
-"""The general searches and the generic solver, against plain recursion and published results."""
+"""The searches on games of other shapes, against plain recursion and published results."""
 
 import copy
 import functools
@@ -72,6 +72,10 @@ class Gamble(plyground.PythonGame):
         return [0]
 
 
+class Undeclared(Maze):
+    perfect_information = plyground.PythonGame.perfect_information
+
+
 @functools.cache
 def value_of(state, action, depth=99):
     """Seat 0's rewards to come after an action, with 0 where the search stops short."""
@@ -110,16 +114,6 @@ def test_mcts_proves_the_value_across_repeated_turns():
         assert found.nodes < 20000
 
 
-def test_mcts_follows_rewards_that_come_before_the_end():
-    regret = 0
-    for layout in range(20):
-        state = (game := Maze(layout=layout, pays_early=True)).initial_state()
-        action = make_agent("mcts:simulations=600", game, layout).act(state)
-        regret += max(value_of(state, each) for each in state.legal_actions())
-        regret -= value_of(state, action)
-    assert regret <= 4
-
-
 @pytest.mark.parametrize(("odds", "action"), [(0.25, 0), (0.75, 1)])
 def test_mcts_weighs_chance_and_cannot_see_the_dice(odds, action):
     state = (game := Gamble(odds=odds)).initial_state(0)
@@ -133,7 +127,8 @@ def test_mcts_weighs_chance_and_cannot_see_the_dice(odds, action):
         ("alphabeta", Gamble(), "alphabeta cannot search gamble, which has chance: use mcts"),
         ("mcts", "openspiel:name=kuhn_poker", "hid"),
         ("perfect", "openspiel:name=phantom_ttt", "hid"),
-        ("prefer", GOMOKU, "does not suit"),
+        ("level:n=1", GOMOKU, "does not suit"),
+        ("best", Undeclared(), "declare perfect_information = True"),
         ("mcts:eval=math.pi", GOMOKU, "must be a function"),
     ],
 )

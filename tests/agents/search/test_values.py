@@ -7,6 +7,7 @@ import pytest
 
 from plyground import make_agent, make_game
 from plyground.agents.evaluators.registry import make_evaluator
+from plyground.agents.spaces.slots import make_space
 from plyground.envs.connect_four.rules import Stones
 from plyground.envs.isolation.rules import Knights
 from plyground.envs.othello.rules import Discs
@@ -146,10 +147,10 @@ def test_a_colder_prefer_search_looks_deeper():
 
 def test_rollouts_estimate_the_result_of_random_play():
     game = make_game("tic_tac_toe")
-    evaluator = make_evaluator("rollout", game, {"samples": 100_000})
+    evaluator, space = make_evaluator("rollout", game, {"samples": 100_000}), make_space(game)
     # Random play: the first player wins 737 games in 1,260, and loses 363.
-    assert evaluator.evaluate(Marks(0, 0), 0) == pytest.approx(374 / 1260, abs=0.01)
-    assert evaluator.evaluate(Marks(0, 0), 1) == pytest.approx(-374 / 1260, abs=0.01)
+    assert evaluator.guess(space, Marks(0, 0), 0) == pytest.approx(374 / 1260, abs=0.01)
+    assert evaluator.guess(space, Marks(0, 0), 1) == pytest.approx(-374 / 1260, abs=0.01)
 
 
 def test_monte_carlo_alphabeta_stops_at_a_sure_win():

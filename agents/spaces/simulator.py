@@ -3,10 +3,10 @@
 A game's compiled rules run inline. A game in plain Python is called back, one move at a time.
 """
 
-import functools
 import itertools
 import random
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,26 +17,27 @@ from plyground.envs.compiled.callback import call_python
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import mask_bits
 from plyground.envs.compiled.objects import Compiled
-from plyground.envs.compiled.streams import combine, random_allowed, random_seed
+from plyground.envs.compiled.streams import combine, random_allowed, random_below, random_seed
 from plyground.envs.game import Game
 from plyground.envs.rules import RUNNING, Rules
 from plyground.envs.state import State
-from plyground.support.errors import PlygroundError
+from plyground.envs.stone_rules import StoneRules
 
 # The mover of a finished game.
 OVER = -1
 
-_LONGEST_PLAYOUT = 1 << 24
-_ENDLESS = f"a random game lasts over {_LONGEST_PLAYOUT:,} moves: the rules must end it"
-_SAMPLED_GAMES, _MOST_NUMBERED = 32, 1 << 20
-_MOVER, _LEGAL, _PLAY, _OBSERVE, _KEY, _PLAYOUT = range(6)
+_MOST_NUMBERED = 1 << 20
+_LEGAL, _PLAY, _OBSERVE, _KEY, _PLAYOUT = range(5)
 
 
 class Simulator(Compiled):
-    """A *lead* is half of what seat 0 is paid beyond seat 1: in a zero-sum game, its reward.
+    """A copy starts with empty slots. One simulator serves one thread.
 
-    A copy starts with empty slots. One simulator serves one thread.
+    Attributes:
+        rewards: What the last `play` or `playout` paid each seat. Both return seat 0's.
     """
+
+    rewards: Floats
 
     def load(self, slot: int, state: State) -> None:
         raise NotImplementedError
@@ -68,7 +69,7 @@ class Simulator(Compiled):
 
     @kernel
     def play(self, source: int, target: int, action: int, stream: Words) -> float:
-        """Put the state after a legal action in `target`, which may be `source`. Gives its lead."""
+        """Put the state after a legal action in `target`, which may be `source`."""
         raise NotImplementedError
 
     @kernel
@@ -83,7 +84,7 @@ class Simulator(Compiled):
 
     @kernel
     def playout(self, source: int, spare: int, stream: Words) -> float:
-        """The lead of random moves to the end of an unfinished game. It overwrites `spare`."""
+        """Play an unfinished game at random, up to its `endless_after`. It overwrites `spare`."""
         raise NotImplementedError
 
     def __reduce__(self) -> Any:
@@ -97,8 +98,8 @@ class RulesSimulator(Simulator):
     rules: Rules
     states: Words  # (slots, state size)
     move: Words
-    rewards: Floats
     mask: Bytes
+    endless_after: int
 
     def load(self, slot: int, state: State) -> None:
         self.states[slot] = state.words
@@ -134,7 +135,7 @@ class RulesSimulator(Simulator):
                 state[index] = self.states[source, index]
         self.move[0] = action
         self.rules.step(state, self.move, self.rewards, stream)
-        return float(self.rewards[0] - self.rewards[1]) / 2
+        return float(self.rewards[0])
 
     @kernel(inline=True)
     def observe(self, slot: int, observation: Array) -> None:
@@ -149,13 +150,15 @@ class RulesSimulator(Simulator):
 
     @kernel
     def playout(self, source: int, spare: int, stream: Words) -> float:
-        lead = 0.0
-        for _ in range(_LONGEST_PLAYOUT):
+        first = second = 0.0
+        for _ in range(self.endless_after):
             self.rules.mask(self.states[source], self.rules.player(self.states[source]), self.mask)
-            lead += self.play(source, spare, random_allowed(stream, self.mask), stream)
+            first += self.play(source, spare, random_allowed(stream, self.mask), stream)
+            second += self.rewards[1]
             if self.mover(source := spare) == OVER:
-                return lead
-        raise PlygroundError(_ENDLESS)
+                break
+        self.rewards[0], self.rewards[1] = first, second
+        return first
 
 
 class GridSimulator(RulesSimulator):
@@ -167,15 +170,34 @@ class GridSimulator(RulesSimulator):
         return self.rules.final_score(state) * (1 - 2 * self.rules.player(state))
 
 
+class StoneSimulator(GridSimulator):
+    """Every empty cell stays legal, so a playout lists them only once."""
+
+    empty: Words
+
+    @kernel
+    def playout(self, source: int, spare: int, stream: Words) -> float:
+        empty, paid = self.empty, 0.0
+        for last in range(self.legal(source, empty) - 1, -1, -1):
+            index = random_below(stream, last + 1)
+            paid = self.play(source, spare, empty[index], stream)
+            empty[index] = empty[last]
+            if self.mover(source := spare) == OVER:
+                break
+        return paid
+
+
 class PythonSimulator(Simulator):
-    """`host` is the address of the `_Slots` that answers, and fills the two arrays."""
+    """`host` is the address of the `_Slots` that answers, and fills the arrays."""
 
     host: int
+    movers: Words
     actions: Words
     observation: Array
 
     def load(self, slot: int, state: State) -> None:
         vars(self)["slots"].states[slot] = state
+        self.movers[slot] = OVER if state.is_over else state.player
 
     def state(self, slot: int) -> State:
         state: State = vars(self)["slots"].states[slot]
@@ -186,7 +208,7 @@ class PythonSimulator(Simulator):
 
     @kernel(inline=True)
     def mover(self, slot: int) -> int:
-        return int(call_python(self.host, (_MOVER, slot)))
+        return int(self.movers[slot])
 
     @kernel
     def legal(self, slot: int, actions: Words) -> int:
@@ -219,88 +241,75 @@ class _Slots:
 
     def __init__(self, game: Game, count: int) -> None:
         self.states: list[Any] = [None] * count
+        self.rewards, self.movers = np.zeros(2), np.zeros(count, np.int64)
         self.actions = np.zeros(game.action_count, np.int64)
         self.observation = np.zeros(game.observation_shape, game.observation_dtype).reshape(-1)
+        self._stream = np.zeros(1, np.int64)
         self.forget()
 
     def forget(self) -> None:
         # Not Python's own hashes: those of -1 and -2 are equal, and a text's differs in each run.
-        self._numbers: dict[State, int] = {}
+        self._numbers: dict[object, int] = {}
         self._counter = itertools.count()
 
     def __call__(self, question: int, slot: int, *numbers: int) -> float:
         state = self.states[slot]
-        if question == _MOVER:
-            return OVER if state.is_over else int(state.player)
         if question == _PLAY:
-            target, action, seed = numbers
-            self.states[target] = child = state.step([action], np.array([seed]))
-            return _lead(child)
+            target, action, self._stream[0] = numbers
+            self.states[target] = child = state.step((action,), self._stream)
+            self.movers[target] = OVER if child.is_over else child.player
+            self.rewards[0], self.rewards[1] = rewards = child.rewards
+            return float(rewards[0])
         if question == _LEGAL:
             legal = state.legal_actions()
             self.actions[: len(legal)] = legal
             return len(legal)
         if question == _PLAYOUT:
-            return sum(_random_leads(state, numbers[0]))
+            return self._play_out(state, numbers[0])
         if question == _KEY:
             if len(self._numbers) >= _MOST_NUMBERED:
                 self._numbers.clear()
-            return self._numbers.setdefault(state, next(self._counter))
+            return self._numbers.setdefault(state.value, next(self._counter))
         self.observation[:] = state.observation().reshape(-1)
         return 0
 
-
-def _lead(state: State) -> float:
-    return (state.rewards[0] - state.rewards[1]) / 2
-
-
-def _random_leads(state: State, seed: int) -> list[float]:
-    """What each move of a random game from here pays."""
-    rng, stream = random.Random(seed), np.array([seed])
-    leads: list[float] = []
-    while not state.is_over:
-        if len(leads) >= state.game.endless_after:
-            raise state.game.endless()
-        state = state.step([rng.choice(state.legal_actions())], stream)
-        leads.append(_lead(state))
-    return leads
+    def _play_out(self, state: State, seed: int) -> float:
+        choose, stream, first, second = random.Random(seed).choice, self._stream, 0.0, 0.0
+        stream[0] = seed
+        for _ in range(state.game.endless_after):
+            state = state.step((choose(state.legal_actions()),), stream)
+            rewards = state.rewards
+            first, second = first + rewards[0], second + rewards[1]
+            if state.is_over:
+                break
+        self.rewards[:] = first, second
+        return first
 
 
 def make_simulator(game: Game, slots: int) -> Simulator:
     simulator: Simulator
     if game.compiled:
-        kind: Any = GridSimulator if isinstance(game.rules, GridRules) else RulesSimulator
+        rules, width = game.rules, game.action_count
+        kind: Any = GridSimulator if isinstance(rules, GridRules) else RulesSimulator
+        if all(getattr(type(rules), name) is vars(StoneRules)[name] for name in ("mask", "step")):
+            kind = partial(StoneSimulator, empty=np.zeros(width, np.int64))
         simulator = kind(
-            rules=game.rules,
+            rules=rules,
             states=np.zeros((slots, game.state_size), np.int64),
             move=np.zeros(1, np.int64),
             rewards=np.zeros(2),
-            mask=np.zeros(game.action_count, np.int8),
+            mask=np.zeros(width, np.int8),
+            endless_after=game.endless_after,
         )
     else:
         host = _Slots(game, slots)
         simulator = PythonSimulator(
-            host=id(host), actions=host.actions, observation=host.observation
+            host=id(host),
+            rewards=host.rewards,
+            movers=host.movers,
+            actions=host.actions,
+            observation=host.observation,
         )
         vars(simulator)["slots"] = host
     vars(simulator)["recipe"] = game, slots
     return simulator
-
-
-class Payoffs(NamedTuple):
-    """How a game pays, as far as random games show it.
-
-    Attributes:
-        at_end: Whether only the last move pays, so that its sign says who won.
-        largest: The largest lead over a whole game.
-    """
-
-    at_end: bool
-    largest: float
-
-
-@functools.lru_cache(maxsize=64)
-def payoffs_of(game: Game) -> Payoffs:
-    games = [_random_leads(game.initial_state(seed), seed) for seed in range(_SAMPLED_GAMES)]
-    at_end = not any(any(leads[:-1]) for leads in games)
-    return Payoffs(at_end, max(abs(sum(leads)) for leads in games) or 1.0)

@@ -1,1 +1,0 @@
-"""The searches for any two-player game of perfect information, whatever its rules look like."""
