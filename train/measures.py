@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.grading.grade import MOVE_LOSS, grade, has_grade, has_move_loss
 from plyground.agents.evaluation.grading.probe import Grade
+from plyground.agents.evaluation.judging import SCORE
 from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.report.text import format_estimate
 from plyground.agents.evaluation.results import MatchResult, plain
@@ -34,6 +35,13 @@ class Measure(NamedTuple):
     style: str = ".4g"
     source: Any = None
 
+    @classmethod
+    def of(cls, given: Any) -> "Measure":
+        """From what a trainer's `measure` gives: a number, or a tuple that starts with one."""
+        found = cls(*given) if isinstance(given, tuple) else cls(given)
+        low, high = map(as_float, found.interval or (0, 0))
+        return found._replace(value=as_float(found.value), interval=found.interval and (low, high))
+
     def stored(self) -> dict[str, Any]:
         return {name: plain(getattr(self, name)) for name in ("value", "interval", "samples")}
 
@@ -43,11 +51,23 @@ class Measure(NamedTuple):
         return format_estimate(self.value, self.interval, self.style)
 
 
+def as_float(value: Any) -> float:
+    """`float` alone warns of a tensor that has a gradient."""
+    return float(value.item() if hasattr(value, "item") else value)
+
+
 def of_match(result: MatchResult) -> Measure:
     """The first agent's score, or its mean return where the match is judged by that."""
-    if result.judged_by == "score":
-        return Measure(result.score, result.interval, result.games, ".1%", result)
-    return Measure(result.mean_returns[0], result.return_intervals[0], result.games, source=result)
+    style = ".1%" if result.judged_by == SCORE else ".4g"
+    return Measure(*result.judged, result.games, style, result)
+
+
+def mishaps(result: MatchResult) -> dict[str, Measure]:
+    """The games that were not played to their end, if there were any."""
+    counts = {"truncated": result.truncated, "forfeits": sum(f.games for f in result.forfeits)}
+    return {
+        name: Measure(count, None, result.games, ",.0f") for name, count in counts.items() if count
+    }
 
 
 def of_grade(found: Grade) -> Measure:
@@ -74,14 +94,13 @@ def measure_agent(
     for rival in baselines(game):
         result = match(game, agent, rival, games=games, seed=seed, workers=1)
         found = {result.judged_by: of_match(result)}
-        if result.judged_by != "score":
+        if not (result.judged_by == SCORE or (game.zero_sum and game.players == 2)):
             theirs = result.mean_returns[1], result.return_intervals[1]
-            found["opponent_return"] = Measure(*theirs, games)
+            found["opponent_return"] = Measure(*theirs, result.games)
         if details:
-            lead = "elo" if result.judged_by == "score" else "return_difference"
-            found[lead] = Measure(getattr(result, lead))
-        if details or result.forfeits:
-            found["forfeits"] = Measure(sum(each.games for each in result.forfeits))
+            lead = "elo" if result.judged_by == SCORE else "return_difference"
+            found |= {lead: Measure(getattr(result, lead)), "forfeits": Measure(0)}
+        found |= mishaps(result)
         measures |= {f"match/{rival}/{name}": each for name, each in found.items()}
     for kind in (None, *[MOVE_LOSS] * has_move_loss(game)) if has_grade(game) else ():
         graded = grade(game, agent, measure=kind)

@@ -69,6 +69,8 @@ class Run:
     def write_options(self, options: RunOptions, inputs: Mapping[str, str | None]) -> None:
         versions = {name: importlib.metadata.version(name) for name in ("numba", "numpy", "torch")}
         versions |= {"plyground": release.VERSION, "python": platform.python_version()}
+        if options.resume:
+            versions = read_record(self.folder).get("versions", versions)
         record = {"options": options.stored(), "free_on_resume": options.free_on_resume}
         self.write_json(OPTIONS_FILE, {**record, "inputs": inputs, "versions": versions})
 

@@ -119,10 +119,7 @@ class Sb3(Trainer):
         return result
 
     def suggestions(self) -> list[list[str]]:
-        game, agent = self.options.game, format_spec("sb3", {"path": self.folder})
-        if self.game.players > 2:
-            return [["play", game, "--opponent", agent]]
-        return [["match", game, agent, "random"]]
+        return [["match", self.options.game, format_spec("sb3", {"path": self.folder}), "random"]]
 
 
 main = Sb3.main

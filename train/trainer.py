@@ -21,7 +21,7 @@ from plyground.support.command import command, friendly_exits, join_words
 from plyground.support.console import Progress, format_duration
 from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.support.tensor_files import MODEL_FILE, TensorFormat
-from plyground.train.measures import Measure, as_scalars, measure_agent, print_measures
+from plyground.train.measures import Measure, as_float, as_scalars, measure_agent, print_measures
 from plyground.train.options import TrainerOptions, read_options
 from plyground.train.run import CURVES_FILE, EVENT_FILES, RESULT_FILE, Run, open_run
 
@@ -82,7 +82,7 @@ class Trainer:
 
     def train(self) -> Mapping[str, Any]:
         """Take the next `stride()` steps. Returns figures for the curves, by tag."""
-        raise PlygroundError(f"{type(self).__name__}.train is not defined")
+        raise NotImplementedError
 
     def stride(self) -> int:
         return 1
@@ -158,21 +158,28 @@ class Trainer:
         if self._minutes is None:
             self._progress.update(1000 * (self.step + steps) / self.steps, self._note)
 
-    def _run(self) -> dict[str, Any]:
+    def _check_subclass(self) -> None:
         from plyground.train.checkpoint import pack_state
 
-        owner = type(self).__name__
+        owner, names = type(self).__name__, self.state
+        if type(self).train is Trainer.train:
+            raise PlygroundError(f"{owner}.train is not defined")
         check_integer(f"{owner}.steps", getattr(self, "steps", None), 1)
-        if not self.state or isinstance(self.state, str):
+        if not isinstance(self.step, int):
+            raise PlygroundError(f"{owner}.step is the loop's count: give yours another name")
+        if not (isinstance(names, tuple | list) and {*map(type, names)} == {str}):
             raise PlygroundError(f"{owner}.state must be a tuple of the attributes to checkpoint")
         try:
-            pack_state(self, self.state)
+            pack_state(self, names)
         except AttributeError as error:
             raise PlygroundError(f"{owner}.state names what is not there: {error}") from None
+
+    def _run(self) -> dict[str, Any]:
+        self._check_subclass()
         inputs, outputs = self.inputs(), (*_OUTPUTS, *self.outputs)
         with open_run(self.options, self.name(), outputs, inputs, self._program()) as run:
             if self.options.resume:
-                self._resume(run)
+                self._resume()
                 run.write_options(self.options, inputs)
             print(f"Training in {self.folder}.", file=sys.stderr)
             run.start_curves(self.step)
@@ -224,7 +231,7 @@ class Trainer:
         self._reseed(_ROUND, self.step)
         self._target = self.step + self.stride()
         started, cpu_started = time.perf_counter(), time.process_time()
-        scalars = {tag: _number(each) for tag, each in (self.train() or {}).items()}
+        scalars = {tag: as_float(each) for tag, each in (self.train() or {}).items()}
         for tag, value in scalars.items():
             if "loss" in tag and not math.isfinite(value):
                 raise FloatingPointError(f"{tag} is not finite")
@@ -243,9 +250,7 @@ class Trainer:
     def _measure(self, closing: bool) -> dict[str, Measure]:
         """A curve's points share one seed, so it moves only when the network does."""
         self._reseed(_CLOSING if closing else _CURVES)
-        found = self.measure(closing).items()
-        measures = {tag: Measure(*v) if isinstance(v, tuple) else Measure(v) for tag, v in found}
-        return {tag: each._replace(value=_number(each.value)) for tag, each in measures.items()}
+        return {tag: Measure.of(each) for tag, each in self.measure(closing).items()}
 
     def _reseed(self, *purpose: int) -> None:
         """So that no generator's state need be stored, and measuring changes no training."""
@@ -256,7 +261,7 @@ class Trainer:
         np.random.seed(self.seed % (1 << 32))
         torch.manual_seed(self.seed)
 
-    def _resume(self, run: Run) -> None:
+    def _resume(self) -> None:
         if (self.folder / CHECKPOINT_FILE).exists():
             self.restore()
             if self.done >= 1:
@@ -311,7 +316,3 @@ class Trainer:
         print(f"\nThe run is in {self.folder}. Next:\n  {run.tensorboard_command}")
         for words in self.suggestions():
             print(f"  {join_words([*command(), *words])}")
-
-
-def _number(value: Any) -> float:
-    return float(value.item() if hasattr(value, "item") else value)

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 import plyground
+from plyground.agents.alphazero.windows import find_windows
 from plyground.train import alphazero
+from plyground.train.alphazero_parts.options import moves_a_batch
 from plyground.train.alphazero_parts.self_play import Examples, draw_samples, examples_of, self_play
 from tests.agents.alphazero.games import Takeaway, Tolls, action_values, oracle, unfinished_states
 from tests.conftest import ROOT
@@ -18,8 +20,8 @@ UNMEASURED = [*TINY, "--match-games", "0"]
 
 
 class Linear(torch.nn.Linear):
-    def __init__(self, game):
-        super().__init__(np.prod(game.observation_shape), game.action_count + 1)
+    def __init__(self, game, bias=True):
+        super().__init__(np.prod(game.observation_shape), game.action_count + 1, bias)
 
     def forward(self, observations, action_masks):
         outputs = super().forward(observations.flatten(1))
@@ -110,11 +112,92 @@ def test_other_networks_train_and_play(tmp_path, network):
 
 def test_a_users_class_is_imported_only_when_named(tmp_path):
     name = "tests.train.test_alphazero.Linear"
-    train(tmp_path, *UNMEASURED, "--network", name, "--generations", "2")
+    train(tmp_path, *UNMEASURED, "--network", f"{name}:bias=false", "--generations", "2")
     with pytest.raises(plyground.PlygroundError, match="name the class with network="):
         plyground.make_agent(f"alphazero:path={tmp_path}", "tic_tac_toe")
     agent = plyground.make_agent(f"alphazero:path={tmp_path},network={name}", "tic_tac_toe")
-    assert type(agent.network).__name__ == "Linear"
+    assert (type(agent.network).__name__, agent.network.bias) == ("Linear", None)
+    with pytest.raises(plyground.PlygroundError, match="give it again"):
+        train(tmp_path, "--resume")
+    assert train(tmp_path, "--resume", "--network", f"{name}:bias=false")["generation"] == 2
+
+
+class Optimist(alphazero.AlphaZero):
+    def targets(self, played):
+        examples = super().targets(played)
+        return examples._replace(values=np.ones_like(examples.values))
+
+    def losses(self, log_policies, values, batch):
+        return {"value": super().losses(log_policies, values, batch)["value"]}
+
+
+def test_a_subclass_changes_the_targets_and_the_loss_and_only_it_resumes_its_run(tmp_path):
+    Optimist.main(["--run-dir", str(tmp_path), *UNMEASURED])
+    assert [tag for tag in scalars(tmp_path) if "loss" in tag] == ["loss/value"]
+    agent = plyground.make_agent(f"alphazero:path={tmp_path},simulations=0", "tic_tac_toe")
+    assert agent.search([agent.game.initial_state().play(4)]).values[0] > 0.9
+    with pytest.raises(plyground.PlygroundError, match="Optimist, not of alphazero"):
+        train(tmp_path, "--resume")
+
+
+class Planes(plyground.PythonGame):
+    """Stones in one plane, and in the other a level that is rarely drawn."""
+
+    name, players, zero_sum, chance, perfect_information = "planes", 2, True, True, True
+    action_count, observation_shape = 2, (3, 3, 2)
+
+    def __init__(self, level=1):
+        self.level = level
+
+    def start(self, rng):
+        return 9, 0, self.level * int(rng.random() < 0.2)
+
+    def player(self, state):
+        return state[1]
+
+    def legal_actions(self, state):
+        return [0, 1][: state[0]]
+
+    def play(self, state, action, rng):
+        return (state[0] - action - 1, 1 - state[1], state[2]), [0, 0]
+
+    def observe(self, state, player):
+        return np.stack([np.arange(9) < state[0], np.full(9, state[2])], -1).reshape(3, 3, 2)
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 2), (2, 5, 4), (1, 3, 1), (4, 5, 4), (6, 2, 2)])
+def test_a_tables_windows_notice_a_change_of_any_entry(shape):
+    windows = find_windows(type("Shaped", (Planes,), {"observation_shape": shape})())
+    boards = np.random.default_rng(0).integers(2, size=(20, np.prod(shape)))
+    for board in [*boards, np.ones_like(boards[0])]:
+        codes = np.vstack([board, board ^ np.eye(len(board), dtype=int)]) @ windows.digits
+        assert (codes < windows.sizes).all()
+        assert len(np.unique(codes, axis=0)) == len(codes)
+
+
+def test_a_table_is_chosen_only_for_declared_boards_and_checks_what_it_is_told(tmp_path):
+    spec = f"python:class={__name__}.Planes"
+    assert alphazero.AlphaZero.Options(game=spec).tuned().network == "mlp"
+    flags = [*UNMEASURED, "--network", "table", "--positions", "1", "--overwrite", "--game"]
+    with pytest.raises(plyground.PlygroundError, match="observations of 0 and 1"):
+        train(tmp_path, *flags, f"{spec},level=2")
+    with pytest.raises(plyground.PlygroundError, match="set in one cell"):
+        train(tmp_path, *flags, spec, "--exclusive-planes", "0", "1")
+
+
+@pytest.mark.parametrize("network", ["mlp", "resnet"])
+def test_a_cluster_gets_many_batches_though_a_gpu_fits(network):
+    options = alphazero.AlphaZero.Options(network=network, device="cuda", ray="auto").tuned()
+    assert options.positions / options.envs / moves_a_batch(plyground.make_game(options.game)) > 16
+
+
+def test_a_run_of_version_1_is_refused_for_another_game(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "formats" / "alphazero-run-v1", tmp_path / "run")
+    options = folder / "options.json"
+    options.write_text(options.read_text().replace("tic_tac_toe", "tic_tac_toe:connect=2"))
+    options.write_text(options.read_text().replace('"opening_plies": 5', '"opening_plies": 0'))
+    with pytest.raises(plyground.PlygroundError, match="was trained for tic_tac_toe, not"):
+        train(folder, "--resume")
 
 
 def test_init_starts_from_a_run(tmp_path, tiny_run):

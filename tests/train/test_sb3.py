@@ -233,11 +233,9 @@ def test_a_default_run_makes_a_tic_tac_toe_policy_that_perfect_play_does_not_bea
     assert plyground.match("tic_tac_toe", f"sb3:path={tmp_path}", "perfect").losses == 0
 
 
-def test_a_game_for_three_trains_without_matches(tmp_path, capsys):
+def test_a_game_for_three_trains_and_is_measured_by_return(tmp_path, capsys):
     game = "python:class=tests.envs.test_python_game.Pig"
     flags = [f"--game={game}", "--steps=64", "--envs=8", "--rollout=8", "--batch-size=32"]
-    with pytest.raises(SystemExit, match="2"):
-        train(tmp_path / "run", *flags, "--match-games=2")
-    assert not (tmp_path / "run").exists()
-    assert train(tmp_path / "run", *flags)["matches"] == []
-    assert f"play {game} --opponent sb3:" in capsys.readouterr().out
+    (match,) = train(tmp_path / "run", *flags, "--match-games=2")["matches"]
+    assert (match["measure"], match["games"]) == ("return", 21)
+    assert f"match {game} sb3:" in capsys.readouterr().out

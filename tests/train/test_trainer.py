@@ -36,7 +36,7 @@ TRAINERS = {
     "othello_imitation": "--preset smoke --most-steps 4 --checkpoint-every 1 --engine-games 70 "
     "--engine alphabeta:depth=2,eval=classic",
 }
-QUICK = ("examples.reinforce.Reinforce", "alphazero")
+QUICK = ("alphazero",)
 STRANGERS = ["notes.txt", "figure.png", "table.md", "trials.json", ".notes.partial"]
 STRANGERS += ["games/mine.jsonl", "positions/mine.safetensors", "events/notes.txt"]
 # It dies after it has logged its third round, and before that round's checkpoint.
@@ -336,6 +336,7 @@ def test_a_failed_write_names_its_file(tmp_path, monkeypatch, capsys):
         ({"state": ()}, "state must be a tuple"),
         ({"state": ("netwrok",)}, "has no attribute 'netwrok'"),
         ({"state": ("game",)}, "cannot hold game"),
+        ({"train": plyground.Trainer.train}, "train is not defined"),
         ({"steps": None}, "steps must be"),
         ({"Options": type("Options", (Counter.Options,), {})}, "needs the decorator"),
     ],
@@ -351,10 +352,31 @@ def test_the_examples_are_short():
         assert len((ROOT / "examples" / f"{name}.py").read_text().splitlines()) < most
 
 
-def test_the_example_learns_and_a_one_player_table_shows_the_baselines_own_return(tmp_path):
+class Guess(plyground.PythonGame):
+    """The first guess earns 1, and the last never ends the game."""
+
+    name, players, action_count, observation_shape, endless_after = "guess", 1, 3, (1,), 2
+
+    def start(self, rng):
+        return True
+
+    def legal_actions(self, state):
+        return [0, 1, 2] if state else []
+
+    def play(self, state, action, rng):
+        return action == 2, [action == 0]
+
+    def observe(self, state, player):
+        return [1]
+
+
+def test_the_example_learns_and_shows_a_baselines_own_return_and_truncations(tmp_path, capsys):
     from examples.reinforce import Reinforce
 
-    flags = "--game", "dice", "--steps", "40", "--learning-rate", "0.02", "--match-games", "50"
-    measures = count(tmp_path, *flags, kind=Reinforce)["measures"]
-    own, baseline = (measures[f"match/random/{name}"] for name in ("return", "opponent_return"))
-    assert own["interval"][0] > baseline["interval"][1]
+    flags = f"--game python:class={__name__}.Guess --steps 10 --envs 64 --match-games 50"
+    result = count(tmp_path, *flags.split(), kind=Reinforce)
+    found = {tag.removeprefix("match/random/"): each for tag, each in result["measures"].items()}
+    assert found["return"]["value"] == 1
+    assert found["opponent_return"]["interval"][0] < 4 / 9 < found["opponent_return"]["interval"][1]
+    assert found["truncated"]["value"] > 0
+    assert f"{result['truncated']} training games were truncated" in capsys.readouterr().out

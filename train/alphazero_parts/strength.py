@@ -8,7 +8,7 @@ from plyground.agents.evaluation.match import match
 from plyground.agents.evaluation.rate import performance
 from plyground.agents.ladder.ladders import has_ladder, load_ladder
 from plyground.envs.compiled.streams import derive_seed
-from plyground.train.measures import Measure, of_grade, of_match
+from plyground.train.measures import Measure, mishaps, of_grade, of_match
 
 # Higher rungs of a ladder think for longer than the training takes.
 _MOST_RUNG_NODES = 10_000
@@ -35,6 +35,7 @@ def measure_strength(name: str, agent: Agent, games: int, seed: int) -> dict[str
         rival = f"mcts:simulations={1000 if game.compiled else 50}"
         played = play(rival, games=games, seed=seed)
         measures = {f"{played.judged_by}/{name}/{rival}": of_match(played)}
+    measures |= {f"{kind}/{name}": each for kind, each in mishaps(played).items()}
     if has_grade(game):
         graded = grade(game, agent, seed=seed)
         measures[f"{graded.measure}/{name}"] = of_grade(graded)

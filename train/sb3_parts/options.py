@@ -76,9 +76,7 @@ class Sb3Options(TrainerOptions):
         check_integer("--envs times --rollout", size, 2, MAX_ROLLOUT)
         if self.algorithm.endswith("ppo") and size % self.batch_size == 1:
             raise PlygroundError(f"--batch-size leaves a batch of one of a rollout's {size} steps")
-        if (players := make_game(self.game).players) > 2 and self.match_games:
-            raise PlygroundError(f"--match-games must be 0: no match seats {players} players")
-        if players == 1 and (self.opponents or self.self_play < 1):
+        if make_game(self.game).players == 1 and (self.opponents or self.self_play < 1):
             raise PlygroundError(f"{self.game} has one player, so it takes no opponents")
         for opponent in map(parse_spec, self.opponents):
             if opponent.name.lower() == "human":
@@ -101,8 +99,6 @@ class Sb3Options(TrainerOptions):
             usual |= {"steps": _LONG_STEPS * usual["steps"], "stages": 100}
             usual["width"] = 256 if policy == "mlp" else 64
             usual["snapshot_every"] *= 4
-        if game.players > 2:
-            usual["match_games"] = 0
         opponents = usual["opponents"] if self.opponents is TUNED else self.opponents
         usual["self_play"] = 0.5 if opponents else 1.0
         tuned = self.filled(usual)
