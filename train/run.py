@@ -150,9 +150,10 @@ def read_points(folder: Path) -> list[dict[str, Any]]:
     path = folder / CURVES_FILE
     if not path.exists():
         return []
+    lines = path.read_bytes().split(b"\n")
     try:
         # A kill can cut off the last line.
-        header, *points = map(json.loads, path.read_bytes().split(b"\n")[:-1])
+        header, *points = map(json.loads, filter(bytes.strip, lines[:-1]))
         points = [
             {
                 "step": int(point["step"]),

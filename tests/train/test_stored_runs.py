@@ -11,7 +11,10 @@ from plyground.agents.othello.nn.evaluator import compile_network
 from plyground.agents.othello.nn.weights import load_weights
 from plyground.agents.othello.training.positions import load_positions
 from plyground.support.tensor_files import TensorFormat
+from plyground.train.alphazero import AlphaZero
 from plyground.train.othello_nn import main
+from plyground.train.run import read_run
+from plyground.train.tic_tac_toe_td import TemporalDifferences
 from tests.conftest import ROOT
 
 # For each version: its positions, those held out, the sum of their labels, and some values.
@@ -21,9 +24,9 @@ STORED = {
 }
 
 
-def unpack(version, tmp_path):
-    """Stopped after one generation of two. Its table repeats, so that it compresses."""
-    stored = ROOT / "tests" / "formats" / f"othello_nn-run-v{version}"
+def unpack(version, tmp_path, trainer="othello_nn"):
+    """Stopped early: `othello_nn` after one generation of two. Its table compresses."""
+    stored = ROOT / "tests" / "formats" / f"{trainer}-run-v{version}"
     folder = shutil.copytree(stored, tmp_path / "run")
     for packed in folder.glob("*.xz"):
         packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
@@ -66,3 +69,21 @@ def test_resuming_a_finished_run_of_version_1_leaves_its_weights(tmp_path):
     before = (run / "model.safetensors").read_bytes()
     main(["--resume", "--run-dir", str(run)])
     assert (run / "model.safetensors").read_bytes() == before
+
+
+def test_a_run_of_the_one_loop_resumes_with_its_curves(tmp_path):
+    """Stopped in its third generation of four, after it had logged that one."""
+    run = shutil.copytree(ROOT / "tests" / "formats" / "trainer-run-v1", tmp_path / "run")
+    stored = read_run(run).curves["loss/policy"]
+    assert ([step for step, *_ in stored], read_run(run).result) == ([2, 3], None)
+    result = AlphaZero.main(["--resume", "--run-dir", str(run)])
+    first, again, _ = read_run(run).curves["loss/policy"]
+    assert (result["step"], first) == (4, stored[0])
+    assert again[2] == pytest.approx(stored[1][2], abs=1e-4)
+
+
+def test_a_td_checkpoint_of_version_1_resumes_to_the_table_of_an_unbroken_run(tmp_path):
+    run = unpack(1, tmp_path, "tic_tac_toe_td")
+    TemporalDifferences.main(["--resume", "--run-dir", str(run)])
+    TemporalDifferences.main(["--preset", "smoke", "--run-dir", str(tmp_path / "whole")])
+    assert len({path.read_bytes() for path in tmp_path.glob("*/model.safetensors")}) == 1

@@ -21,7 +21,7 @@ from plyground.agents.othello.training.step import (
     MOMENTUM_KEPT,
     SQUARES_KEPT,
 )
-from plyground.support.errors import PlygroundError
+from plyground.envs.device.batch import read_device
 
 
 class TorchLearner(Learner):
@@ -31,7 +31,7 @@ class TorchLearner(Learner):
         self, model: Model, batch_size: int, weight_decay: float, threads: int, device: str
     ) -> None:
         super().__init__(model, batch_size, weight_decay, threads)
-        self._device = find_device(device)
+        self._device = read_device(device)
         counts = [[corner in REGIONS[region] for region in REGION_OF] for corner in range(4)]
         self._corners = torch.tensor(counts, dtype=torch.float32, device=self._device)
         self._fragments_of = torch.tensor(all_fragment_rows(), device=self._device).long()
@@ -92,14 +92,3 @@ def _pace(
 ) -> torch.Tensor:
     squares[rows] = torch.lerp(gradient.square().mean(-1), squares[rows], SQUARES_KEPT)
     return rate * (squares[rows] + LEAST_SQUARE).rsqrt()[..., None]
-
-
-def find_device(name: str) -> torch.device:
-    """The torch device of this name, if this machine can compute on it."""
-    try:
-        device = torch.device(name)
-        torch.ones(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise PlygroundError(f"torch cannot use the device {name!r}: {cause}") from None
-    return device
