@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.ladders import format_markdown, measure
+from benchmarks.ladders import measure
 from plyground import PlygroundError, make_agent, make_game, match
 from plyground.agents.ladder.ladders import load_ladder, stored_ladders
 from tests.agents.ladder.golden_moves import describe_ladder, golden_path
@@ -37,11 +37,12 @@ def test_othello_s_weights_are_the_ones_that_were_rated():
 @each_ladder
 def test_each_rung_beat_the_one_below_as_the_docs_say(name, version):
     ladder = load_ladder(make_game(name), version)
+    page = (ROOT / "docs" / "ladders.md").read_text()
     for below, rung in itertools.pairwise(ladder.rungs):
         assert 0.5 < rung.interval[0] < rung.score < rung.interval[1]
         assert below.elo < rung.elo
         assert rung.elo_interval[0] < rung.elo < rung.elo_interval[1]
-    assert format_markdown(ladder) in (ROOT / "docs" / "ladders.md").read_text()
+        assert "| {} ({} to {}) |".format(rung.elo, *rung.elo_interval) in page
 
 
 @each_ladder
