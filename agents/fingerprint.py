@@ -12,6 +12,7 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -101,21 +102,23 @@ def _file(text: str) -> bytes:
 def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
     """The modules of its class and of any `module.name` among the texts, and all that they import.
 
-    Comments are left out, and so are Plyground and other installed libraries.
+    Comments are left out, and so are installed libraries, unless the class itself is in one.
     """
-    named = [name for text in texts for name in (text, text.rpartition(".")[0]) if "." in text]
     modules = [kind.__module__ for kind in type(root).__mro__]
+    if "__main__" in modules and _source_file("__main__") is None and not _word(root):
+        raise LookupError("a notebook has no source to read")
+    named = [name for text in texts if "." in text for name in (text, text.rpartition(".")[0])]
     modules += [name for name in named if name in sys.modules]
-    own = {name.partition(".")[0] for name in modules}
+    own = modules[0].partition(".")[0]
     # The list grows while it is read.
     for place, name in enumerate(modules):
-        if name in modules[:place] or not _is_users(name.partition(".")[0], own):
+        top = name.partition(".")[0]
+        if name in modules[:place] or top == "plyground" or top in sys.stdlib_module_names:
             continue
-        path = _source_file(name)
-        if path is None and name == "__main__" and not _word(root):
-            raise LookupError("a notebook has no source to read")
-        if path is None or path.suffix != ".py":
-            yield _file(str(path or ""))
+        if (path := _source_file(name)) is None or (top != own and _INSTALLED & set(path.parts)):
+            continue
+        if path.suffix in (".pyc", *EXTENSION_SUFFIXES):
+            yield _file(str(path))
             continue
         tree = ast.parse(path.read_bytes())
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
@@ -131,21 +134,16 @@ def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
         yield ast.unparse(tree).encode()
 
 
-def _is_users(package: str, own: set[str]) -> bool:
-    if package == "plyground" or package in sys.stdlib_module_names:
-        return False
-    return package in own or not _INSTALLED & set((_source_file(package) or Path()).parts)
-
-
 def _source_file(module: str) -> Path | None:
+    """It imports nothing. A name inside a module has no file."""
     if module in sys.modules:
         origin = vars(sys.modules[module]).get("__file__")
     else:
-        try:
-            origin = getattr(importlib.util.find_spec(module), "origin", None)
-        except ModuleNotFoundError:
-            # It is a name inside a module, or an optional import.
-            return None
+        top, *parts = module.split(".")
+        spec = sys.modules[top].__spec__ if top in sys.modules else importlib.util.find_spec(top)
+        for part in parts:
+            spec = spec and PathFinder.find_spec(part, list(spec.submodule_search_locations or ()))
+        origin = spec and spec.origin
     return Path(origin) if origin and Path(origin).is_file() else None
 
 

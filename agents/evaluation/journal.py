@@ -12,6 +12,7 @@ import filelock
 
 from plyground.agents.evaluation.records import read_lines
 from plyground.support.errors import PlygroundError, warn
+from plyground.support.spec import parse_spec
 from plyground.support.version import VERSION
 
 
@@ -90,7 +91,7 @@ class Journal:
         if not isinstance(stored, list) or len(stored) != len(self._fingerprints):
             raise PlygroundError(f"the fingerprints in the header of {self.path} are damaged")
         agents = (f"the weights or code of {name}" for name in self._settings["names"])
-        owners = f"the code or files of the game {self._settings['game']}", *agents
+        owners = f"the code or files of the game {parse_spec(self._settings['game']).name}", *agents
         for owner, then, now in zip(owners, stored, self._fingerprints, strict=True):
             if then is None or now is None:
                 problem = (

@@ -125,7 +125,7 @@ class Mine(plyground.Agent):
         self.weights = np.load("weights" + ".npy")
 
     def act(self, observation, action_mask):
-        import late
+        from later.on import late
         # A comment.
         return helper.pick(np.flatnonzero(action_mask), SHIFT + late.MORE)
 
@@ -137,7 +137,8 @@ HELPER = "def pick(legal, shift):\n    return legal[shift % len(legal)]\n"
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name, text in {"mine": MINE, "helper": HELPER, "late": "MORE = 0"}.items():
+    (tmp_path / "later" / "on").mkdir(parents=True)
+    for name, text in {"mine": MINE, "helper": HELPER, "later/on/late": "MORE = 0"}.items():
         (tmp_path / f"{name}.py").write_text(text)
     for name in ("weights", "table"):
         np.save(tmp_path / name, np.zeros(3))
@@ -150,7 +151,7 @@ def project(tmp_path, monkeypatch):
 
 
 def forget_modules():
-    for name in ("mine", "helper", "late", "race"):
+    for name in ("mine", "helper", "later", "later.on", "later.on.late", "race"):
         sys.modules.pop(name, None)
 
 
@@ -173,7 +174,7 @@ def test_a_class_in_its_own_process_is_held_to_its_weights(project):
         ("mine.py", "SHIFT = 1", "SHIFT = 2", True),
         ("mine.py", "SHIFT +", "SHIFT -", True),
         ("helper.py", "shift %", "-shift %", True),
-        ("late.py", "0", "1", True),
+        ("later/on/late.py", "0", "1", True),
         ("mine.py", "A comment", "Another", False),
     ],
 )
