@@ -23,6 +23,7 @@ COMMANDS = {
     "nboard": "serve an Othello agent, with hints, to the NBoard GUI",
     "serve": "play, watch and review games in a browser",
     "train": "run a trainer",
+    "compare": "compare training runs over their seeds",
     "export": "write a trained network as ONNX",
     "download": "fetch the WTHOR database of Othello games",
 }

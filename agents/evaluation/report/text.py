@@ -206,7 +206,7 @@ def format_csv(result: TournamentResult) -> str:
             total, (low, high) = teams.get((each["name"], name), (None, (None, None)))
             team = f"team with {name}"
             against |= {team: total, f"{team} low": low, f"{team} high": high}
-        rows.append(row | against | {"name": _as_text(each["name"])})
+        rows.append(row | against | {"name": as_text(each["name"])})
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]))
     writer.writeheader()
@@ -214,5 +214,6 @@ def format_csv(result: TournamentResult) -> str:
     return text.getvalue()
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
+    """A cell that a spreadsheet will not take for a formula."""
     return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
