@@ -48,12 +48,12 @@ class MatchWorker:
 
     Attributes:
         agents: The schedule's, and then copies of those that hold several seats of one game.
-        copies: (agents, seats): the index of the agent for the first of its seats, and so on.
     """
 
     def __init__(self, schedule: Schedule, agents: Sequence[Agent], owned: Sequence[Agent]) -> None:
         self.schedule, self.agents, self._owned = schedule, list(agents), list(owned)
-        self.copies = np.arange(len(agents))[:, None].repeat(schedule.game.players, axis=1)
+        # (agents, seats): where in `agents` each is for the first of its seats, and so on.
+        self._copies = np.arange(len(agents))[:, None].repeat(schedule.game.players, axis=1)
         self.seed = derive_seed(schedule.seed, 1)
         self.cancelled = self._is_prepared = False
 
@@ -86,10 +86,24 @@ class MatchWorker:
         """One that follows its game, or draws from its own stream, can hold only one seat."""
         (agent := self.agents[index]).prepare()
         for number in range(1, 1 if takes_batches(agent) else self.schedule.most_seats(index)):
-            self.copies[index, number] = len(self.agents)
-            self.agents.append(copy := agent.clone())
+            try:
+                copy = agent.clone()
+            except TypeError as error:
+                raise PlygroundError(
+                    f"it needs a copy for each seat ({error}): define clone(), or use workers=2"
+                ) from error
+            self._copies[index, number] = len(self.agents)
+            self.agents.append(copy)
             self._owned.append(copy)
             copy.prepare()
+
+    def copy_in(self, seats: Words) -> Words:
+        """The schedule's seating, with a copy wherever an agent already has a seat."""
+        if len(self.agents) == len(self._copies):
+            return seats
+        held_before = np.tril(seats[:, :, None] == seats[:, None, :], -1).sum(axis=2)
+        seated: Words = self._copies[seats, held_before]
+        return seated
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -114,8 +128,7 @@ class _Games:
         self.is_seeded = [takes_batches(agent) for agent in agents]
         self.is_batched = np.array(self.is_seeded) & (self.move_time is None)
         rounds, seats = schedule.seating(self.first_pair, len(openings))
-        held_before = np.tril(seats[:, :, None] == seats[:, None, :], -1).sum(axis=2)
-        self.seats = worker.copies[seats, held_before]
+        self.seats = worker.copy_in(seats)
         self.together = self.is_batched[self.seats].all(axis=1)
         self.runner = runner = Runner(self.game, len(rounds), workers=1)
         self.sheet = direct(Scoresheet(runner, self.seats))
