@@ -37,6 +37,8 @@ class Options(RunOptions):
 
     instance: str | None = None
     """A TSPLIB or CSV file. Without one, the cities are random points that follow --seed."""
+    read_as: str | None = None
+    """What the file's table holds, if it is in doubt, as for `plyground tour`."""
     cities: int = 100
     """How many random points."""
     planners: tuple[str, ...] = PLANNERS
@@ -67,7 +69,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     from plyground.train.studies.report import write_report
 
     points = np.random.default_rng(options.seed).random((options.cities, 2))
-    instance = load_instance(points if options.instance is None else options.instance)
+    instance = load_instance(
+        points if options.instance is None else options.instance, options.read_as
+    )
     optimum = None if options.optimum is None else read_optimum(options.optimum, instance)
     planners = tours.make_planners(instance, options.planners)
     with open_run(options, _NAME, _OUTPUTS) as run:

@@ -39,9 +39,11 @@ from plyground.support.errors import PlygroundError, check_integer, check_text
 DEFAULT_CITIES = 20
 
 
-def load_instance(source: str | Path | ArrayLike | Instance) -> Instance:
+def load_instance(
+    source: str | Path | ArrayLike | Instance, read_as: str | None = None
+) -> Instance:
     """The instance in a TSPLIB, CSV or `.npy` file, or in an array of coordinates or distances."""
-    cities = load_cities(source)
+    cities = load_cities(source, read_as)
     if isinstance(cities, InstanceSet):
         raise PlygroundError(f"this needs one instance, not a set of {len(cities):,}")
     return cities

@@ -104,9 +104,8 @@ def without_name(text: str) -> str:
     last = list(_ON_THE_BOARD.finditer(text, 0, name.start()))[-1].end()
     mentioned = _ON_THE_BOARD.findall(text, name.start())
     is_one_field = not re.search(r"\t|\s\s", text[name.start() :].strip())
-    if mentioned and not (
-        _GAP.search(text, last, name.start()) and is_one_field and not mentioned[1:]
-    ):
+    is_apart = is_one_field and _GAP.search(text, last, name.start())
+    if len(mentioned) > (1 if is_apart else 0):
         return text[start:]
     # Short words of the name may stand before its first long one, as in "No Cat".
     short = _SHORT_WORD.search(text, last, name.start())

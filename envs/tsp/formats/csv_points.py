@@ -98,6 +98,8 @@ def _coordinate_cells(file: TextFile, row: Row, layout: Layout) -> list[str]:
         if sorted(marks) in (["E", "N"], ["E", "S"], ["N", "W"], ["S", "W"]):
             cells = list(map(str.__add__, cells, marks))
     by_role = dict(zip(layout.axes, cells, strict=False))
+    if (angle := as_angle(by_role.get("lon", ""))) and angle.compass in ("N", "S"):
+        raise file.error(f"{by_role['lon']!r} is no longitude: the two are swapped", row.line)
     return [by_role[role] for role in ("lon", "lat", "x", "y", "z") if role in by_role]
 
 

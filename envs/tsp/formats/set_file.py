@@ -50,11 +50,11 @@ def read_lines(file: TextFile) -> InstanceSet | None:
     """Lines of `x1 y1 x2 y2 ...`, perhaps with `output` and a tour. None for other text."""
     numbered = enumerate(file.lines, start=1)
     lines = [(number, text) for number, text in numbered if not _REMARK.match(text)]
-    # Titles hold no numbers, or few.
     titles = list(itertools.takewhile(lambda line: _is_title(line[1]), lines[:_MOST_TITLES]))
     lines = lines[len(titles) :]
     is_declared = file.read_as == "set" or any(_SET_TITLES.match(text) for _, text in titles)
-    if not is_declared and (file.read_as or not lines or not _is_a_set(file, lines)):
+    header = titles[-1][1] if titles else ""
+    if not is_declared and (file.read_as or not lines or not _is_a_set(file, header, lines)):
         return None
     if not lines:
         raise file.error("expected an instance on each line: x1 y1 x2 y2 ...")
@@ -83,18 +83,22 @@ def read_lines(file: TextFile) -> InstanceSet | None:
 
 
 def _is_title(text: str) -> bool:
-    words = text.lower().partition(_TOUR_MARK)[0].translate(_SEPARATORS).split()
-    return len(words) < 2 or 2 * sum(bool(as_number(word)) for word in words[:20]) <= len(
-        words[:20]
-    )
+    """Mostly words, or pandas' numbers for the columns."""
+    words = text.translate(_SEPARATORS).split(maxsplit=_MOST_TITLES)[:_MOST_TITLES]
+    is_count = words == [str(column) for column in range(max(len(words), _FEWEST_NUMBERS))]
+    is_words = len(words) < 2 or 2 * sum(bool(as_number(word)) for word in words) <= len(words)
+    return (is_count or is_words) and not re.search(rf"{_TOUR_MARK}\W+\d+\W+\d", text.lower())
 
 
-def _is_a_set(file: TextFile, lines: list[tuple[int, str]]) -> bool:
+def _is_a_set(file: TextFile, header: str, lines: list[tuple[int, str]]) -> bool:
     """Without tours, only lines of points in the unit square that cannot be a matrix are a set."""
     if _TOUR_MARK in lines[0][1].lower():
         return True
     first, *others = (_numbers(text) for _, text in lines[:_SAMPLED_LINES])
     if first is None or len(first) < _FEWEST_NUMBERS or len(first) % 2:
+        return False
+    if len(header.translate(_SEPARATORS).split()) >= len(first):
+        # The columns have titles of their own.
         return False
     rows = [first, *(each for each in others if each is not None)]
     is_triangle = len(rows) > 1 and len(rows[1]) == len(first) - 1

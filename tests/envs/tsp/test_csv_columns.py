@@ -161,6 +161,7 @@ def test_other_titles_for_a_plane(read, header, row, read_as):
         (NORDIC.replace("63.43", "6343"), "line 3: a latitude must be from -90 to 90, not 6343"),
         ("lat,lon\n5000,3000\n5003,3004", "If the points lie on a plane: say --read-as x,y"),
         ("59.91,10.75\n60.39,5.32\n63.8,20.26", "may be degrees"),
+        ("lon,lat\n59°N,10°E", "is no longitude"),
         ("0,1\n0.5,0.25\n0.75,0.5", "may be a header"),
         ('name,latlon\nA,"1.5, 2.5"\nB,unknown', "line 3: expected two coordinates, not 'unknown'"),
         ('[{"x": 1, "y": 2}, {"x": 3, "y": 4}]', "this is JSON"),

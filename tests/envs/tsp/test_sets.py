@@ -101,6 +101,11 @@ def test_lines_that_may_be_another_table_are_a_set_only_if_that_is_said(shape, s
     assert np.array_equal(load_cities("titled.txt").points, points)
 
 
+def test_points_with_many_titled_columns_are_no_set():
+    np.savetxt("wide.txt", POINTS.reshape(5, -1), header="x y a b c d e f g h i j", comments="")
+    assert np.array_equal(load_cities("wide.txt").points, POINTS[:, 0])
+
+
 def test_arrays_that_were_saved_one_after_another_are_refused():
     with Path("set.npy").open("ab") as file:
         np.save(file, POINTS)
