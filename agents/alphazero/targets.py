@@ -20,7 +20,8 @@ class Found(NamedTuple):
         actions: The move to play.
         policy: (games, actions) the improved policy, which is the target for the network's own.
         visits: (games, actions) simulations through each move. A proof ends a search early.
-        values: What the position is worth under `policy`.
+        values: What the position is worth: under `policy` where the move is drawn from it, and
+            otherwise with the move that is played.
         action_values: (games, actions) what each move is worth. One that was never tried gets an
             estimate from the others, and an illegal one NaN.
         proven: Whether `values` is exact, and no move is better than `actions`.
@@ -55,8 +56,9 @@ def conclude(forest: Forest, found: Found) -> None:
         found.actions[tree] = _choose(policy, forest.noise[tree], visits)
         _softmax(policy)
         total = weight = 0.0
+        is_drawn = forest.settings.temperature > 0
         for action in range(len(policy)):
-            if visits[action]:
+            if visits[action] and (is_drawn or action == found.actions[tree]):
                 total, weight = total + policy[action] * values[action], weight + policy[action]
         value = total / weight if weight > 0 and not root.solved else root.value
         found.values[tree] = value * forest.settings.reward_scale

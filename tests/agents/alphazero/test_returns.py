@@ -63,6 +63,13 @@ class Endless(Vault):
         return 0, (action % 2, -(action % 2))
 
 
+@ROOTS
+def test_a_move_that_is_only_tried_does_not_lower_the_value(root):
+    found = NetworkAgent(blank, Vault(), 5, root=root).search([Vault().initial_state()])
+    assert not found.proven[0]
+    assert found.values[0] == pytest.approx(found.action_values[0, found.actions[0]])
+
+
 @KINDS
 @ROOTS
 @pytest.mark.parametrize("declares", [False, True])
