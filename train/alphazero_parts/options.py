@@ -143,8 +143,8 @@ def random_length(game: Game) -> int:
     """The mean number of plies in a random game."""
     rng, plies, games = np.random.default_rng(0), 0, 32
     for seed in range(games):
-        state = game.initial_state(seed)
-        while not state.is_over:
+        state, limit = game.initial_state(seed), plies + game.endless_after
+        while not state.is_over and plies < limit:
             state, plies = state.play(int(rng.choice(state.legal_actions())), plies), plies + 1
     return round(plies / games)
 
