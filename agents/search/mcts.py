@@ -13,7 +13,7 @@ from plyground.agents.search.priors import Priors, make_priors
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.agents.search.uct_tree import (
     MOST_VISITS,
-    PARTLY,
+    OPEN,
     PROVEN,
     ROOT,
     PuctTree,
@@ -125,14 +125,13 @@ class Mcts(Search):
                 nodes[move]["mean"], nodes[move]["proof"] = own, PROVEN
                 if not space.is_zero_sum:
                     tree.others[move] = other
-            if is_exact and own >= space.max_return:
-                continue
-            if is_exact or nodes[parent]["proof"] == PARTLY:
-                sure, is_exact = tree.best_proven(parent)
-                value = nodes[sure]["mean"]
-                if value > -space.max_return:
-                    nodes[parent]["proof"] = PARTLY
+                if own >= space.max_return:
+                    continue
+                is_exact = tree.note_proof(parent, move)
+            if nodes[parent]["proof"] != OPEN:
                 # The mover would take the sure value, and tried this move only to learn of it.
+                sure = tree.sure_child(parent)
+                value = nodes[sure]["mean"]
                 if is_exact or value >= nodes[move]["mean"]:
                     own, other = value, -value if space.is_zero_sum else tree.others[sure]
         tree.record(ROOT, other)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.evaluators.evaluator import Evaluator
+from plyground.agents.search.budget import MAX_DEPTH
 from plyground.agents.search.depth_first import DepthFirstSearch, depth_first_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, sorted_until
 from plyground.agents.search.sharing import DEPTH_TO_CLAIM
@@ -33,17 +34,20 @@ class NegamaxSearch(DepthFirstSearch):
 
     Attributes:
         history: (side, action) how often each move has cut a search off.
+        killers: By ply, the last move that did, in a space that `is_wide`.
     """
 
     table: TranspositionTable
     uses_table: bool
     uses_ordering: bool
     history: Words
+    killers: Words
 
     @kernel
     def begin_search(self) -> None:
         self.table.forget()
         self.history[:] = 0
+        self.killers[: len(self.killers) * self.space.is_wide] = MISSING
         self.evaluator.begin(random_word(self.space.stream))
 
     @kernel(inline=True)
@@ -66,6 +70,7 @@ def negamax_fields(
         "uses_table": table,
         "uses_ordering": ordering,
         "history": np.zeros((2, space.width + 1), np.int64),
+        "killers": np.zeros(MAX_DEPTH + 1, np.int64),
     }
 
 
@@ -109,6 +114,15 @@ def _evaluated_priority(search: NegamaxSearch, child: Position, ply: int) -> int
     return int(priority if space.is_board else min(max(priority, -_MOST_PRIORITY), _MOST_PRIORITY))
 
 
+@kernel(inline=True)
+def _try_killer(search: NegamaxSearch, position: Position, ply: int) -> float:
+    """Listing hundreds of moves costs more than trying the one that is likely to be enough."""
+    space, action = search.space, search.killers[ply]
+    if action == MISSING or not space.allows(position, action) or not search.budget.spend():
+        return -math.inf
+    return space.lift(ply + 1, search.leaf(space.play(position, action), ply + 1))
+
+
 @kernel
 def negamax(
     search: NegamaxSearch, position: Position, depth: int, ply: int, low: float, high: float
@@ -119,10 +133,14 @@ def negamax(
     """
     space, table = search.space, search.table
     search.line_ends[ply] = ply
+    alpha, beta = space.window(ply, low, high)
+    if depth == 1 and space.is_wide and search.uses_ordering:
+        value = _try_killer(search, position, ply)
+        if value >= beta:
+            return space.lift_bound(ply, value, low, high)
     legal = space.legal(position) if depth else 0
     if legal == 0 and (depth == 0 or not space.can_pass(position)):
         return space.lift(ply, search.leaf(position, ply))
-    alpha, beta = space.window(ply, low, high)
 
     # The ply is in the key: evaluators may treat the two players differently, and an entry of
     # the same ply and depth is from this very iteration, so it gives exactly minimax's value.
@@ -141,6 +159,7 @@ def negamax(
 
     count = _list_moves(search, position, legal, depth, ply, favourite)
     best, best_action, height = -math.inf, PASS, depth - DEPTH_TO_CLAIM
+    search.line_ends[ply + 1] = ply + 1
     for taken in range(count):
         if not search.budget.spend():
             return 0.0
@@ -148,7 +167,6 @@ def negamax(
         action = table.claims.take(space, position, search.moves[ply], taken, last, height)
         child = space.play(position, action)
         if depth == 1:
-            search.line_ends[ply + 1] = ply + 1
             value = space.lift(ply + 1, search.leaf(child, ply + 1))
         else:
             floor = max(alpha, best)
@@ -162,6 +180,8 @@ def negamax(
             best, best_action = value, action
             if value >= beta or space.is_enough(value):
                 search.history[space.searcher(ply), action] += depth * depth
+                if space.is_wide:
+                    search.killers[ply] = action
                 if not space.has_scores:
                     search.extend_line(ply, action)
                 break

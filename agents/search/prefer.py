@@ -18,6 +18,7 @@ from plyground.agents.search.scratch import Scratch
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.envs.arrays import Array, Words
 from plyground.envs.board_rules import EXTRA_WORDS, Position
+from plyground.envs.compiled.bits import prefetch
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_word
 from plyground.envs.game import Game
@@ -120,6 +121,7 @@ class Prefer(Search):
         heap.push(_ROOT, 0.0)
         while heap.size and tree.size + len(self.moves) <= len(tree.nodes):
             node, priority = heap.pop()
+            prefetch(tree.nodes, np.int64(heap.items[0]["node"]))
             position = self._replay(root, node)
             self._expand(node, position, allowed if node == _ROOT else space.legal(position))
             if self.budget.exhausted:
@@ -187,12 +189,12 @@ class Prefer(Search):
         nodes = self.tree.nodes
         children = range(nodes[parent]["first_child"], self.tree.size)
         best = nodes[self.tree.best_child(parent)]["value"]
-        total = 0.0
+        total, sharpness = 0.0, 1 / self.temperature
         for child in children:
-            total += math.exp((nodes[child]["value"] - best) / self.temperature)
+            total += math.exp((nodes[child]["value"] - best) * sharpness)
         priority -= math.log(total)
         for child in children:
-            self._queue(child, priority + (nodes[child]["value"] - best) / self.temperature)
+            self._queue(child, priority + (nodes[child]["value"] - best) * sharpness)
 
     @kernel(inline=True)
     def _queue(self, child: int, priority: float) -> None:

@@ -12,8 +12,8 @@ from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 
 ROOT = 0
-# A node is `PARTLY` proven once one of its moves is proven, and may be worth taking.
-OPEN, PARTLY, PROVEN = range(3)
+# Any other `proof` says which of an unproven node's children is the best proven one.
+OPEN, PROVEN = -1, -2
 MOST_VISITS = 2**31 - 1
 _UNTRIED = 1e30
 # With priors, an untried move is taken to be this much worse than its parent's mean.
@@ -27,11 +27,11 @@ def _node(small: type) -> np.dtype[np.void]:
     siblings are compared.
     """
     counts = [("doubt", np.float32), ("visits", np.int32), ("first_child", np.int32)]
-    rest = [("children", small), ("action", small), ("proof", np.int8)]
+    rest = [("children", small), ("action", small), ("proof", small)]
     return np.dtype([("mean", np.float64), *counts, *rest], align=True)
 
 
-_NODE, _WIDE_NODE = _node(np.uint8), _node(np.int32)
+_NODE, _WIDE_NODE = _node(np.int8), _node(np.int32)
 # In a game of chance, a move's `first_child` starts a chain of the states that it has led to.
 _OUTCOME = np.dtype([("key", np.int64), ("next", np.int64)], align=True)
 
@@ -101,36 +101,40 @@ class UctTree(Scratch):
         node["doubt"] = math.sqrt(share)
 
     @kernel(inline=True)
-    def best_proven(self, parent: int) -> tuple[int, bool]:
-        """The best proven child, or `ROOT`, and whether all are proven.
+    def sure_child(self, parent: int) -> int:
+        return int(np.int64(self.nodes[parent]["first_child"] + self.nodes[parent]["proof"]))
 
-        Of equal moves it takes what pays the other least.
-        """
-        nodes, best, most, are_all = self.nodes, ROOT, -math.inf, True
-        for child in self.children(parent):
-            if nodes[child]["proof"] != PROVEN:
-                are_all = False
-            elif nodes[child]["mean"] > most:
-                best, most = child, nodes[child]["mean"]
-            elif len(self.others) and nodes[child]["mean"] == most:
-                best = child if self.others[child] < self.others[best] else best
-        return best, are_all
+    @kernel(inline=True)
+    def note_proof(self, parent: int, child: int) -> bool:
+        """Returns whether all of the parent's children are now proven."""
+        node = self.nodes[parent]
+        if node["proof"] == OPEN or self._is_surer(child, self.sure_child(parent)):
+            node["proof"] = child - node["first_child"]
+        are_all = True
+        for each in self.children(parent):
+            are_all &= self.nodes[each]["proof"] == PROVEN
+        return are_all
+
+    @kernel(inline=True)
+    def _is_surer(self, child: int, rival: int) -> bool:
+        """Of equal moves, the better pays the other less, or else was harder to prove."""
+        node, other = self.nodes[child], self.nodes[rival]
+        if node["mean"] != other["mean"]:
+            return bool(node["mean"] > other["mean"])
+        if len(self.others):
+            return bool(self.others[child] < self.others[rival])
+        return bool(node["mean"] < 0 and node["visits"] > other["visits"])
 
     @kernel
     def best_child(self, parent: int) -> int:
         """The most visited move, unless a proven one is better."""
-        nodes, best, best_rank = self.nodes, ROOT, (-1, 0.0)
+        nodes, best, sure, best_rank = self.nodes, ROOT, ROOT, (-1, 0.0)
         for child in self.children(parent):
             rank = (int(np.int64(nodes[child]["visits"])), nodes[child]["mean"])
-            if nodes[child]["proof"] != PROVEN and rank > best_rank:
+            if nodes[child]["proof"] == PROVEN:
+                sure = child if sure == ROOT or self._is_surer(child, sure) else sure
+            elif rank > best_rank:
                 best, best_rank = child, rank
-        sure = self.best_proven(parent)[0]
-        # Of sure losses, the one that was hardest to prove gives the other the most to miss.
-        for child in self.children(parent):
-            node, rival = nodes[child], nodes[sure]
-            is_equal = node["proof"] == PROVEN and node["mean"] == rival["mean"] < 0
-            if is_equal and node["visits"] > rival["visits"] and not len(self.others):
-                sure = child
         if sure == ROOT or best == ROOT or nodes[parent]["proof"] == PROVEN:
             return sure if sure != ROOT else best
         # A sure win or draw is as good as a likely one, and a sure loss is worse.

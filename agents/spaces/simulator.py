@@ -57,6 +57,11 @@ class Simulator(Compiled):
         """Seat 0's score in a finished game that has scores, such as discs. Otherwise 0."""
         return 0
 
+    @kernel(inline=True)
+    def allows(self, slot: int, action: int) -> bool:
+        """Whether an action is legal, if the rules can say so without listing the others."""
+        return False
+
     @kernel
     def mover(self, slot: int) -> int:
         """The seat to move, or `OVER`."""
@@ -115,6 +120,11 @@ class RulesSimulator(Simulator):
     def mover(self, slot: int) -> int:
         state = self.states[slot]
         return int(self.rules.player(state)) if self.rules.status(state) == RUNNING else OVER
+
+    @kernel(inline=True)
+    def allows(self, slot: int, action: int) -> bool:
+        state = self.states[slot]
+        return self.rules.allows(state, self.rules.player(state), action, self.mask)
 
     @kernel(inline=True)
     def legal(self, slot: int, actions: Words) -> int:

@@ -16,6 +16,7 @@ from plyground.envs.game import Game
 from plyground.envs.state import State
 
 ROOT_SLOT = 0
+_WIDE = 32
 _WIN_BONUS = BoardRules.win_bonus
 # Guesses up to this share of `max_return` are taken at their word.
 _PLAIN_SHARE = 0.9
@@ -41,6 +42,7 @@ class SlotSpace(Space):
 
     is_board: ClassVar[bool] = False
     has_scores: ClassVar[bool] = False
+    is_wide: bool  # type: ignore[misc]
     has_chance: bool  # type: ignore[misc]
     is_zero_sum: bool  # type: ignore[misc]
     max_return: float  # type: ignore[misc]
@@ -91,6 +93,10 @@ class SlotSpace(Space):
         return self.simulator.legal(position, self.actions[position])
 
     @kernel(inline=True)
+    def allows(self, position: int, action: int) -> bool:
+        return not self.is_over(position) and self.simulator.allows(position, action)
+
+    @kernel(inline=True)
     def count(self, legal: int) -> int:
         return legal
 
@@ -116,7 +122,8 @@ class SlotSpace(Space):
 
     @kernel(inline=True)
     def order_hint(self, position: int, action: int) -> int:
-        return 0
+        """Among the first few actions, ties go in the order in which the game lists them."""
+        return -min(action, 15)
 
     @kernel(inline=True)
     def can_pass(self, position: int) -> bool:
@@ -253,6 +260,7 @@ def slot_fields(game: Game, plies: int = MAX_DEPTH) -> dict[str, Any]:
     slots = plies + 2  # the root, and a spare one for playouts
     fields = {
         "stream": new_stream(0),
+        "is_wide": game.compiled and game.action_count > _WIDE,
         "has_chance": game.chance,
         "is_zero_sum": game.zero_sum,
         # Where moves pay along the way, the rest of a game may be worth more than the whole.

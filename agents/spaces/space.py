@@ -32,6 +32,7 @@ class Space(Compiled):
 
     Attributes:
         is_board: Whether positions stay in registers, and actions fit in a byte.
+        is_wide: Whether a position may have so many moves that listing them is costly.
         has_scores: Whether a finished game has a `score`, whose sign is the only reward.
         has_chance: Whether `play` may draw from `stream`.
         is_zero_sum: Whether one player's value is minus the other's.
@@ -39,6 +40,7 @@ class Space(Compiled):
     """
 
     is_board: ClassVar[bool]
+    is_wide: ClassVar[bool]
     has_scores: ClassVar[bool]
     has_chance: ClassVar[bool]
     is_zero_sum: ClassVar[bool]
@@ -84,6 +86,11 @@ class Space(Compiled):
     @kernel
     def legal(self, position: Position) -> int:
         raise NotImplementedError
+
+    @kernel(inline=True)
+    def allows(self, position: Position, action: int) -> bool:
+        """In a wide space, whether a move is legal."""
+        return False
 
     @kernel
     def count(self, legal: int) -> int:
@@ -199,6 +206,7 @@ class BoardSpace(Space):
     """A position is the rules' own, and a set of moves has a bit for each."""
 
     is_board: ClassVar[bool] = True
+    is_wide: ClassVar[bool] = False
     has_scores: ClassVar[bool] = True
     has_chance: ClassVar[bool] = False
     is_zero_sum: ClassVar[bool] = True
