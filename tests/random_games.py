@@ -82,7 +82,7 @@ class Drawn:
 
     players, perfect_information = 2, True
     action_count, observation_shape = ACTIONS, (1,)
-    observation_dtype, observation_low, observation_high = np.int8, 0, POSITIONS
+    observation_dtype, observation_low, observation_high = np.float32, 0, POSITIONS
 
     def draw(self, seed, chance, declares, general_sum):
         self.seed, self.declares, self.general_sum = seed, declares, general_sum
