@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from plyground.agents.calling import ask, ask_in_state
 from plyground.envs.arrays import Array, Words
 from plyground.envs.engine.opponents import Turns
 from plyground.envs.game import Game
-from plyground.envs.python_game import PythonState
 from plyground.envs.state import State
 from plyground.envs.wrapped.wrapped_game import WrappedGame
 from plyground.support.errors import PlygroundError
@@ -70,5 +69,5 @@ class TwinAgent(Agent):
         self.agent.close()
 
     def _adopt(self, state: Any) -> State:
-        twin: Any = self.agent.game
-        return PythonState(twin, state.value, bytes(8 * twin.players), state.turn, state.player)
+        twin = cast(WrappedGame, self.agent.game)
+        return twin.state_of(state.value, state.turn, state.player)

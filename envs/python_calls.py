@@ -29,9 +29,12 @@ _GENERATORS = threading.local()
 
 
 class Turn(NamedTuple):
-    """The legal actions in rising order, and as a mask. A finished game has none."""
+    """The legal actions in rising order, and as a mask. A finished game has none.
 
-    legal: tuple[int, ...]
+    Where players move at once, `legal` holds each seat's actions, and `mask` their masks in a row.
+    """
+
+    legal: tuple[Any, ...]
     mask: bytes
     status: int
 
@@ -55,21 +58,26 @@ class CheckedCalls:
         room = _REMEMBERED_BYTES // (_BYTES_AN_ACTION * game.action_count + _BYTES_AN_ANSWER)
         self._turns = _Checked(self._check_legal, room)
         self._rewards = _Checked(self._check_rewards, room)
-        self.truncated = Turn((), bytes(game.action_count), TRUNCATED)
+        movers = game.players if game.simultaneous else 1
+        self.truncated = Turn((), bytes(movers * game.action_count), TRUNCATED)
         self._seats = {seat: seat for seat in range(game.players)}
         self._pack = struct.Struct(f"{math.prod(game.observation_shape)}d").pack
 
+    def _questions(self) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+        """What gives a state's legal actions, and what gives its seat to move."""
+        return self._game.legal_actions, self._game.player
+
     def start(self, stream: Words) -> tuple[Any, Turn, int]:
-        game = self._game
+        game, (legal_actions, player) = self._game, self._questions()
         with self._blaming():
             rng: Any = _seeded(stream) if game.chance else _NoChance(game, "start")
             self._check_immutable("start", value := game.start(rng))
-            if not (turn := self._turn(game.legal_actions(value))).legal:
+            if not (turn := self._turn(legal_actions(value))).legal:
                 raise game.fault("legal_actions", "is empty at the start, so there is no game")
-            return value, turn, self._seat(game.player(value))
+            return value, turn, self._seat(player(value))
 
     def play(
-        self, values: Any, rows: Sequence[int], actions: Sequence[int], streams: Any
+        self, values: Any, rows: Sequence[int], actions: Sequence[Any], streams: Any
     ) -> tuple[list[Rewards], list[Turn], list[int]]:
         """Advance `values[row]` in each of the rows. The seat of a terminated game is -1.
 
@@ -77,7 +85,7 @@ class CheckedCalls:
         collector then never wakes.
         """
         game, known_rewards, known_turns = self._game, self._rewards, self._turns
-        play, legal_actions, player = game.play, game.legal_actions, game.player
+        play, (legal_actions, player) = game.play, self._questions()
         rng: Any = self._no_chance
         has_chance, all_rewards, turns, seats = game.chance, [], [], []
         try:
@@ -219,6 +227,23 @@ class CheckedCalls:
         except (KeyError, TypeError):
             wanted = f"a seat from 0 to {self._game.players - 1}"
             raise self._game.fault("player", f"returned {mover!r}, not {wanted}") from None
+
+
+class SimultaneousCalls(CheckedCalls):
+    """An action is a tuple with one for each seat, and the seat to move is always 0."""
+
+    def _questions(self) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+        ask: Any = self._game.legal_actions
+        return lambda value: tuple(ask(value, seat) for seat in self._seats), lambda value: 0
+
+    def _turn(self, listed: Any) -> Turn:
+        legal, masks, statuses = zip(*map(super()._turn, listed), strict=True)
+        if any(legal) != all(legal):
+            problem = "while others move: give a player who sits out one action, such as a pass"
+            raise self._game.fault(
+                "legal_actions", f"is empty for seat {legal.index(())} {problem}"
+            )
+        return Turn(legal if all(legal) else (), b"".join(masks), statuses[0])
 
 
 class _NoChance:

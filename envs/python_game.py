@@ -11,7 +11,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.game import Game
-from plyground.envs.python_calls import CheckedCalls, Rewards, Turn
+from plyground.envs.python_calls import CheckedCalls, Rewards, SimultaneousCalls, Turn
 from plyground.envs.state import State
 from plyground.support.errors import check_integer
 
@@ -21,11 +21,14 @@ _NO_STREAM = np.zeros(1, np.int64)
 
 
 class PythonGame(Game):
-    """A game of turns in plain Python. A state is any immutable value, such as a tuple.
+    """A game in plain Python. A state is any immutable value, such as a tuple.
 
     A subclass sets `name`, `players`, `action_count` and `observation_shape`, and defines the five
     methods below. It sets `zero_sum` if it is, and `chance` if it draws from `rng`. Its options
     are the arguments of its `__init__`.
+
+    If it sets `simultaneous`, it has `legal_actions(state, player)` and no `player`, and `play`
+    gets a tuple with an action for each seat.
     """
 
     compiled: ClassVar[bool] = False
@@ -52,7 +55,7 @@ class PythonGame(Game):
         """Empty once the game is over."""
         raise self.fault("legal_actions", "is not defined")
 
-    def play(self, state: Any, action: int, rng: np.random.Generator) -> tuple[Any, Any]:
+    def play(self, state: Any, action: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         """The state after a legal action, and a reward for each player."""
         raise self.fault("play", "is not defined")
 
@@ -100,8 +103,12 @@ class PythonGame(Game):
 
     def check_declarations(self) -> None:
         super().check_declarations()
-        if self.simultaneous:
-            raise self.fault("simultaneous", "must be False: in plain Python, players take turns")
+        arguments = ("state", "player") if self.simultaneous else ("state",)
+        try:
+            inspect.signature(self.legal_actions).bind(*arguments)
+        except TypeError:
+            wanted = f"({', '.join(arguments)}), as simultaneous is {self.simultaneous}"
+            raise self.fault("legal_actions", f"must take {wanted}") from None
         owner = type(self).__name__
         check_integer(f"{owner}.players", self.players, 1, MOST_PLAYERS)
         check_integer(f"{owner}.action_count", self.action_count, 1, MOST_ACTIONS)
@@ -120,12 +127,17 @@ class PythonGame(Game):
 
     def draw_start(self, stream: Words) -> "PythonState":
         value, turn, seat = self.calls.start(stream)
-        return PythonState(self, value, np.zeros(self.players).tobytes(), turn, seat)
+        return self.state_of(value, turn, seat)
+
+    def state_of(self, value: Any, turn: Turn, seat: int) -> "PythonState":
+        """A state into which no step has paid."""
+        kind = _SimultaneousState if self.simultaneous else PythonState
+        return kind(self, value, bytes(8 * self.players), turn, seat)
 
     @functools.cached_property
     def calls(self) -> CheckedCalls:
         self.check_declarations()
-        return CheckedCalls(self)
+        return (SimultaneousCalls if self.simultaneous else CheckedCalls)(self)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "calls"}
@@ -164,12 +176,28 @@ class PythonState(State):
             return self.step((action,), _NO_STREAM)
         return self._play_checked(action, seed)
 
-    def step(self, actions: Sequence[int], stream: Words) -> "PythonState":
+    def step(self, actions: Sequence[Any], stream: Words) -> "PythonState":
         game, values = self._game, [self._value]
         [rewards], [turn], [seat] = game.calls.play(values, (0,), actions, (stream,))
         # A terminated game stays with the seat that moved last.
-        return PythonState(game, values[0], rewards, turn, self._player if seat < 0 else seat)
+        return type(self)(game, values[0], rewards, turn, self._player if seat < 0 else seat)
 
     def truncated(self) -> "PythonState":
         game = self._game
-        return PythonState(game, self._value, self._rewards, game.calls.truncated, self._player)
+        return type(self)(game, self._value, self._rewards, game.calls.truncated, self._player)
+
+
+class _SimultaneousState(PythonState):
+    __slots__ = ()
+
+    def action_mask(self, player: int | None = None) -> Bytes:
+        masks = np.frombuffer(self.turn.mask, np.int8).reshape(self._game.players, -1)
+        mask: Bytes = masks[self._seat(player)].copy()
+        return mask
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        seat = self._seat(player)
+        return [] if self.is_over else list(self.turn.legal[seat])
+
+    def step(self, actions: Sequence[int], stream: Words) -> PythonState:
+        return super().step([tuple(actions)], stream)

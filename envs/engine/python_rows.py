@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.streams import random_below
-from plyground.envs.engine.rows import NOBODY, REFUSED, STEPPED, Start
+from plyground.envs.engine.rows import AWAITS_OTHERS, NOBODY, REFUSED, STEPPED, Start
 from plyground.envs.game import Game
 from plyground.envs.python_game import PythonGame, PythonState
 from plyground.envs.rules import RUNNING, TERMINATED, TRUNCATED
@@ -26,13 +27,11 @@ class PythonRows:
         self.moves, self.rewards = arrays["moves"], arrays["rewards"]
         self.chance, self.draws = arrays["chance"], arrays["draws"]
         self.states = np.zeros(len(self.turns), _ROW)
-        self._no_rewards = np.zeros(game.players).tobytes()
         self._usual_start = game.draw_start(np.zeros(1, np.int64))
         self.states[:] = _as_row(self._usual_start)
 
     def state(self, game: Game, row: int) -> PythonState:
-        value, turn, seat = self.states[row].item()
-        return PythonState(self.game, value, self._no_rewards, turn, seat)
+        return self.game.state_of(*self.states[row].item())
 
     def keys(self) -> list[Hashable]:
         return list(self.states["value"])
@@ -55,13 +54,15 @@ class PythonRows:
 
     def take_turns(self, rows: Words, actions: Words, earned: Floats, *span: int) -> None:
         running = self.turns[rows] != NOBODY
-        if not len(rows := rows[running]):
-            return
+        rows = rows[running]
         self.moves[rows] = moves = actions[running]
-        game, states, count = self.game, self.states, len(rows)
-        paid, turns, seats = game.calls.play(
-            states["value"], rows.tolist(), moves[:, 0].tolist(), self.chance
-        )
+        self._advance(rows, moves[:, 0].tolist(), earned)
+
+    def _advance(self, rows: Words, moves: list[Any], earned: Floats) -> None:
+        if not (count := len(rows)):
+            return
+        game, states = self.game, self.states
+        paid, turns, seats = game.calls.play(states["value"], rows.tolist(), moves, self.chance)
         states["turn"][rows] = np.fromiter(turns, object, count)
         self.rewards[rows] = rewards = np.frombuffer(b"".join(paid)).reshape(count, -1)
         earned[rows] += rewards
@@ -76,8 +77,7 @@ class PythonRows:
     def observe(
         self, rows: Words, seats: Words, observations: Array, masks: Bytes, *span: int
     ) -> None:
-        seen = self.game.calls.observe(self.states["value"][rows].tolist(), seats[rows].tolist())
-        observations[:] = seen.reshape(observations.shape)
+        self._write_views(rows, seats[rows], observations)
         masks[:] = self._masks(rows) * (seats[rows] == self.turns[rows])[:, None]
 
     def step_batch(
@@ -98,22 +98,28 @@ class PythonRows:
             return False
         if len(actions):
             rewards[self.turns != NOBODY] = 0.0
-            self.take_turns(rows, actions, rewards)
+            self._take_steps(rows, actions, rewards)
         terminated[:], truncated[:] = self.statuses == TERMINATED, self.statuses == TRUNCATED
         if len(finals):
             self.final_seats[:] = self.states["seat"]
-            self.observe(rows, self.final_seats, finals, masks)
+            self._observe_movers(rows, self.final_seats, finals, masks)
         self.begin(start, rows[self.statuses != RUNNING])
-        self.observe(rows, self.turns, observations, masks)
+        self._observe_movers(rows, self.turns, observations, masks)
         return True
+
+    # Where one player moves at a time, a step is a turn.
+    _take_steps, _observe_movers = take_turns, observe
 
     def play_one(self, action: int) -> int:
         state = self.state(self.game, 0)
         if not state.turn.mask[action]:
             return REFUSED
+        return self._step_first(state, [action])
+
+    def _step_first(self, state: PythonState, moves: list[int]) -> int:
         self.steps[0] = steps = self.steps.item(0) + 1
-        self._store(0, state := self._step(state, [action], self.chance[0], steps))
-        self.moves[0], self.rewards[0] = action, state.rewards
+        self._store(0, state := self._step(state, moves, self.chance[0], steps))
+        self.moves[0], self.rewards[0] = moves, state.rewards
         return STEPPED
 
     def observe_one(self, seat: int, may_move: bool, observation: Array, mask: Bytes) -> None:
@@ -122,9 +128,14 @@ class PythonRows:
         if may_move:
             mask[:] = state.action_mask(seat)
 
+    def _write_views(self, rows: Words, seats: Words, observations: Array) -> None:
+        seen = self.game.calls.observe(self.states["value"][rows].tolist(), seats.tolist())
+        observations[:] = seen.reshape(observations.shape)
+
     def _masks(self, rows: Words) -> Bytes:
+        """One for each mover of each row."""
         joined = b"".join(map(attrgetter("mask"), self.states["turn"][rows].tolist()))
-        return np.frombuffer(joined, np.int8).reshape(len(rows), self.game.action_count)
+        return np.frombuffer(joined, np.int8).reshape(-1, self.game.action_count)
 
     def _step(self, state: PythonState, moves: list[int], chance: Words, steps: int) -> PythonState:
         """`steps` counts this one."""
@@ -139,18 +150,72 @@ class PythonRows:
 
     def _begin(self, row: int, start: Start) -> PythonState:
         given, chance = start.state, self.chance[row]
-        draws = self.draws[0 if start.is_trial else row]
+        draws, movers = self.draws[0 if start.is_trial else row], self.moves.shape[1]
         while True:
             state: PythonState
             state = given[row % len(given)] if len(given) else self.game.draw_start(chance)
             for number in range(start.plies):
-                action = state.turn.legal[random_below(draws, len(state.turn.legal))]
-                if len(start.openings):
-                    start.openings[row, number] = state.player, action
-                if (state := self._step(state, [action], chance, number + 1)).is_over:
+                moves = []
+                for mover in range(movers):
+                    legal = state.legal_actions(seat := state.player + mover)
+                    moves.append(legal[random_below(draws, len(legal))])
+                    if len(start.openings):
+                        start.openings[row, number * movers + mover] = seat, moves[-1]
+                if (state := self._step(state, moves, chance, number + 1)).is_over:
                     break
             if start.is_trial or not state.is_over:
                 return state
+
+
+class SimultaneousPythonRows(PythonRows):
+    """The seats are asked in turn, and a game steps when the last has chosen."""
+
+    def find_offenders(self, rows: Words, actions: Words, offenders: Bytes, *span: int) -> int:
+        turns, indices = self.turns[rows, None], np.arange(len(rows))
+        seats = np.maximum(turns, 0) + np.arange(actions.shape[1])
+        in_range = (actions >= 0) & (actions < self.game.action_count)
+        is_legal = self._masks(rows)[
+            indices[:, None] * self.game.players + seats, actions * in_range
+        ]
+        refused = ~(in_range & ((is_legal != 0) | (turns == NOBODY)))
+        offenders[:] = np.where(refused.any(axis=1), seats[indices, refused.argmax(axis=1)], NOBODY)
+        return int(np.count_nonzero(offenders != NOBODY))
+
+    def take_turns(self, rows: Words, actions: Words, earned: Floats, *span: int) -> None:
+        running = self.turns[rows] != NOBODY
+        rows = rows[running]
+        self.moves[rows, self.turns[rows]] = actions[running, 0]
+        is_last = self.turns[rows] == self.game.players - 1
+        self.turns[rows[~is_last]] += 1
+        self._take_steps(rows[is_last], self.moves[rows[is_last]], earned)
+
+    def observe(
+        self, rows: Words, seats: Words, observations: Array, masks: Bytes, *span: int
+    ) -> None:
+        self._write_views(rows, seats[rows], observations)
+        own = self._masks(rows)[np.arange(len(rows)) * self.game.players + seats[rows]]
+        masks[:] = own * (seats[rows] == self.turns[rows])[:, None]
+
+    def play_one(self, action: int) -> int:
+        state, seat = self.state(self.game, 0), self.turns.item(0)
+        if action not in state.turn.legal[seat]:
+            return REFUSED
+        self.moves[0, seat] = action
+        if seat + 1 < self.game.players:
+            self.turns[0] = seat + 1
+            return AWAITS_OTHERS
+        return self._step_first(state, self.moves[0].tolist())
+
+    def _take_steps(self, rows: Words, actions: Words, earned: Floats, *span: int) -> None:
+        running = self.turns[rows] != NOBODY
+        self._advance(rows[running], list(map(tuple, actions[running].tolist())), earned)
+
+    def _observe_movers(
+        self, rows: Words, seats: Words, observations: Array, masks: Bytes, *span: int
+    ) -> None:
+        everyone = np.tile(np.arange(self.game.players), len(rows))
+        self._write_views(rows.repeat(self.game.players), everyone, observations)
+        masks[:] = self._masks(rows)
 
 
 def _as_row(state: PythonState) -> Array:

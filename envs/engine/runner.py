@@ -18,7 +18,7 @@ from plyground.envs.engine.inputs import (
     read_seeds,
 )
 from plyground.envs.engine.opponents import Turns
-from plyground.envs.engine.python_rows import PythonRows
+from plyground.envs.engine.python_rows import PythonRows, SimultaneousPythonRows
 from plyground.envs.engine.rows import NOBODY, GameRows, Start, rows_class, seed_streams
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
@@ -259,7 +259,8 @@ class Runner:
 
 def _make_rows(game: Game, **arrays: Array) -> GameRows:
     if isinstance(game, PythonGame):
-        return cast(GameRows, PythonRows(game, **arrays))
+        kind = SimultaneousPythonRows if game.simultaneous else PythonRows
+        return cast(GameRows, kind(game, **arrays))
     count = len(arrays["turns"])
     games = rows_class(game)(
         rules=game.rules,

@@ -1,4 +1,4 @@
-"""`openspiel:name=NAME`: one of OpenSpiel's games of turns."""
+"""`openspiel:name=NAME`: one of OpenSpiel's games."""
 
 import difflib
 import importlib
@@ -9,7 +9,7 @@ import numpy as np
 
 from plyground.envs.arrays import Array
 from plyground.envs.state import State
-from plyground.envs.wrapped.wrapped_game import WrappedGame
+from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import UnknownOptionError, convert_text
 
@@ -44,8 +44,9 @@ class OpenSpielGame(WrappedGame):
     name, version = "openspiel", 1
 
     def __init__(self, *, name: str, **parameters: object) -> None:
-        pyspiel = _import_pyspiel(str(name))
+        pyspiel = _import_pyspiel(f"{name} {parameters}")
         try:
+            name, parameters = _split(pyspiel, str(name), parameters)
             self._spiel, parameters = _load(pyspiel, name, parameters)
             self._read_traits(pyspiel, name)
             # Some games check their parameters only now.
@@ -59,8 +60,9 @@ class OpenSpielGame(WrappedGame):
 
     def _read_traits(self, pyspiel: Any, name: str) -> None:
         spiel, kind, types = self._spiel, self._spiel.get_type(), pyspiel.GameType
-        if kind.dynamics != types.Dynamics.SEQUENTIAL:
-            raise PlygroundError(f"the players of OpenSpiel's {name} do not take turns")
+        if kind.dynamics == types.Dynamics.MEAN_FIELD:
+            raise PlygroundError(f"OpenSpiel's {name} is a mean-field game, which has no seats")
+        self.simultaneous = kind.dynamics == types.Dynamics.SIMULTANEOUS
         if kind.chance_mode == types.ChanceMode.SAMPLED_STOCHASTIC:
             raise PlygroundError(f"OpenSpiel's {name} draws its own chance, which no seed repeats")
         if not (kind.provides_observation_tensor or kind.provides_information_state_tensor):
@@ -71,17 +73,20 @@ class OpenSpielGame(WrappedGame):
         self.perfect_information = kind.information == types.Information.PERFECT_INFORMATION
         self.pays_at_end = kind.reward_model == types.RewardModel.TERMINAL
         self.max_return = max(-spiel.min_utility(), spiel.max_utility()) or self.max_return
-        hides = kind.information == types.Information.IMPERFECT_INFORMATION
-        self._tensor, self._marks = self._choose_view(kind, hides)
+        self._hides = kind.information == types.Information.IMPERFECT_INFORMATION
+        self._tensor, self._marks = self._choose_view(kind)
         first, *others = self._tensor_shape = getattr(spiel, f"{self._tensor}_shape")()
         self.observation_shape = (first + self._marks, *others)
         self.endless_after = max(self.endless_after, 2 * spiel.max_game_length())
-        if self.players == 2 and not self.chance:
+        if self.players == 2 and not (self.chance or self.simultaneous):
             self.opening_plies = min(spiel.max_game_length() // 8, _MOST_OPENING_PLIES)
 
-    def _choose_view(self, kind: Any, hides: bool) -> tuple[str, int]:
-        """The tensor, and how many seats get a mark after it that says whether they are to move."""
-        if hides and kind.provides_information_state_tensor:
+    def _choose_view(self, kind: Any) -> tuple[str, int]:
+        """The tensor, and how many seats get a mark after it that says whether they are to move.
+
+        Where all move at once, the mark is the observer's own.
+        """
+        if self._hides and kind.provides_information_state_tensor:
             return "information_state_tensor", 0
         return _plainest_tensor(kind), self.players - 1
 
@@ -99,12 +104,24 @@ class OpenSpielGame(WrappedGame):
     def player(self, state: _History) -> int:
         return int(state.state.current_player())
 
-    def legal_actions(self, state: _History) -> Sequence[int]:
-        legal: list[int] = state.state.legal_actions()
+    def legal_actions(self, state: _History, player: int | None = None) -> Sequence[int]:
+        legal: list[int]
+        if player is None or state.state.is_terminal():
+            legal = state.state.legal_actions()
+        else:
+            legal = state.state.legal_actions(player) or [SIT_OUT]
         return legal
 
-    def play(self, state: _History, action: int, rng: np.random.Generator) -> tuple[Any, Any]:
-        child = _History(state.state.child(action), rng)
+    def play(self, state: _History, action: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        if not self.simultaneous:
+            following = state.state.child(action)
+        elif state.state.is_simultaneous_node():
+            (following := state.state.clone()).apply_actions(list(action))
+        else:
+            following = state.state.child(action[state.state.current_player()])
+        child = _History(following, rng)
+        if self.pays_at_end:
+            return child, self._returns(child)
         before, after = self._returns(state), self._returns(child)
         return child, [new - old for old, new in zip(before, after, strict=True)]
 
@@ -114,8 +131,10 @@ class OpenSpielGame(WrappedGame):
 
     def observe(self, state: _History, player: int) -> Any:
         observation, rows = np.zeros(self.observation_shape, np.float32), self._tensor_shape[0]
-        observation[:rows].reshape(-1)[:] = getattr(state.state, self._tensor)(player)
-        if 1 <= (mover := state.state.current_player()) <= self._marks:
+        tensor = getattr(state.state, self._tensor)(player)
+        observation.ravel()[: len(tensor)] = tensor
+        mover = player if self.simultaneous else state.state.current_player()
+        if 1 <= mover <= self._marks:
             observation[rows + mover - 1] = 1
         return observation
 
@@ -124,7 +143,9 @@ class OpenSpielGame(WrappedGame):
         return self._pay_forfeit(offender, self._spiel.min_utility(), earned)
 
     def usual_moves(self) -> int:
-        return int(max(self._spiel.max_game_length() // self.players, 1))
+        return int(
+            max(self._spiel.max_game_length() // (1 if self.simultaneous else self.players), 1)
+        )
 
     def format_view(self, state: State, seat: int) -> str:
         kind, seen = self._spiel.get_type(), state.value.state
@@ -133,9 +154,19 @@ class OpenSpielGame(WrappedGame):
         return super().format_view(state, seat)
 
     def format_choices(self, state: State) -> str:
-        named = state.value.state.action_to_string
-        shown = state.legal_actions()[:_MOST_CHOICES_SHOWN]
-        return ", ".join(f"{action}: {named(action)}" for action in shown)
+        theirs = state.value.state
+
+        def listed(seat: int) -> str:
+            shown = theirs.legal_actions(seat)[:_MOST_CHOICES_SHOWN]
+            return ", ".join(
+                f"{action}: {theirs.action_to_string(seat, action)}" for action in shown
+            )
+
+        if not self.simultaneous:
+            return listed(state.player)
+        # One seat's choices may give away its hand to another.
+        seats = () if self._hides else range(self.players)
+        return "\n".join(f"seat {seat}: {listed(seat)}" for seat in seats)
 
 
 class UnmarkedOpenSpielGame(OpenSpielGame):
@@ -143,7 +174,7 @@ class UnmarkedOpenSpielGame(OpenSpielGame):
 
     version = 0
 
-    def _choose_view(self, kind: Any, hides: bool) -> tuple[str, int]:
+    def _choose_view(self, kind: Any) -> tuple[str, int]:
         return _plainest_tensor(kind), 0
 
     def twin(self) -> None:
@@ -154,16 +185,24 @@ def _plainest_tensor(kind: Any) -> str:
     return "observation_tensor" if kind.provides_observation_tensor else "information_state_tensor"
 
 
-def _import_pyspiel(name: str) -> Any:
+def _import_pyspiel(spec: str) -> Any:
     try:
         import pyspiel
 
         # Its games in Python are registered only by this import.
-        if "python_" in name:
+        if "python_" in spec:
             importlib.import_module("open_spiel.python.games")
     except ImportError:
         raise PlygroundError("openspiel: needs OpenSpiel: pip install open_spiel") from None
     return pyspiel
+
+
+def _split(pyspiel: Any, text: str, given: dict[str, object]) -> tuple[str, dict[str, object]]:
+    """The name and all the parameters, where `text` may be such as `misere(game=nim())`."""
+    if "(" not in text:
+        return text, given
+    written = pyspiel.game_parameters_from_string(text)
+    return written.pop("name"), written | given
 
 
 def _load(pyspiel: Any, name: str, given: dict[str, object]) -> tuple[Any, dict[str, object]]:
@@ -176,8 +215,12 @@ def _load(pyspiel: Any, name: str, given: dict[str, object]) -> tuple[Any, dict[
     for key, value in sorted(given.items()):
         if key not in defaults:
             raise UnknownOptionError(name, key, list(defaults))
-        kind = type(defaults[key])
-        parameters[key] = convert_text(key, str(value), kind) if isinstance(value, str) else value
+        kind, parameters[key] = type(defaults[key]), value
+        # A parameter that is a dict is a nested game.
+        if isinstance(value, str) and kind is dict:
+            parameters[key] = pyspiel.game_parameters_from_string(str(value))
+        elif isinstance(value, str):
+            parameters[key] = convert_text(key, str(value), kind)
     game = pyspiel.load_game(name, parameters)
     fewer = {key: value for key, value in parameters.items() if value != defaults[key]}
     # A default may follow another parameter, as Hex's rows follow its board_size.
@@ -185,5 +228,8 @@ def _load(pyspiel: Any, name: str, given: dict[str, object]) -> tuple[Any, dict[
         fewer == parameters
         or pyspiel.load_game(name, fewer).get_parameters() == game.get_parameters()
     ):
-        return game, fewer
-    return game, parameters
+        parameters = fewer
+    return game, {
+        key: pyspiel.game_parameters_to_string(value) if isinstance(value, dict) else value
+        for key, value in parameters.items()
+    }

@@ -1,27 +1,26 @@
-"""`pettingzoo:id=ID`: an AEC env in PettingZoo's registry."""
+"""`pettingzoo:id=ID`: an AEC or Parallel env in PettingZoo's registry."""
 
 import contextlib
 import copy
 import math
-import random
-import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pettingzoo
 from gymnasium import spaces
+from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from plyground.envs.state import State
-from plyground.envs.wrapped.wrapped_game import WrappedGame
+from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
+from plyground.envs.wrapped.zoo_tables import AecTable, ParallelTable, Table
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import read_loosely
 
 _MOST_WAITING_ENVS, _MOST_FINISHED_ENVS = 4096, 16
 # A forfeit must cost the most that play can, so a game that declares no bound is held to this one.
 _LARGEST_RETURN = 1e6
-_GLOBAL_CHANCE = threading.RLock()
 
 
 def _board(opening_plies: int) -> dict[str, Any]:
@@ -50,75 +49,19 @@ class _Moment(NamedTuple):
     """An env cannot be copied, so a state is a seed and the moves since. The rest follows."""
 
     seed: int
-    moves: tuple[int, ...]
+    moves: tuple[Any, ...]
     seat: int
-    legal: tuple[int, ...]
+    legal: tuple[Any, ...]  # each seat's, if they move at once
     returns: tuple[float, ...]
     is_truncated: bool
 
 
-class _Table:
-    """One env, which plays one game: an env that is reset again may remember the last.
-
-    An env with chance has its own copy of Python's and NumPy's global generators, since many draw
-    from those.
-    """
-
-    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
-        self._chance: Any = None
-        if has_chance:
-            self._chance = random.Random(seed).getstate(), np.random.RandomState(seed).get_state()
-        with self._own_chance():
-            self._env = make_env()
-            self._env.reset(seed=seed)
-        self._agents = list(self._env.possible_agents)
-
-    @property
-    def seat(self) -> int:
-        return self._agents.index(self._env.agent_selection)
-
-    @property
-    def is_over(self) -> bool:
-        return all(map(self._has_left, self._env.agents))
-
-    @property
-    def is_truncated(self) -> bool:
-        env = self._env
-        return self.is_over and not all(env.terminations[agent] for agent in env.agents)
-
-    def step(self, action: int) -> list[float]:
-        env = self._env
-        with self._own_chance():
-            env.step(action)
-            rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
-            while not self.is_over and self._has_left(env.agent_selection):
-                env.step(None)
-        return rewards
-
-    def observe(self, seat: int) -> Any:
-        return self._env.observe(self._agents[seat])
-
-    def info(self, seat: int) -> Any:
-        return self._env.infos[self._agents[seat]]
-
-    def _has_left(self, agent: str) -> bool:
-        return bool(self._env.terminations[agent] or self._env.truncations[agent])
-
-    @contextlib.contextmanager
-    def _own_chance(self) -> Iterator[None]:
-        if self._chance is None:
-            yield
-            return
-        with _GLOBAL_CHANCE:
-            outer = _swap_global_chance(self._chance)
-            try:
-                yield
-            finally:
-                self._chance = _swap_global_chance(outer)
-
-
 class PettingZooGame(WrappedGame):
-    """The named options declare the game's traits, and further options go to the env."""
+    """The named options declare the game's traits, and further options go to the env.
+
+    Args:
+        parallel: Whether to take the Parallel env. By default, only if there is no AEC one.
+    """
 
     name = "pettingzoo"
     chance = True
@@ -128,6 +71,7 @@ class PettingZooGame(WrappedGame):
         self,
         *,
         id: str,
+        parallel: bool | None = None,
         zero_sum: bool | None = None,
         chance: bool | None = None,
         perfect_information: bool | None = None,
@@ -141,10 +85,13 @@ class PettingZooGame(WrappedGame):
             for key, value in options.items()
         }
         # By seed and moves, the envs that stand at those moments, the oldest first.
-        self._waiting: OrderedDict[tuple[Any, ...], _Table] = OrderedDict()
-        self._finished: OrderedDict[tuple[Any, ...], _Table] = OrderedDict()
+        self._waiting: OrderedDict[tuple[Any, ...], Table] = OrderedDict()
+        self._finished: OrderedDict[tuple[Any, ...], Table] = OrderedDict()
+        is_only_parallel = _is_registered("parallel", id) and not _is_registered("aec", id)
+        self.simultaneous = is_only_parallel if parallel is None else parallel
+        self._kind = "parallel" if self.simultaneous else "aec"
         try:
-            env, full_id = self._make_env(), pettingzoo.spec("aec", id).id
+            env, full_id = self._make_env(), pettingzoo.spec(self._kind, id).id
         except Exception as error:
             cause = " ".join(str(error).split())
             raise PlygroundError(f"PettingZoo cannot make {id}: {cause}") from error
@@ -178,13 +125,13 @@ class PettingZooGame(WrappedGame):
     def player(self, state: _Moment) -> int:
         return state.seat
 
-    def legal_actions(self, state: _Moment) -> Sequence[int]:
-        return state.legal
+    def legal_actions(self, state: _Moment, player: int | None = None) -> Any:
+        return state.legal[player] if state.legal and player is not None else state.legal
 
     def is_truncated(self, state: _Moment) -> bool:
         return state.is_truncated
 
-    def play(self, state: _Moment, action: int, rng: object) -> tuple[_Moment, list[float]]:
+    def play(self, state: _Moment, action: Any, rng: object) -> tuple[_Moment, list[float]]:
         table = self._take(state.seed, state.moves)
         rewards = table.step(action)
         returns = tuple(map(float.__add__, state.returns, rewards))
@@ -201,6 +148,10 @@ class PettingZooGame(WrappedGame):
         # The env may write its next observation into the same array.
         seen = copy.deepcopy(table.observe(player))
         self._put_back(table, state)
+        if seen is None:
+            return np.zeros(self.observation_shape).clip(
+                self.observation_low, self.observation_high
+            )
         seen = seen["observation"] if self._has_mask else seen
         return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._space, seen)
 
@@ -222,7 +173,7 @@ class PettingZooGame(WrappedGame):
         return float(self.max_return) if math.isfinite(self.max_return) else _LARGEST_RETURN
 
     def _make_env(self) -> Any:
-        return pettingzoo.make("aec", self._id, **self._options)
+        return pettingzoo.make(self._kind, self._id, **self._options)
 
     def _read_spaces(self, env: Any) -> None:
         agents = env.possible_agents
@@ -241,28 +192,38 @@ class PettingZooGame(WrappedGame):
         self.observation_dtype = np.int8 if box.dtype == bool else box.dtype.type
         self.observation_low, self.observation_high = float(box.low.min()), float(box.high.max())
 
-    def _take(self, seed: int, moves: tuple[int, ...]) -> _Table:
+    def _take(self, seed: int, moves: tuple[Any, ...]) -> Table:
         """An env at this moment, for one thread alone. If none stands there, one plays up to it."""
         table = self._waiting.pop((seed, moves), None) or self._finished.pop((seed, moves), None)
         if table is None:
-            table = _Table(self._make_env, seed, self.chance)
+            kind = ParallelTable if self.simultaneous else AecTable
+            table = kind(self._make_env, seed, self.chance)
             for move in moves:
                 table.step(move)
         return table
 
-    def _legal(self, table: _Table, seat: int) -> tuple[int, ...]:
+    def _legal(self, table: Table) -> tuple[Any, ...]:
+        if table.is_over:
+            return ()
+        if isinstance(table, AecTable):
+            return self._allowed(table, table.seat)
+        return tuple(
+            (table.is_playing(seat) and self._allowed(table, seat)) or (SIT_OUT,)
+            for seat in range(self.players)
+        )
+
+    def _allowed(self, table: Table, seat: int) -> tuple[int, ...]:
         source = table.observe(seat) if self._has_mask else table.info(seat)
         return tuple(np.flatnonzero(source.get("action_mask", [1] * self.action_count)).tolist())
 
     def _park(
-        self, table: _Table, seed: int, moves: tuple[int, ...], returns: tuple[float, ...]
+        self, table: Table, seed: int, moves: tuple[Any, ...], returns: tuple[float, ...]
     ) -> _Moment:
-        legal = () if table.is_over else self._legal(table, table.seat)
-        moment = _Moment(seed, moves, table.seat, legal, returns, table.is_truncated)
+        moment = _Moment(seed, moves, table.seat, self._legal(table), returns, table.is_truncated)
         self._put_back(table, moment)
         return moment
 
-    def _put_back(self, table: _Table, state: _Moment) -> None:
+    def _put_back(self, table: Table, state: _Moment) -> None:
         tables = self._waiting if state.legal else self._finished
         tables[state.seed, state.moves] = table
         # Games that were left would otherwise keep their envs for good.
@@ -271,9 +232,9 @@ class PettingZooGame(WrappedGame):
                 tables.popitem(last=False)
 
 
-def _swap_global_chance(states: Any) -> Any:
-    """Returns the states that the two generators had."""
-    before = random.getstate(), np.random.get_state()
-    random.setstate(states[0])
-    np.random.set_state(states[1])
-    return before
+def _is_registered(kind: str, id: str) -> bool:
+    try:
+        pettingzoo.spec(kind, id)
+    except PettingZooRegistryError:
+        return False
+    return True

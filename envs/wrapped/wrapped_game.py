@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from plyground.envs.arrays import Array
 from plyground.envs.python_game import PythonGame
 
+# The one action of a player who has no move, while others move at once.
+SIT_OUT = 0
+
 
 class WrappedGame(PythonGame):
     def twin(self) -> "WrappedGame | None":

@@ -26,7 +26,7 @@ _INDENT = 19
 _OTHER_GAMES = """
 Other games
   python:class=MODULE.CLASS    a game of your own
-  openspiel:name=NAME          one of OpenSpiel's games of turns
+  openspiel:name=NAME          one of OpenSpiel's games
   pettingzoo:id=ID             one of PettingZoo's"""
 
 

@@ -1,0 +1,122 @@
+"""One of PettingZoo's envs at play, behind the same few members for both of its interfaces."""
+
+import contextlib
+import random
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+_GLOBAL_CHANCE = threading.RLock()
+
+
+class _Table:
+    """One env, which plays one game: an env that is reset again may remember the last.
+
+    An env with chance has its own copy of Python's and NumPy's global generators, since many draw
+    from those.
+    """
+
+    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
+        self._chance: Any = None
+        if has_chance:
+            self._chance = random.Random(seed).getstate(), np.random.MT19937(seed)
+        with self._own_chance():
+            self._env = make_env()
+            self._start = self._env.reset(seed=seed)
+        self._agents = list(self._env.possible_agents)
+
+    @contextlib.contextmanager
+    def _own_chance(self) -> Iterator[None]:
+        if self._chance is None:
+            yield
+            return
+        with _GLOBAL_CHANCE:
+            outer = _swap_global_chance(self._chance)
+            try:
+                yield
+            finally:
+                self._chance = _swap_global_chance(outer)
+
+
+class AecTable(_Table):
+    @property
+    def seat(self) -> int:
+        return self._agents.index(self._env.agent_selection)
+
+    @property
+    def is_over(self) -> bool:
+        return all(map(self._has_left, self._env.agents))
+
+    @property
+    def is_truncated(self) -> bool:
+        env = self._env
+        return self.is_over and not all(env.terminations[agent] for agent in env.agents)
+
+    def step(self, action: int) -> list[float]:
+        env = self._env
+        with self._own_chance():
+            env.step(action)
+            rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
+            while not self.is_over and self._has_left(env.agent_selection):
+                env.step(None)
+        return rewards
+
+    def observe(self, seat: int) -> Any:
+        return self._env.observe(self._agents[seat])
+
+    def info(self, seat: int) -> Any:
+        return self._env.infos[self._agents[seat]]
+
+    def _has_left(self, agent: str) -> bool:
+        return bool(self._env.terminations[agent] or self._env.truncations[agent])
+
+
+class ParallelTable(_Table):
+    seat = 0
+
+    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
+        super().__init__(make_env, seed, has_chance)
+        self._observations, self._infos = map(dict, self._start)
+        self._playing, self.is_truncated = list(self._env.agents), False
+
+    @property
+    def is_over(self) -> bool:
+        return not self._playing
+
+    def is_playing(self, seat: int) -> bool:
+        return self._agents[seat] in self._playing
+
+    def step(self, actions: tuple[int, ...]) -> list[float]:
+        chosen = {agent: actions[self._agents.index(agent)] for agent in self._playing}
+        with self._own_chance():
+            observations, rewards, terminations, truncations, infos = self._env.step(chosen)
+        self._observations.update(observations)
+        self._infos.update(infos)
+        self._playing = [
+            agent
+            for agent in self._env.agents
+            if not (terminations.get(agent) or truncations.get(agent))
+        ]
+        is_cut = any(truncations.get(agent) and not terminations.get(agent) for agent in chosen)
+        self.is_truncated = self.is_over and is_cut
+        return [float(rewards.get(agent, 0)) for agent in self._agents]
+
+    def observe(self, seat: int) -> Any:
+        """A player who has left keeps its last observation, and one who is yet to join has None."""
+        return self._observations.get(self._agents[seat])
+
+    def info(self, seat: int) -> Any:
+        return self._infos.get(self._agents[seat], {})
+
+
+Table = AecTable | ParallelTable
+
+
+def _swap_global_chance(states: Any) -> Any:
+    """Takes and returns Python's state and NumPy's bit generator, which is quick to swap."""
+    before = random.getstate(), np.random.get_bit_generator()
+    random.setstate(states[0])
+    np.random.set_bit_generator(states[1])
+    return before
