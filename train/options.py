@@ -222,6 +222,8 @@ def read_record(folder: Path, trainer: str | None = None) -> dict[str, Any]:
         record: dict[str, Any] = json.loads(path.read_bytes())
         found, version = record["trainer"], int(record["version"])
         record |= {"options": dict(record["options"]), "inputs": dict(record.get("inputs", {}))}
+        if dict(record.get("versions", {})).get("plyground") == "0.1.0":
+            _name_first_view(record["options"])
     except json.JSONDecodeError as error:
         raise PlygroundError(f"{path} is not valid JSON: {error}") from None
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
@@ -233,6 +235,12 @@ def read_record(folder: Path, trainer: str | None = None) -> dict[str, Any]:
     if trainer not in (None, found):
         raise PlygroundError(f"{folder} holds a run of {found}, not of {trainer}")
     return record
+
+
+def _name_first_view(options: dict[str, Any]) -> None:
+    """In a run of 0.1.0, `openspiel:` stands for the observations of `openspiel-v0:`."""
+    if isinstance(game := options.get("game"), str):
+        options["game"] = re.sub(r"(?i)^\s*openspiel\s*:", "openspiel-v0:", game)
 
 
 def check_folder(options: RunOptions, trainer: str) -> None:

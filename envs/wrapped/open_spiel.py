@@ -143,9 +143,8 @@ class OpenSpielGame(WrappedGame):
         return self._pay_forfeit(offender, self._spiel.min_utility(), earned)
 
     def usual_moves(self) -> int:
-        return int(
-            max(self._spiel.max_game_length() // (1 if self.simultaneous else self.players), 1)
-        )
+        sharing = 1 if self.simultaneous else self.players
+        return int(max(self._spiel.max_game_length() // sharing, 1))
 
     def format_view(self, state: State, seat: int) -> str:
         kind, seen = self._spiel.get_type(), state.value.state

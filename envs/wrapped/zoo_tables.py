@@ -116,7 +116,7 @@ Table = AecTable | ParallelTable
 
 def _swap_global_chance(states: Any) -> Any:
     """Takes and returns Python's state and NumPy's bit generator, which is quick to swap."""
-    before = random.getstate(), np.random.get_bit_generator()
+    before = random.getstate(), np.random.get_bit_generator()  # type: ignore[attr-defined]
     random.setstate(states[0])
-    np.random.set_bit_generator(states[1])
+    np.random.set_bit_generator(states[1])  # type: ignore[attr-defined]
     return before

@@ -78,7 +78,8 @@ def dropouts():
 @pytest.mark.parametrize(
     "game",
     [
-        Auction(),
+        Auction(2),
+        pytest.param(Auction(), marks=pytest.mark.slow),
         pytest.param(Auction(1), marks=pytest.mark.slow),
         pytest.param(GOOFSPIEL, marks=pytest.mark.slow),
         pytest.param("openspiel:name=matrix_bos", marks=pytest.mark.slow),

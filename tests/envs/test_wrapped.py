@@ -1,6 +1,7 @@
 """OpenSpiel's and PettingZoo's games behind our envs, against the libraries themselves."""
 
 import io
+import json
 import math
 import random
 import sys
@@ -16,6 +17,7 @@ from plyground import PlygroundError, make_agent, make_game
 from plyground.agents.evaluation.records import load_game, read_record, replay
 from plyground.cli.main import main
 from plyground.envs.playthrough import Playthrough
+from plyground.train.options import read_record as read_run
 from tests.conftest import ROOT
 
 FORMATS = ROOT / "tests" / "formats"
@@ -91,6 +93,13 @@ def test_a_stored_policy_and_record_of_version_0_open_under_the_plain_spec(name)
     pairs = ((game, spec), (old, spec))
     results = [plyground.match(*pair, "random", games=20, seed=1, workers=1) for pair in pairs]
     assert len({(each.wins, each.draws) for each in results}) == 1
+
+
+@pytest.mark.parametrize(("release", "name"), [("0.1.0", "openspiel-v0"), ("0.2.0", "openspiel")])
+def test_a_run_resumes_on_the_observations_that_it_began_with(tmp_path, release, name):
+    run = {"trainer": "sb3", "version": 1, "options": {"game": "openspiel:name=nim"}}
+    (tmp_path / "options.json").write_text(json.dumps(run | {"versions": {"plyground": release}}))
+    assert read_run(tmp_path)["options"]["game"] == f"{name}:name=nim"
 
 
 def test_kuhn_pokers_cards_are_dealt_fairly():
