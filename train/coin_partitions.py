@@ -50,8 +50,10 @@ class Options(StudyOptions):
 
     def arena(self) -> CoinArena:
         game = make_game(self.game)
-        if not isinstance(game, CoinArena):
-            raise PlygroundError(f"--game must be coin_arena, with any options, not {game.spec}")
+        if not isinstance(game, CoinArena) or (game.players, game.reward) != (2, "own"):
+            raise PlygroundError(
+                f"--game must be coin_arena, for two players with reward=own, not {game.spec}"
+            )
         return game
 
 

@@ -4,20 +4,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plyground.agents.analysis import Analyser, Value, signed
+from plyground.agents.analysis import AgentPool, Analyser, Value, signed
+from plyground.envs.coin_arena.game import CoinArena
 from plyground.envs.coin_arena.rules import COIN_SEED
+from plyground.envs.playthrough import Playthrough
+from plyground.support.errors import PlygroundError
 
 
 class ArenaAnalyser(Analyser):
+    game: CoinArena
+
     _AGENT, _TICKS, _SAMPLES = "planner", 15, 24
     about = f"Values are the score to expect from the next {_TICKS} ticks"
-    graph_title = "The first player's lead in points"
+
+    def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
+        super().__init__(playthrough, pool)
+        if self.game.reward == "own":
+            self.graph_title = "The first player's lead in points"
 
     def position(self) -> Value:
-        lead = self.returns[0] - self.returns[1]
+        if self.game.reward == "team":
+            return super().position()
+        lead = self.returns[0] - max(self.returns[1:])
         return Value(lead, signed(lead), exact=True)
 
     def moves(self, seat: int) -> Sequence[Value]:
+        if not self.game.perfect_information:
+            raise PlygroundError("they would give away what is out of sight")
         starts = np.tile(self.state.words, (self._SAMPLES, 1))
         # Each sample draws other coins, so the values give nothing away.
         starts[:, COIN_SEED] = 0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.coin_arena.observation import make_observation
+from plyground.agents.coin_arena.observation import NOWHERE, make_observation
 from plyground.agents.coin_arena.paths import UNREACHED, Paths, make_paths
 from plyground.agents.coin_arena.player import CoinAgent, CoinPolicy
 from plyground.envs.arrays import Array, Bytes, Floats, Words
@@ -20,6 +20,8 @@ class Pursuer(CoinPolicy):
     @kernel(inline=True)
     def think(self, mask: Bytes) -> int:
         self.target = self.arena.other
+        if self.target == NOWHERE:
+            return STAY
         self.paths.start()
         action = self.paths.first_move(self.target)
         return STAY if action == UNREACHED else action

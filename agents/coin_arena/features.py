@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.observation import ACTIONS, ArenaObservation, make_observation
+from plyground.agents.coin_arena.observation import (
+    ACTIONS,
+    NOWHERE,
+    ArenaObservation,
+    make_observation,
+)
 from plyground.agents.compiled_agent import IMPOSSIBLE_POSITION
 from plyground.agents.sb3.features import FeatureEncoder, put, put_choice
 from plyground.envs.arrays import Array, Words
@@ -38,11 +43,12 @@ class CoinArenaEncoder(FeatureEncoder):
         self.flood(OWN, arena.own)
         self.flood(OTHER, arena.other)
         coins, least = arena.coins[: arena.coin_count], _UNREACHED
-        for coin in coins:
+        has_other = arena.other != NOWHERE
+        for coin in coins[: len(coins) * has_other]:
             least = min(least, arena.manhattan(arena.other, coin))
         likely = 0
         for coin in coins:
-            is_wanted = arena.manhattan(arena.other, coin) == least
+            is_wanted = has_other and arena.manhattan(arena.other, coin) == least
             likely |= self.first_moves[OTHER, coin] * is_wanted
             race = 1 + np.sign(distances[OWN, coin] - distances[OTHER, coin]) + 3 * is_wanted
             slot = _DISTANCES * race + min(max(distances[OWN, coin], 1), _DISTANCES) - 1
@@ -64,6 +70,8 @@ class CoinArenaEncoder(FeatureEncoder):
         distances, first_moves, queue = self.distances[player], self.first_moves[player], self.queue
         distances[:] = _UNREACHED
         first_moves[:] = 0
+        if origin == NOWHERE:
+            return
         distances[origin], queue[0], head, tail = 0, origin, 0, 1
         while head < tail:
             cell, head = queue[head], head + 1
@@ -87,11 +95,13 @@ class CoinArenaEncoder(FeatureEncoder):
 
     @kernel(inline=True)
     def put_risk(self, features: Array, at: int, cell: int, likely: int) -> None:
-        """Whether the other player can land on a cell, and would on its way to its nearest coin."""
+        """Whether another player can land on a cell, and the nearest would on its way to a coin."""
         arena, can, would = self.arena, False, False
-        for action in range(ACTIONS):
-            meets = arena.after(arena.other, action) == cell
-            can, would = can | meets, would | (meets & ((likely >> action) & 1 == 1))
+        for other in arena.others[: arena.other_count]:
+            for action in range(ACTIONS):
+                meets = arena.after(other, action) == cell
+                is_likely = (other == arena.other) & ((likely >> action) & 1 == 1)
+                can, would = can | meets, would | (meets & is_likely)
         is_free = arena.rows[cell] == 0 or arena.columns[cell] == 0
         for meets in (can, would):
             at = put(features, put(features, at, meets and is_free), 2 * (meets and not is_free))

@@ -18,10 +18,15 @@ class Greedy(CoinPolicy):
 
     @kernel(inline=True)
     def think(self, mask: Bytes) -> int:
-        return self.head_for_nearest()
+        return self.head_for_nearest(mask)
+
+    @kernel(inline=True)
+    def wait(self, mask: Bytes) -> int:
+        """With no coin to head for. A player who cannot see the whole board looks for one."""
+        return random_allowed(self.stream, mask) if self.arena.sight else STAY
 
     @kernel
-    def head_for_nearest(self) -> int:
+    def head_for_nearest(self, mask: Bytes) -> int:
         """Of the coins that it claims: the least Manhattan distance, then the highest value."""
         arena = self.arena
         self.paths.start()
@@ -33,7 +38,7 @@ class Greedy(CoinPolicy):
                 if is_better & (value > 0) & self.claims(cell):
                     target, least, highest = cell, distance, value
             if target == NOWHERE:
-                return STAY
+                return self.wait(mask)
             action = self.paths.first_move(target)
             if action != UNREACHED:
                 self.target = target
@@ -43,7 +48,7 @@ class Greedy(CoinPolicy):
 
 
 def make_greedy(game: CoinArena) -> CoinAgent:
-    """Heads for the nearest coin, and ignores the other player."""
+    """Heads for the nearest coin, and ignores the other players."""
     arena = make_observation(game)
     return CoinAgent(game, Greedy(arena=arena, stream=new_stream(0), paths=make_paths(arena)))
 
@@ -70,13 +75,15 @@ class Partition(Greedy):
             # Without this, two equal agents would never separate.
             return random_allowed(self.stream, mask)
         if self.version == NINTHS_BY_PATH:
-            return self._head_for_nearest_by_path()
-        return self.head_for_nearest()
+            return self._head_for_nearest_by_path(mask)
+        return self.head_for_nearest(mask)
 
     @kernel(inline=True)
     def claims(self, cell: int) -> bool:
         arena = self.arena
         rows, columns, own, other = arena.rows, arena.columns, arena.own, arena.other
+        if other == NOWHERE:
+            return True
         if self.version == NEARER:
             return arena.manhattan(own, cell) <= arena.manhattan(other, cell)
         if self.version == FAR_SIDE:
@@ -89,7 +96,7 @@ class Partition(Greedy):
         return bool((shared_rows == 0) | (shared_columns == 0))
 
     @kernel
-    def _head_for_nearest_by_path(self) -> int:
+    def _head_for_nearest_by_path(self, mask: Bytes) -> int:
         paths, values = self.paths, self.arena.values
         paths.start()
         while True:
@@ -101,7 +108,7 @@ class Partition(Greedy):
             if self.target != NOWHERE:
                 return paths.first_move(self.target)
             if not paths.widen():
-                return STAY
+                return self.wait(mask)
 
 
 @kernel(inline=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plyground.agents.coin_arena.observation import ACTIONS, ArenaObservation
+from plyground.agents.coin_arena.observation import ACTIONS, NOWHERE, ArenaObservation
 from plyground.agents.coin_arena.paths import NO_WAY, SOURCES, Distances, least, make_distances
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.coin_arena.rules import STAY
@@ -11,7 +11,7 @@ from plyground.envs.compiled.lanes import positive_part, repeat, store, to_float
 from plyground.envs.compiled.objects import Compiled
 
 MOST_COINS = 12
-# The sources of distances: each coin, then where each action leads, and then the other player.
+# The sources of distances: each coin, then where each action leads, and then the other players.
 AFTER_ACTION = MOST_COINS
 OWN, OTHER = AFTER_ACTION + STAY, AFTER_ACTION + ACTIONS
 
@@ -27,7 +27,7 @@ class PlanInputs(Compiled):
     count: int = 0
     cells: Words  # by coin
     appeals: Floats  # by place in `arena.coins`
-    arrivals: Words  # by coin: in how many ticks the other player takes it, if it is greedy
+    arrivals: Words  # by coin: in how many ticks the nearest other takes it, if it is greedy
     other_action: int = STAY
     ground: Array  # by source: the share of new coins that a player there would get, roughly
 
@@ -44,7 +44,8 @@ class PlanInputs(Compiled):
             steps[self.cells[coin], coin] = 0
         for action in range(ACTIONS):
             steps[arena.after(arena.own, action), AFTER_ACTION + action] = 0
-        steps[arena.other, OTHER] = 0
+        for cell in arena.others[: arena.other_count]:
+            steps[cell, OTHER] = 0
         self.distances.spread()
         self._follow_other()
         self._measure_ground()
@@ -68,7 +69,7 @@ class PlanInputs(Compiled):
         arena, arrivals = self.arena, self.arrivals
         arrivals[:] = NO_WAY
         self.other_action, at, ticks = STAY, arena.other, 0
-        for _ in range(self.count):
+        for _ in range(0 if at == NOWHERE else self.count):
             coin = self._nearest_left(at)
             if coin < 0:
                 return

@@ -164,14 +164,19 @@ class Planner(CoinPolicy):
             return 0.0
         for action in range(ACTIONS):
             exits += arena.after(cell, action) != cell
-            if arena.after(arena.other, action) == cell:
-                chance += _SURPRISE / ACTIONS + (1 - _SURPRISE) * (action == inputs.other_action)
+            for other in arena.others[: arena.other_count]:
+                if arena.after(other, action) == cell:
+                    # Only the nearest player's route is foreseen.
+                    foreseen = (
+                        (action == inputs.other_action) if other == arena.other else 1 / ACTIONS
+                    )
+                    chance += _SURPRISE / ACTIONS + (1 - _SURPRISE) * foreseen
         is_trap = exits == 1 and inputs.steps(OTHER, cell) <= _STEPS_TO_SHUT_A_DEAD_END
         return chance + _CAUGHT_IN_A_DEAD_END * is_trap
 
 
 def make_planner(game: CoinArena) -> CoinAgent:
-    """Plans a route through the coins that it can reach first, and keeps clear of the other."""
+    """Plans a route through the coins that it can reach first, and keeps clear of the others."""
     arena, span = make_observation(game), game.width + game.height
     policy = Planner(
         arena=arena,

@@ -71,7 +71,8 @@ class CoinAgent(CompiledAgent):
     def render(self, state: State, player: int = 0, mode: str = "rgb_array") -> str | Array | None:
         """What an env renders in this mode, with the agent's region and target as that player."""
         game, renderer = self.game, Renderer(self.game, mode)
-        observation = check_state(game, state).observation(check_integer("player", player, 0, 1))
+        player = check_integer("player", player, 0, game.players - 1)
+        observation = check_state(game, state).observation(player)
         intent = None if state.is_over else self.intent(observation)
         if mode == "ansi":
             return game.format_state(state, intent)

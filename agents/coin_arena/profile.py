@@ -23,7 +23,7 @@ profile = Profile(
     },
     page=Page(
         "Coin arena",
-        "Collect coins. Sharing a cell costs you both dearly, except on the tinted edges.",
+        "Collect coins. Sharing a cell costs you dearly, except on the tinted edges.",
         controls="steering",
         score="score",
         analyser=f"{__package__}.analysis:ArenaAnalyser",

@@ -1,19 +1,22 @@
 """The coin arena's options and notation."""
 
+import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from plyground.envs.arrays import Array, Words
 from plyground.envs.coin_arena import rules as layout
-from plyground.envs.coin_arena.picture import Intent, draw
-from plyground.envs.coin_arena.rules import CoinArenaRules
+from plyground.envs.coin_arena.picture import NAMES, Intent, Scene, draw
+from plyground.envs.coin_arena.rules import CoinArenaRules, GroupRules, WindowRules
 from plyground.envs.drawing.shapes import Picture
 from plyground.envs.game import Game, forfeit_by_rules
 from plyground.envs.state import State
 from plyground.support.errors import (
     PlygroundError,
+    check_choice,
     check_integer,
     check_list,
     check_number,
@@ -23,28 +26,29 @@ from plyground.support.errors import (
 MAX_SIDE, MAX_COINS = 32, 256
 _MAX_TICKS, _MAX_VALUE = 1_000_000, 10_000
 _ACTIONS = ("stay", "up", "down", "left", "right")
-_PLAYER_MARKS, _BOTH, _WALL, _EMPTY, _CLAIMED = "AB", "@", "#", ".", ":"
+_SHARED, _WALL, _EMPTY, _CLAIMED = "@", "#", ".", ":"
 
 
 class CoinArena(Game):
-    """Both players choose one of stay, up, down, left and right in every tick.
+    """All players choose one of stay, up, down, left and right in every tick.
 
     Args:
         width: Columns, from 3 to 32.
         height: Rows, from 3 to 32.
         walls: How many times an interior cell is drawn to be a wall, from 0 to 1,024.
         ticks: The length of a game, up to a million.
-        start: The row and column where both players start, on the border.
+        start: The row and column where the players start, on the border.
         coin_values: A coin's value is drawn from these, each from 1 to 10,000.
         lifetimes: The number of ticks in which a coin can be taken is drawn from these.
         max_coins: A new coin is discarded if this many are on the board. From 1 to 256.
-        collision_penalty: What each player loses for a tick on the same cell, 0 or more.
+        collision_penalty: What a player loses for a tick on a shared cell, 0 or more.
+        players: From 2 to 8.
+        reward: `own`, or `team` to pay every player the mean of all their rewards.
+        sight: How many rows and columns away a player sees, from 1 to 31. By default all.
     """
 
     name = "coin_arena"
-    players = 2
     chance = True
-    perfect_information = True
     simultaneous = True
     allows_every_action = True
     notation_help = "Type stay, up, down, left or right, or its first letter; several to a line."
@@ -65,6 +69,9 @@ class CoinArena(Game):
         lifetimes: Sequence[int] = (10, 20, 30, 40),
         max_coins: int = 11,
         collision_penalty: float = 100.0,
+        players: int = 2,
+        reward: str = "own",
+        sight: int | None = None,
     ) -> None:
         self.width = check_integer("width", width, 3, MAX_SIDE)
         self.height = check_integer("height", height, 3, MAX_SIDE)
@@ -76,22 +83,39 @@ class CoinArena(Game):
         self.lifetimes = _check_integers("lifetimes", lifetimes, 1, _MAX_TICKS)
         self.max_coins = check_integer("max_coins", max_coins, 1, MAX_COINS)
         self.collision_penalty = check_number("collision_penalty", collision_penalty, 0, 1e9)
+        self.players = check_integer("players", players, 2, len(NAMES))
+        check_choice("reward", reward, ("own", "team"))
+        self.reward = reward
+        self.sight = None if sight is None else check_integer("sight", sight, 1, MAX_SIDE - 1)
 
-        self.state_size = layout.state_size(self.height, self.max_coins)
+        self.perfect_information = self.sight is None
+        self.state_size = layout.state_size(self.height, self.max_coins, self.players)
         self.observation_shape = (self.height, self.width, layout.PLANES)
-        self.observation_high = max(self.coin_values) * self.max_coins
-        self.rules = CoinArenaRules(
-            width=self.width,
-            height=self.height,
-            walls=self.walls,
-            ticks=self.ticks,
-            start_row=self.start[0],
-            start_column=self.start[1],
-            coin_values=np.array(self.coin_values, np.int64),
-            lifetimes=np.array(self.lifetimes, np.int64),
-            max_coins=self.max_coins,
-            collision_penalty=self.collision_penalty,
-        )
+        if self.sight is not None:
+            side = 2 * self.sight + 1
+            self.observation_shape = (side, side, layout.WINDOW_PLANES)
+        self.observation_high = max(max(self.coin_values) * self.max_coins, self.players - 1)
+        self.rules = self._make_rules()
+
+    def _make_rules(self) -> CoinArenaRules:
+        fields: dict[str, Any] = {
+            "width": self.width,
+            "height": self.height,
+            "walls": self.walls,
+            "ticks": self.ticks,
+            "start_row": self.start[0],
+            "start_column": self.start[1],
+            "coin_values": np.array(self.coin_values, np.int64),
+            "lifetimes": np.array(self.lifetimes, np.int64),
+            "max_coins": self.max_coins,
+            "collision_penalty": self.collision_penalty,
+        }
+        if (self.players, self.reward, self.sight) == (2, "own", None):
+            return CoinArenaRules(**fields)
+        fields |= {"players": self.players, "team": self.reward == "team"}
+        if self.sight is None:
+            return GroupRules(**fields)
+        return WindowRules(**fields, sight=self.sight)
 
     def _check_start(self, start: object) -> tuple[int, ...]:
         cell = _check_integers("start", start, 0, MAX_SIDE - 1)
@@ -103,7 +127,7 @@ class CoinArena(Game):
     @property
     def symmetries(self) -> Words:
         """Only the identity. It tells a network that the planes come last, on any board."""
-        return np.arange(self.height * self.width)[None]
+        return np.arange(math.prod(self.observation_shape[:2]))[None]
 
     def forfeit_rewards(self, words: Words, offender: int) -> Sequence[float]:
         return forfeit_by_rules(self, words, offender)
@@ -121,8 +145,11 @@ class CoinArena(Game):
         if [len(row) for row in rows] != [self.width] * self.height:
             raise PlygroundError(f"a map of {self.spec} has {self.height} rows of {self.width}")
         marks = "".join(rows)
-        if stray := re.search(f"[^{_PLAYER_MARKS}{_BOTH}{_WALL}{_EMPTY}1-9]", marks):
-            raise PlygroundError(f"a map is made of A, B, @, #, . and 1-9, not {stray[0]!r}")
+        names = NAMES[: self.players]
+        if stray := re.search(f"[^{names}{_SHARED}{_WALL}{_EMPTY}1-9]", marks):
+            raise PlygroundError(
+                f"a map is made of {', '.join(names)}, @, #, . and 1-9, not {stray[0]!r}"
+            )
         words = np.zeros(self.state_size, np.int64)
         self._place_players(marks, words)
         self._place_coins(marks, words)
@@ -132,12 +159,15 @@ class CoinArena(Game):
         return State.from_words(self, words)
 
     def _place_players(self, marks: str, words: Words) -> None:
-        for player, own_mark in enumerate(_PLAYER_MARKS):
-            cells = [cell for cell, mark in enumerate(marks) if mark in (own_mark, _BOTH)]
-            if len(cells) != 1:
-                raise PlygroundError("a map needs one A and one B, or one @ for both players")
-            places = [layout.PLAYER_ROWS + player, layout.PLAYER_COLUMNS + player]
-            words[places] = divmod(cells[0], self.width)
+        names = NAMES[: self.players]
+        unnamed = sum(name not in marks for name in names)
+        is_twice = any(marks.count(name) > 1 for name in names)
+        if is_twice or unnamed == 1 or marks.count(_SHARED) != (unnamed > 0):
+            each = " and ".join(f"one {name}" for name in names)
+            raise PlygroundError(f"a map needs {each}, or one @ for two or more of them")
+        for player, name in enumerate(names):
+            cell = marks.index(name if name in marks else _SHARED)
+            words[self.rules.place_at(player) :][: layout.PLACE_WORDS] = divmod(cell, self.width)
 
     def _place_coins(self, marks: str, words: Words) -> None:
         expiry = max(self.lifetimes)
@@ -150,31 +180,55 @@ class CoinArena(Game):
         words[self.rules.coins_at() :][: layout.COIN_WORDS * len(coins)] = np.ravel(coins)
 
     def format_state(self, state: State, intent: Intent | None = None) -> str:
-        return f"{self.format_map(state.observation(0), intent)}\n{self._caption(state, intent)}"
-
-    def format_map(self, board: Array, intent: Intent | None = None) -> str:
-        """A is the observer, B the other, @ both, # a wall, a digit coins, and + more than 9."""
-        coins = np.minimum(board[..., layout.COIN_PLANE], 10).astype(int)
-        marks = np.array(list(f"{_EMPTY}123456789+"))[coins]
+        scene = self._scene(state)
+        marks = _marks(scene.walls, scene.coins)
         if intent is not None:
-            marks[intent.region & (coins == 0)] = _CLAIMED
-        first, second = board[..., layout.OWN_PLANE] == 1, board[..., layout.OTHER_PLANE] == 1
-        marks[board[..., layout.WALL_PLANE] == 1] = _WALL
-        marks[first], marks[second], marks[first & second] = *_PLAYER_MARKS, _BOTH
-        return "\n".join(map(" ".join, marks))
+            marks[intent.region & (scene.coins == 0)] = _CLAIMED
+        lines = []
+        for place, seats in scene.groups().items():
+            names = [NAMES[seat] for seat in seats]
+            marks[place] = _SHARED if len(seats) > 1 else names[0]
+            if 1 < len(seats) < self.players:
+                lines.append(f"{_SHARED} at {place} is {', '.join(names)}")
+        return "\n".join([*map(" ".join, marks), *lines, self._caption(state, intent)])
 
     def format_observation(self, observation: Array, seat: int) -> str:
-        return f"{self.format_map(observation)}\nyou are A"
+        marks = _marks(observation[..., layout.WALL_PLANE], observation[..., layout.COIN_PLANE])
+        own, others = observation[..., layout.OWN_PLANE], observation[..., layout.OTHER_PLANE]
+        marks[own > 0], marks[others > 0], marks[own + others > 1] = *NAMES[:2], _SHARED
+        legend = "you are A" if self.players == 2 else "you are A, and B is any other player"
+        return "\n".join([*map(" ".join, marks), legend])
 
     def usual_moves(self) -> int:
         return self.ticks
 
     def picture(self, state: State, intent: Intent | None = None, player: int = 0) -> Picture:
-        return draw(state, self._caption(state, intent), intent, player)
+        return draw(self._scene(state), self._caption(state, intent), intent, player)
+
+    def picture_view(self, state: State, seat: int) -> Picture:
+        scene = self._scene(state)
+        seen = scene if self.sight is None else scene.seen_by(seat, self.sight)
+        return draw(seen, self._caption(state, None), player=seat)
+
+    def _scene(self, state: State) -> Scene:
+        words, shape = state.words, (self.height, self.width)
+        walls = words[layout.WALLS :][: self.height, None] >> np.arange(self.width) & 1
+        coins = words[self.rules.coins_at() :][: layout.COIN_WORDS * words[layout.COIN_COUNT]]
+        cells, values, _ = coins.reshape(-1, layout.COIN_WORDS).T
+        totals = np.bincount(cells, values, math.prod(shape)).reshape(shape)
+        starts = map(self.rules.place_at, range(self.players))
+        places = [(int(words[at + layout.ROW]), int(words[at + layout.COLUMN])) for at in starts]
+        return Scene(walls, totals, places, np.ones(shape, np.bool_))
 
     def _caption(self, state: State, intent: Intent | None) -> str:
         clock = f"tick {state.words[layout.TICK]} of {self.ticks}"
         return clock if intent is None else f"{clock}, target {intent.target or 'none'}"
+
+
+def _marks(walls: Array, coins: Array) -> Array:
+    """# is a wall, a digit coins, and + more than 9."""
+    marks = np.array(list(f"{_EMPTY}123456789+"))[np.minimum(coins, 10).astype(int)]
+    return np.where(walls == 1, _WALL, marks)
 
 
 def _check_integers(name: str, given: object, low: int, high: int) -> tuple[int, ...]:

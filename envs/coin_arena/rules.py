@@ -13,10 +13,13 @@ STAY, UP, DOWN, LEFT, RIGHT = range(5)
 ROW_STEPS, COLUMN_STEPS = np.array([0, -1, 1, 0, 0]), np.array([0, 0, 0, -1, 1])
 OWN_PLANE, OTHER_PLANE, WALL_PLANE, COIN_PLANE, CLOCK_PLANE = range(5)
 PLANES = 5
+# A window also says where on the board it lies.
+ROW_PLANE, COLUMN_PLANE, WINDOW_PLANES = 5, 6, 7
 
-# A state is these words, with a row and a column for each player. From `WALLS` on come the walls
-# and the reachable cells, a word to a row, and then the coins, oldest first.
-TICK, COIN_SEED, COIN_COUNT, PLAYER_ROWS, PLAYER_COLUMNS, WALLS = 0, 1, 2, 3, 5, 7
+# A state is these words, with a row and a column for each of two players. From `WALLS` on come the
+# walls and the reachable cells, a word to a row, the coins, oldest first, and any more players.
+TICK, COIN_SEED, COIN_COUNT, PLACES, WALLS = 0, 1, 2, 3, 7
+ROW, COLUMN, PLACE_WORDS = 0, 1, 2
 # A coin is these words. It is gone before anyone can take it in tick `EXPIRY`.
 CELL, VALUE, EXPIRY = range(3)
 COIN_WORDS = 3
@@ -36,8 +39,8 @@ def _runs_showing(plane: int) -> Array:
 _WALL_RUNS, _CLOCK_RUN = _runs_showing(WALL_PLANE), _runs_showing(CLOCK_PLANE)[-1]
 
 
-def state_size(height: int, max_coins: int) -> int:
-    return WALLS + 2 * height + COIN_WORDS * max_coins
+def state_size(height: int, max_coins: int, players: int) -> int:
+    return WALLS + 2 * height + COIN_WORDS * max_coins + PLACE_WORDS * (players - 2)
 
 
 @kernel(inline=True)
@@ -46,6 +49,8 @@ def _below(draw: int, limit: int) -> int:
 
 
 class CoinArenaRules(Rules):
+    """Two players who see the whole board, and are each paid their own coins."""
+
     width: int
     height: int
     walls: int
@@ -66,15 +71,30 @@ class CoinArenaRules(Rules):
         return WALLS + 2 * self.height
 
     @kernel(inline=True)
+    def player_count(self) -> int:
+        return 2
+
+    @kernel(inline=True)
+    def place_at(self, player: int) -> int:
+        return PLACES + PLACE_WORDS * player
+
+    @kernel(inline=True)
     def cell(self, state: Words, player: int) -> int:
-        return int(self.width * state[PLAYER_ROWS + player] + state[PLAYER_COLUMNS + player])
+        place = self.place_at(player)
+        return int(self.width * state[place + ROW] + state[place + COLUMN])
+
+    @kernel(inline=True)
+    def collision_cost(self, state: Words, player: int) -> float:
+        """What it costs to share this player's cell."""
+        place = self.place_at(player)
+        return self.collision_penalty * (state[place + ROW] > 0 and state[place + COLUMN] > 0)
 
     @kernel
     def reset(self, state: Words, stream: Words) -> None:
         state[:] = 0
-        for player in range(2):
-            state[PLAYER_ROWS + player] = self.start_row
-            state[PLAYER_COLUMNS + player] = self.start_column
+        for player in range(self.player_count()):
+            place = self.place_at(player)
+            state[place + ROW], state[place + COLUMN] = self.start_row, self.start_column
         walls = state[WALLS:]
         for _ in range(self.walls):
             row = 1 + random_below(stream, self.height - 2)
@@ -87,8 +107,9 @@ class CoinArenaRules(Rules):
     def mark_reachable(self, state: Words) -> None:
         """Flood outward from the players until no row grows."""
         walls, reached = state[WALLS:], state[self.reachable_at() :]
-        for player in range(2):
-            reached[state[PLAYER_ROWS + player]] |= 1 << state[PLAYER_COLUMNS + player]
+        for player in range(self.player_count()):
+            place = self.place_at(player)
+            reached[state[place + ROW]] |= 1 << state[place + COLUMN]
         grown = True
         while grown:
             grown = False
@@ -125,30 +146,38 @@ class CoinArenaRules(Rules):
         if state[COIN_SEED] == 0:
             # A position that was given as text has no coins to come until it is played.
             state[COIN_SEED] = random_word(stream) | 1
-        for player in range(2):
+        for player in range(self.player_count()):
             self.move(state, player, actions[player])
-        first, second = self.cell(state, 0), self.cell(state, 1)
-        rewards[0], rewards[1] = self.take_coins(state, first, second)
-        if first == second:
-            collide = state[PLAYER_ROWS] > 0 and state[PLAYER_COLUMNS] > 0
-            rewards[0] = rewards[1] = rewards[0] / 2 - self.collision_penalty * collide
+        self.pay(state, rewards)
         state[TICK] += 1
         if state[TICK] < self.ticks:
             self.add_coin(state)
 
     @kernel(inline=True)
+    def pay(self, state: Words, rewards: Floats) -> None:
+        first, second = self.cell(state, 0), self.cell(state, 1)
+        rewards[0], rewards[1] = self.take_coins(state, first, second)
+        if first == second:
+            rewards[0] = rewards[1] = rewards[0] / 2 - self.collision_cost(state, 0)
+
+    @kernel(inline=True)
+    def is_team(self) -> bool:
+        return False
+
+    @kernel(inline=True)
     def forfeit(self, state: Words, offender: int, rewards: Floats) -> None:
-        """Less than a collision in every tick that is left. The other player is paid nothing."""
-        rewards[offender] = -(self.collision_penalty * (self.ticks - state[TICK]) + 1)
-        rewards[1 - offender] = 0
+        """Less than a collision in every tick that is left. Only a team shares the loss."""
+        loss = self.collision_penalty * (self.ticks - state[TICK]) + 1
+        for player in range(self.player_count()):
+            rewards[player] = -loss if player == offender or self.is_team() else 0.0
 
     @kernel(inline=True)
     def move(self, state: Words, player: int, action: int) -> None:
-        row = min(max(state[PLAYER_ROWS + player] + ROW_STEPS[action], 0), self.height - 1)
-        column = min(max(state[PLAYER_COLUMNS + player] + COLUMN_STEPS[action], 0), self.width - 1)
+        place = self.place_at(player)
+        row = min(max(state[place + ROW] + ROW_STEPS[action], 0), self.height - 1)
+        column = min(max(state[place + COLUMN] + COLUMN_STEPS[action], 0), self.width - 1)
         if not (state[WALLS + row] >> column) & 1:
-            state[PLAYER_ROWS + player] = row
-            state[PLAYER_COLUMNS + player] = column
+            state[place + ROW], state[place + COLUMN] = row, column
 
     @kernel(inline=True)
     def take_coins(self, state: Words, first: int, second: int) -> tuple[int, int]:
@@ -175,8 +204,9 @@ class CoinArenaRules(Rules):
     @kernel(inline=True)
     def observe(self, state: Words, player: int, observation: Array) -> None:
         self.observe_floor(state, observation)
-        observation[PLANES * self.cell(state, player) + OWN_PLANE] = 1
-        observation[PLANES * self.cell(state, 1 - player) + OTHER_PLANE] = 1
+        for seat in range(self.player_count()):
+            plane = OWN_PLANE if seat == player else OTHER_PLANE
+            observation[PLANES * self.cell(state, seat) + plane] += 1
         coins = state[self.coins_at() :]
         for coin in range(0, COIN_WORDS * state[COIN_COUNT], COIN_WORDS):
             observation[PLANES * coins[coin + CELL] + COIN_PLANE] += coins[coin + VALUE]
@@ -204,3 +234,75 @@ class CoinArenaRules(Rules):
     def mask(self, state: Words, player: int, mask: Bytes) -> None:
         for action in range(len(ROW_STEPS)):
             mask[action] = state[TICK] < self.ticks
+
+
+class GroupRules(CoinArenaRules):
+    """Any number of players, who may be a team."""
+
+    players: int
+    team: bool
+
+    @kernel(inline=True)
+    def player_count(self) -> int:
+        return self.players
+
+    @kernel(inline=True)
+    def is_team(self) -> bool:
+        return self.team
+
+    @kernel(inline=True)
+    def place_at(self, player: int) -> int:
+        if player < 2:
+            return PLACES + PLACE_WORDS * player
+        return self.coins_at() + COIN_WORDS * self.max_coins + PLACE_WORDS * (player - 2)
+
+    @kernel
+    def pay(self, state: Words, rewards: Floats) -> None:
+        rewards[:] = 0
+        total = 0.0
+        for player in range(self.players):
+            cell, sharers = self.cell(state, player), 0
+            for seat in range(self.players):
+                sharers += self.cell(state, seat) == cell
+            # The first player on a cell takes its coins for all who are there.
+            taken = self.take_coins(state, cell, cell)[0]
+            for seat in range(self.players):
+                rewards[seat] += taken / sharers * (self.cell(state, seat) == cell)
+            cost = self.collision_cost(state, player) * (sharers > 1)
+            rewards[player] -= cost
+            total += taken - cost
+        if self.team:
+            rewards[:] = total / self.players
+
+
+class WindowRules(GroupRules):
+    """Each player sees the cells within `sight` rows and columns of its own."""
+
+    sight: int
+
+    @kernel
+    def observe(self, state: Words, player: int, observation: Array) -> None:
+        side, place = 2 * self.sight + 1, self.place_at(player)
+        own_row, own_column = state[place + ROW], state[place + COLUMN]
+        top, left = own_row - self.sight, own_column - self.sight
+        observation[:] = 0
+        for row in range(top, top + side):
+            for column in range(left, left + side):
+                entries = observation[WINDOW_PLANES * (side * (row - top) + column - left) :]
+                is_inside = 0 <= row < self.height and 0 <= column < self.width
+                entries[WALL_PLANE] = (state[WALLS + row] >> column) & 1 if is_inside else 1
+                entries[CLOCK_PLANE] = (self.ticks - state[TICK]) / self.ticks
+                entries[ROW_PLANE] = own_row / (self.height - 1)
+                entries[COLUMN_PLANE] = own_column / (self.width - 1)
+        for seat in range(self.players):
+            plane = OWN_PLANE if seat == player else OTHER_PLANE
+            self.show(observation, top, left, self.cell(state, seat), plane, 1)
+        coins = state[self.coins_at() :]
+        for coin in range(0, COIN_WORDS * state[COIN_COUNT], COIN_WORDS):
+            self.show(observation, top, left, coins[coin + CELL], COIN_PLANE, coins[coin + VALUE])
+
+    @kernel(inline=True)
+    def show(self, window: Array, top: int, left: int, cell: int, plane: int, amount: int) -> None:
+        side, row, column = 2 * self.sight + 1, cell // self.width - top, cell % self.width - left
+        if 0 <= row < side and 0 <= column < side:
+            window[WINDOW_PLANES * (side * row + column) + plane] += amount

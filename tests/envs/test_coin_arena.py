@@ -5,9 +5,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 
+import plyground
 from plyground import make_game
 from plyground.envs.coin_arena import rules as layout
+from plyground.envs.drawing.shapes import Label
+from tests.envs.episodes import refused
 from tests.envs.playthroughs import random_game
 
 STEPS = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
@@ -29,8 +33,8 @@ class NaiveArena:
 
     def __init__(self, game, start):
         self.game, self.tick, self.coins = game, 0, []
-        self.walls = start.observation()[..., 2]
-        self.players = [game.start, game.start]
+        self.walls = np.array([line.split() for line in str(start).splitlines()[:-1]]) == "#"
+        self.players = [game.start] * game.players
         self.schedule = [drawn_coin(game, start.words, tick) for tick in range(game.ticks)]
         self.add_coin()
 
@@ -56,19 +60,29 @@ class NaiveArena:
         self.coins = [coin for coin in self.coins if self.tick - coin[3] < coin[2]]
         rewards = [sum(coin[1] for coin in self.coins if coin[0] == at) for at in self.players]
         self.coins = [coin for coin in self.coins if coin[0] not in self.players]
-        if self.players[0] == self.players[1]:
-            penalty = 0 if 0 in self.players[0] else self.game.collision_penalty
-            rewards = [reward / 2 - penalty for reward in rewards]
+        for seat, at in enumerate(self.players):
+            if (sharers := self.players.count(at)) > 1:
+                penalty = 0 if 0 in at else self.game.collision_penalty
+                rewards[seat] = rewards[seat] / sharers - penalty
+        if self.game.reward == "team":
+            rewards = [sum(rewards) / len(rewards)] * len(rewards)
         self.tick += 1
         self.add_coin()
         return tuple(rewards)
 
     def observation(self, player):
         board = np.zeros((self.game.height, self.game.width, 5), np.float32)
-        board[*self.players[player], 0] = board[*self.players[1 - player], 1] = 1
+        for seat, at in enumerate(self.players):
+            board[*at, int(seat != player)] += 1
         board[..., 2] = self.walls
         for cell, value, *_ in self.coins:
             board[*cell, 3] += value
+        if sight := self.game.sight:
+            (row, column), side = self.players[player], 2 * sight + 1
+            board = np.pad(board, [(sight, sight), (sight, sight), (0, 2)])
+            board[..., 2] = np.pad(self.walls, sight, constant_values=True)
+            board = board[row : row + side, column : column + side]
+            board[..., 5:] = row / (self.game.height - 1), column / (self.game.width - 1)
         board[..., 4] = (self.game.ticks - self.tick) / self.game.ticks
         return board
 
@@ -80,6 +94,11 @@ class NaiveArena:
         {"width": 3, "height": 4, "walls": 1, "collision_penalty": 2.5, "lifetimes": (1, 2, 7)},
         {"width": 32, "height": 5, "walls": 70, "start": (4, 31), "max_coins": 3, "ticks": 50},
         {"width": 7, "height": 7, "walls": 25, "coin_values": (5, 500), "max_coins": 256},
+        {"players": 3, "width": 4, "height": 5, "walls": 2, "ticks": 40},
+        {"players": 8, "width": 3, "height": 3, "walls": 1, "ticks": 30, "reward": "team"},
+        {"reward": "team", "start": (10, 10), "ticks": 30},
+        {"sight": 1, "width": 32, "height": 4, "walls": 20, "start": (3, 31), "ticks": 30},
+        {"players": 5, "reward": "team", "sight": 3, "width": 5, "height": 9, "ticks": 30},
     ],
 )
 def test_random_games_agree_with_naive_rules(options):
@@ -91,8 +110,8 @@ def test_random_games_agree_with_naive_rules(options):
                 assert {cell for cell, *_ in naive.schedule} <= naive.reachable()
                 assert 1 <= naive.walls[1:-1, 1:-1].sum() == naive.walls.sum() <= game.walls
             else:
-                assert state.rewards == naive.step(actions)
-            for player in (0, 1):
+                assert state.rewards == pytest.approx(naive.step(actions), abs=1e-9)
+            for player in range(game.players):
                 assert np.array_equal(state.observation(player), naive.observation(player))
         assert (naive.tick, state.is_truncated) == (game.ticks, False)
 
@@ -156,3 +175,64 @@ def test_a_forfeit_pays_less_than_colliding_to_the_end():
     other, offender = game.forfeit_rewards(state.words, 1)
     assert offender < -300
     assert other == 0
+
+
+@pytest.mark.parametrize(("reward", "others"), [("own", 0), ("team", -401)])
+def test_only_a_team_shares_a_forfeit(reward, others):
+    game = make_game(SMALL, ticks=4, players=3, reward=reward)
+    assert game.forfeit_rewards(game.initial_state(0).words, 1) == [others, -401, others]
+
+
+def test_a_map_of_more_players():
+    game = make_game(SMALL, players=4)
+    state = game.parse_position("C../.@6/..A")
+    assert str(state) == "C . .\n. @ 6\n. . A\n@ at (1, 1) is B, D\ntick 0 of 120"
+    assert state.play([UP, RIGHT, STAY, RIGHT]).rewards == (-98, -98, 0, -98)
+    for rows in ("ABC/.../...", "ABC/@../...", "@../@../...", "AA@/.../...", "ABC/D@./..."):
+        with refused("one C and one D, or one @"):
+            game.parse_position(rows)
+    with refused("not 'E'"):
+        game.parse_position("ABC/DE./...")
+
+
+@pytest.mark.parametrize(
+    "option", ["players=1", "players=9", "reward=all", "sight=0", "sight=32", "sight=1.5"]
+)
+def test_bad_options_are_named(option):
+    with refused(option.partition("=")[0]):
+        make_game(f"coin_arena:{option}")
+
+
+def test_nothing_out_of_sight_is_shown():
+    game = make_game("coin_arena:width=5,height=3,players=3,sight=1")
+    first, second = map(game.parse_position, ["A.#../3B.7./....C", "A...9/3B.../..C#."])
+    assert not game.perfect_information
+    assert make_game("coin_arena:players=3,reward=team").perfect_information
+    assert game.format_view(first, 0).startswith("# # #\n# A .\n# 3 B\n")
+    assert game.format_view(first, 0) == game.format_view(second, 0)
+    assert game.picture_view(first, 0) == game.picture_view(second, 0)
+    assert game.picture_view(first, 1) != game.picture_view(second, 1)
+    labels = {shape.text for shape in game.picture(first).shapes if isinstance(shape, Label)}
+    assert labels >= {"A", "B", "C", "3", "7"}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "players=4,reward=team,sight=3",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("players=8", "sight=1")),
+    ],
+)
+def test_pettingzoos_own_tests_pass(options):
+    spec = f"coin_arena:ticks=12,{options}"
+    api_test(plyground.make(spec), num_cycles=30)
+    parallel_api_test(plyground.make_parallel(spec), num_cycles=30)
+    seed_test(lambda: plyground.make(spec), num_cycles=30)
+    parallel_seed_test(lambda: plyground.make_parallel(spec), num_cycles=30)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["players=8,reward=team", "players=3,sight=2"])
+def test_the_larger_arenas_keep_the_contract(options):
+    plyground.check_game(make_game(f"coin_arena:ticks=12,{options}"))

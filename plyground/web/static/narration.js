@@ -54,7 +54,7 @@ export function result(session, end) {
   if (totals.length === 1) {
     parts.push(`Finished, with a ${about(game).score} of ${totals[0]}.`);
   } else if (best.length === totals.length) {
-    parts.push("A draw.");
+    parts.push(about(game).score ? `Finished, with a ${about(game).score} of ${totals[0]} each.` : "A draw.");
   } else {
     const winner = new Intl.ListFormat("en-GB").format(best.map(name));
     const margin = about(game).score && !forfeit ? `, ${totals.join(" to ")}` : "";

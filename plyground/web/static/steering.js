@@ -12,22 +12,23 @@ const STAY = 0;
 const MOST_TAPS_AHEAD = 2;
 
 const idle = () => ({ taps: [], held: [], goal: null, tried: null });
-let wishes = [idle(), idle()];
+let wishes = [];
+const wishOf = (seat) => (wishes[seat] ??= idle());
 
 export function forgetWishes() {
-  wishes = [idle(), idle()];
+  wishes = [];
 }
 
 // A tap counts even if the key is up again before the tick.
 export function steer(seat, action, isHeld = false) {
-  const wish = wishes[seat];
+  const wish = wishOf(seat);
   wish.goal = null;
   wish.taps = [...wish.taps, action].slice(-MOST_TAPS_AHEAD);
   if (isHeld) wish.held.push(action);
 }
 
 export function release(seat, action) {
-  wishes[seat].held = wishes[seat].held.filter((each) => each !== action);
+  wishOf(seat).held = wishOf(seat).held.filter((each) => each !== action);
 }
 
 // `point` is in shares of the picture.
@@ -36,7 +37,7 @@ export function headFor(seat, point) {
 }
 
 export function nextAction(seat, view) {
-  const wish = wishes[seat];
+  const wish = wishOf(seat);
   return wish.taps.shift() ?? wish.held.at(-1) ?? towards(wish, view.spots[seat].box);
 }
 
