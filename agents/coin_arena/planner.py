@@ -90,6 +90,7 @@ _LAST_TICKS = 10
 _SURPRISE = 0.5
 _CAUGHT_IN_A_DEAD_END, _STEPS_TO_SHUT_A_DEAD_END = 0.08, 3
 _NOISE_ON_A_SHARED_CELL = 0.1
+_UNSEEN_ARRIVALS = 0.6
 
 
 class Planner(CoinPolicy):
@@ -107,6 +108,9 @@ class Planner(CoinPolicy):
         # Ground is worth nothing when no coin can appear on it.
         ground_value = self.mean_value * min(arena.ticks_left / _LAST_TICKS, 1.0)
         ground_value *= arena.coin_count < self.max_coins
+        # Players who see one cell far would all make for the middle, and meet there unwarned.
+        wanders = arena.sight == 1
+        ground_value *= not wanders
         self._value_coins(ground_value)
         routes.nodes = 0
         chosen, best = STAY, -np.inf
@@ -116,8 +120,8 @@ class Planner(CoinPolicy):
                 continue
             score = _GROUND_NOW * ground_value * inputs.ground[AFTER_ACTION + action]
             score -= self.collision_penalty * self._collision_chance(cell)
-            if arena.own == arena.other:
-                # Without this, two equal agents would never separate.
+            # Without noise, two equal agents would never separate.
+            if arena.own == arena.other or wanders:
                 score += _NOISE_ON_A_SHARED_CELL * self.mean_value * random_gumbel(self.stream)
             for coin in range(inputs.count):
                 routes.gaps[MOST_COINS, coin] = inputs.steps(coin, cell)
@@ -162,6 +166,9 @@ class Planner(CoinPolicy):
         arena, inputs, chance, exits = self.arena, self.inputs, 0.0, 0
         if arena.rows[cell] == 0 or arena.columns[cell] == 0:
             return 0.0
+        if arena.sight == 1 and cell != arena.own:
+            # A player who is just out of sight can step there too.
+            chance = _UNSEEN_ARRIVALS * (arena.players - 1 - arena.other_count) / len(arena.walls)
         for action in range(ACTIONS):
             exits += arena.after(cell, action) != cell
             for other in arena.others[: arena.other_count]:

@@ -86,8 +86,10 @@ def _whole_board(playthrough: Playthrough) -> dict[str, Any]:
 def _seen_by(seat: int, state: State) -> dict[str, Any]:
     game = state.game
     picture, text = game.picture_view(state, seat), game.format_view(state, seat)
-    board = {"svg": to_svg(picture), "text": text, "drawn": False}
-    return {**board, "seats": _seats(game, game.picture(state)), "spots": [], "last": None}
+    is_drawn = type(game).picture_view is not Game.picture_view
+    board = {"svg": to_svg(picture), "text": text, "drawn": is_drawn}
+    spots = [_place(spot, picture) for spot in picture.spots]
+    return {**board, "seats": _seats(game, game.picture(state)), "spots": spots, "last": None}
 
 
 def final_returns(playthrough: Playthrough, forfeit: Offence | None) -> list[float]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import plyground
+from plyground.agents.evaluation.records import read_record, replay
 from plyground.agents.sb3.features import describe_batch, make_encoder
 from tests.agents.coin_arena.arenas import ALL, DOWN, LEFT, RIGHT, UP, on_map
 
@@ -53,7 +54,7 @@ def test_a_partition_is_drawn_against_the_nearest_player():
 
 @pytest.mark.parametrize("spec", AGENTS)
 def test_with_nobody_in_sight_the_whole_window_is_its_own(spec):
-    agent, seen = on_map(spec, "....9/..A../.5.../...../....B", sight=1)
+    agent, seen = on_map(spec, ".......9/..A...../.5....../......../.......B", sight=2)
     assert agent.act(seen, ALL) in (DOWN, LEFT)
     assert agent.intent(seen).target == (2, 1)
 
@@ -69,3 +70,17 @@ def test_a_window_off_the_board_is_refused(odd):
     seen[..., 5] = odd
     with pytest.raises(plyground.PlygroundError):
         agent.act(seen, ALL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["players=4", "players=4,reward=team,sight=3"])
+def test_four_players_play_a_recorded_match_that_replays(tmp_path, options):
+    game, path = f"coin_arena:ticks=30,{options}", tmp_path / "games.jsonl"
+    plyground.match(game, "planner", "partition", games=8, record=path, workers=1)
+    header, *lines = read_record(path)
+    assert sorted(line["players"].index("planner") for line in lines) == [0, 0, 1, 1, 2, 2, 3, 3]
+    for line in lines:
+        states = replay(header["game"], line)
+        assert states[-1].is_over
+        assert np.sum([state.rewards for state in states], axis=0) == pytest.approx(line["returns"])
+    assert len(plyground.load_moves(path)) == 8 * 30 * 4

@@ -36,6 +36,7 @@ OTHERS = [
     "tic_tac_toe",
     "dice",
     "coin_arena:ticks=9",
+    "coin_arena:ticks=9,players=3,reward=team,sight=2",
     "tsp:cities=6",
     "connect_four:rows=5,columns=9,connect=5",
     "tic_tac_toe:rows=9,columns=9,connect=3",

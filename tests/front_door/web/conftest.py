@@ -24,7 +24,7 @@ def crowded_map(folder):
 
 @pytest.fixture(scope="package")
 def address(folder, crowded_map):
-    games = [crowded_map, "coin_arena:ticks=6"]
+    games = [crowded_map, "coin_arena:ticks=6", "coin_arena:ticks=6,players=3,reward=team,sight=2"]
     with serving(*(f"--game={each}" for each in games), cwd=folder) as served:
         yield served
 

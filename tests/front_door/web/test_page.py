@@ -156,6 +156,16 @@ def test_a_click_among_cities_takes_the_nearest(tab):
     expect(page.locator("#status")).to_contain_text("Finished, with a length of")
 
 
+@pytest.mark.slow
+def test_a_third_player_steers_through_what_it_can_see(tab):
+    spec = "coin_arena:ticks=6,players=3,reward=team,sight=2"
+    page = tab(spec, ["planner", "greedy", "you"])
+    expect(page.locator("#picture rect[fill='#b4bac2']")).to_have_count(11 * 11 - 3 * 3)
+    point_at(page, plyground.make_game(spec), 0.5, 2.5)
+    expect(page.locator("#status")).to_contain_text(" each.", timeout=60_000)
+    assert [move.split(" / ")[2] for move in moves(page)] == ["down"] * 2 + ["stay"] * 4
+
+
 def test_the_arena_runs_by_itself_until_it_is_paused(tab):
     page = tab("coin_arena", ["you", "greedy"])
     assert moves(page) == []
