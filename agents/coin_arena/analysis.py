@@ -29,7 +29,7 @@ class ArenaAnalyser(Analyser):
         return Value(lead, signed(lead), exact=True)
 
     def moves(self, seat: int) -> Sequence[Value]:
-        if not self.game.perfect_information:
+        if self.game.sight is not None:
             raise PlygroundError("they would give away what is out of sight")
         starts = np.tile(self.state.words, (self._SAMPLES, 1))
         # Each sample draws other coins, so the values give nothing away.

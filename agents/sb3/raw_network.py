@@ -97,14 +97,19 @@ def raw_weights(state: Weights) -> Weights | None:
     }
 
 
+def reads_planes_first(weights: Weights, game: Game) -> bool:
+    """Whether a stored `cnn` takes the observation's first axis for its planes."""
+    shape, planes = game.observation_shape, np.shape(weights.get("layers.1.weight", 0))[1:2]
+    return len(shape) == 3 and planes == shape[:1] != shape[2:]
+
+
 def build_network(path: Path, weights: Weights, game: Game) -> nn.Module:
     """The network that gives each action's score. Its design follows from the weights."""
     width = len(FORMAT.check_tensor(path, weights, "layers.1.bias", np.float32, (-1,)))
     if not width:
         raise PlygroundError(f"{path} is damaged: its width is 0")
     policy = "cnn" if "layers.6.bias" in weights else "mlp"
-    shape, planes = game.observation_shape, np.shape(weights.get("layers.1.weight", 0))[1:2]
-    planes_first = len(shape) == 3 and planes == shape[:1] != shape[2:]
+    shape, planes_first = game.observation_shape, reads_planes_first(weights, game)
     # On the meta device a new layer draws no numbers from the user's generator.
     layers, outputs = _hidden_layers(shape, policy, width, planes_first, "meta")
     network = nn.Sequential()

@@ -88,7 +88,8 @@ class CoinArena(Game):
         self.reward = reward
         self.sight = None if sight is None else check_integer("sight", sight, 1, MAX_SIDE - 1)
 
-        self.perfect_information = self.sight is None
+        # An observation does not say which of several others is which.
+        self.perfect_information = self.sight is None and self.players == 2
         self.state_size = layout.state_size(self.height, self.max_coins, self.players)
         self.observation_shape = (self.height, self.width, layout.PLANES)
         if self.sight is not None:
@@ -198,6 +199,10 @@ class CoinArena(Game):
         marks[own > 0], marks[others > 0], marks[own + others > 1] = *NAMES[:2], _SHARED
         legend = "you are A" if self.players == 2 else "you are A, and B is any other player"
         return "\n".join([*map(" ".join, marks), legend])
+
+    def format_view(self, state: State, seat: int) -> str:
+        """A person who sees the whole board may as well know who is who."""
+        return self.format_state(state) if self.sight is None else super().format_view(state, seat)
 
     def usual_moves(self) -> int:
         return self.ticks

@@ -48,7 +48,7 @@ class Scene(NamedTuple):
     def seen_by(self, seat: int, sight: int) -> "Scene":
         row, column = self.places[seat]
         rows, columns = np.indices(self.walls.shape)
-        seen = (abs(rows - row) <= sight) & (abs(columns - column) <= sight)
+        seen = np.maximum(abs(rows - row), abs(columns - column)) <= sight
         return Scene(self.walls * seen, self.coins * seen, self.places, seen)
 
     def groups(self) -> dict[tuple[int, int], list[int]]:

@@ -87,7 +87,8 @@ class CoinArenaRules(Rules):
     def collision_cost(self, state: Words, player: int) -> float:
         """What it costs to share this player's cell."""
         place = self.place_at(player)
-        return self.collision_penalty * (state[place + ROW] > 0 and state[place + COLUMN] > 0)
+        is_costly = bool(state[place + ROW] > 0 and state[place + COLUMN] > 0)
+        return self.collision_penalty * is_costly
 
     @kernel
     def reset(self, state: Words, stream: Words) -> None:

@@ -207,7 +207,8 @@ def test_nothing_out_of_sight_is_shown():
     game = make_game("coin_arena:width=5,height=3,players=3,sight=1")
     first, second = map(game.parse_position, ["A.#../3B.7./....C", "A...9/3B.../..C#."])
     assert not game.perfect_information
-    assert make_game("coin_arena:players=3,reward=team").perfect_information
+    assert make_game("coin_arena:reward=team").perfect_information
+    assert not make_game("coin_arena:players=3").perfect_information
     assert game.format_view(first, 0).startswith("# # #\n# A .\n# 3 B\n")
     assert game.format_view(first, 0) == game.format_view(second, 0)
     assert game.picture_view(first, 0) == game.picture_view(second, 0)
@@ -233,6 +234,6 @@ def test_pettingzoos_own_tests_pass(options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", ["players=8,reward=team", "players=3,sight=2"])
+@pytest.mark.parametrize("options", ["reward=team", "players=8", "players=3,sight=2"])
 def test_the_larger_arenas_keep_the_contract(options):
     plyground.check_game(make_game(f"coin_arena:ticks=12,{options}"))

@@ -16,11 +16,14 @@ from plyground.agents.sb3.agent import agent_with
 from plyground.agents.sb3.callback import SNAPSHOT_NAME, SelfPlayCallback
 from plyground.agents.sb3.models import make_model
 from plyground.agents.sb3.pool import SnapshotPool
+from plyground.agents.sb3.raw_network import reads_planes_first
+from plyground.agents.sb3.weights import load_weights
 from plyground.envs.adapters.sb3 import GameVecEnv
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.engine.runner import Runner
 from plyground.envs.engine.versus import Versus
 from plyground.envs.game import Game
+from plyground.support.tensor_files import MODEL_FILE
 from plyground.train.sb3_parts.metered_env import MeteredEnv
 from plyground.train.sb3_parts.options import Sb3Options
 
@@ -44,7 +47,7 @@ class Learner:
             policy=options.policy,
             width=options.width,
             seed=_small_seed(options.seed, _WEIGHTS),
-            **_algorithm_settings(options),
+            **_algorithm_settings(game, options),
         )
         self.model.set_logger(Logger(None, []))
         self.callback = SelfPlayCallback(
@@ -135,9 +138,19 @@ def _small_seed(seed: int, *purpose: int) -> int:
     return derive_seed(seed, *purpose) % (1 << 32)
 
 
-def _algorithm_settings(options: Sb3Options) -> dict[str, Any]:
+def _stored_design(game: Game, options: Sb3Options) -> dict[str, Any]:
+    """A resumed `cnn` keeps its planes on the axis where it has had them."""
+    path = Path(options.run_dir) / MODEL_FILE
+    if not (options.resume and options.policy == "cnn" and path.is_file()):
+        return {}
+    planes_first = reads_planes_first(load_weights(path, game), game)
+    design = {"policy": "cnn", "width": options.width, "planes_first": planes_first}
+    return {"features_extractor_kwargs": design}
+
+
+def _algorithm_settings(game: Game, options: Sb3Options) -> dict[str, Any]:
     adam = {"optimizer_kwargs": {"eps": 1e-5, "fused": True}}
-    settings = {"gamma": options.gamma, "policy_kwargs": adam}
+    settings = {"gamma": options.gamma, "policy_kwargs": adam | _stored_design(game, options)}
     if options.algorithm == "dqn":
         fresh = options.envs * options.rollout
         updates = math.ceil(options.epochs * fresh / options.batch_size)

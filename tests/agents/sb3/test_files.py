@@ -4,6 +4,7 @@ import json
 import pickle
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from plyground import PlygroundError, make_agent
 from plyground.agents.sb3.network import MoveExtractor
 from plyground.agents.sb3.raw_network import has_planes_first
 from plyground.agents.sb3.weights import FORMAT, save_weights
+from plyground.cli.main import main
 from plyground.sb3 import SelfPlayCallback, as_agent, make_model
 from tests.agents.sb3.test_network import positions
 
@@ -261,6 +263,15 @@ def test_a_stored_cnn_keeps_the_planes_that_it_trained_with(tmp_path):
     assert model.policy.features_extractor.layers[1].in_channels == 7
     model.save(tmp_path / "model.zip")
     assert_scores_as(make_agent(f"sb3:path={tmp_path / 'model.zip'}", game), model)
+
+
+@pytest.mark.slow
+def test_so_does_a_resumed_run(tmp_path):
+    flags = "--game=python:class=tests.agents.sb3.test_files.Planes", f"--run-dir={tmp_path}"
+    with mock.patch("plyground.agents.sb3.models.has_planes_first", return_value=False):
+        main(["train", "sb3", *flags, "--policy=cnn", "--steps=64", "--envs=4", "--match-games=0"])
+    main(["train", "sb3", *flags, "--resume"])
+    assert FORMAT.load(tmp_path / "model.safetensors")[0]["layers.1.weight"].shape[1] == 7
 
 
 def assert_scores_as(agent, model):
