@@ -65,6 +65,26 @@ class Convention(Round):
         return [3] * self.players if np.ptp(choices) == 0 else -np.arange(self.players)
 
 
+class OddOneOut(plyground.PythonGame):
+    """Three show a side at once, twice. One who differs from both others takes 1 from each."""
+
+    name, players, action_count, observation_shape = "odd_one_out", 3, 2, (1,)
+    simultaneous = zero_sum = True
+
+    def start(self, rng):
+        return 0
+
+    def legal_actions(self, state, player):
+        return [0, 1] if state < 2 else []
+
+    def play(self, state, actions, rng):
+        is_odd = np.array([list(actions).count(each) == 1 for each in actions])
+        return state + 1, 3.0 * is_odd - is_odd.sum()
+
+    def observe(self, state, player):
+        return [state]
+
+
 class Stall(plyground.PythonGame):
     """Action 0 hands the move over, and action 1 wins."""
 
@@ -203,6 +223,30 @@ def test_each_seat_gets_its_own_copy_with_any_number_of_workers(tmp_path):
         options = {"games": 12, "workers": workers, "record": path}
         assert not plyground.match(Convention(3), "random", Tracker(), **options).forfeits
     assert without_timings(paths[0]) == without_timings(paths[1])
+
+
+def test_three_who_move_at_once_hear_whole_steps_and_their_games_replay(tmp_path):
+    class Listener(Lowest):
+        def reset(self, seed=None):
+            self.heard = []
+
+        def observe(self, player, action):
+            self.heard.append(player)
+
+        def act(self, observation, action_mask):
+            assert self.heard == [0, 1, 2] * int(observation[0])
+            return 0
+
+    path = tmp_path / "games.jsonl"
+    result = plyground.match(OddOneOut(), "random", Listener(), games=90, workers=1, record=path)
+    assert not result.warnings
+    assert result.judged[1][0] < 2 < result.judged[1][1]
+    for line in list(read_record(path))[1:]:
+        paid = [state.rewards for state in replay(OddOneOut(), line)]
+        assert np.sum(paid, axis=0).tolist() == line["returns"]
+    plyground.match(OddOneOut(), Fussy(), "random", games=3, workers=1, record=tmp_path / "lost")
+    for seat, line in enumerate(list(read_record(tmp_path / "lost"))[1:]):
+        assert (line["forfeit"]["seat"], np.shape(line["actions"])) == (seat, (1, 3))
 
 
 class Fussy(Lowest):
