@@ -37,7 +37,8 @@ from plyground.support.errors import PlygroundError, check_choice
 class Standing:
     """One agent over its games against others. `elo` is None where there are no ratings.
 
-    In a game for three or more, only the games that it played among copies of another count.
+    With three or more players, its return is over all the seats that it held, since a poor partner
+    does well among good ones. Its games and score are those that it played alone.
     """
 
     name: str
@@ -170,8 +171,7 @@ class Scoreboard:
         pairings = np.array(schedule.pairings)
         self._rivalries = np.flatnonzero(pairings[:, 0] != pairings[:, 1])
         self._totals = RoundTotals(incidence(agents, pairings[self._rivalries].tolist()))
-        # (rivalries, sides): the agents for whose standings they count.
-        self._agents = pairings[self._rivalries, : 1 + (schedule.game.players <= 2)]
+        self._agents = pairings[self._rivalries]
         # Scores are taken from -1 to 1 here.
         self._returns, self._scores = Moments(agents), Moments(agents)
         self._costs = np.zeros((agents, 3), np.int64)
@@ -186,19 +186,20 @@ class Scoreboard:
         if rounds == 0:
             return
         counted = pairings * np.arange(rounds)[:, None] + self._rivalries
-        agents, sides = self._agents.ravel(), self._agents.shape[1]
+        agents, players = self._agents.ravel(), self._schedule.game.players
 
-        def by_round(values: Array) -> Floats:
+        def by_round(values: Array, weights: tuple[int, int]) -> Floats:
+            """Each agent's mean, from a value and a weight for each side of a pairing."""
             sums = np.zeros((len(self._costs), rounds))
-            np.add.at(sums, agents, values[counted, :sides].reshape(rounds, -1).T)
-            return np.asarray(sums.T / np.bincount(agents))
+            np.add.at(sums, agents, (values[counted] * weights).reshape(rounds, -1).T)
+            return np.asarray(sums.T / np.bincount(agents, np.resize(weights, len(agents))))
 
-        self._returns.add(by_round(pairs.mean_returns))
-        if sides == 2:
+        self._returns.add(by_round(pairs.mean_returns, (1, max(players - 1, 1))))
+        if players <= 2:
             self._totals.add(pairs.half_points.sum(axis=1)[counted])
         else:
-            self._scores.add(by_round(pairs.half_points.mean(axis=1, keepdims=True) - 1))
-        np.add.at(self._costs, agents, pairs.costs[counted, :sides].sum(axis=0).reshape(-1, 3))
+            self._scores.add(by_round(pairs.half_points.mean(axis=1, keepdims=True) - 1, (1, 0)))
+        np.add.at(self._costs, agents, pairs.costs[counted].sum(axis=0).reshape(-1, 3))
 
     def result(
         self, tallies: Sequence[Tally], anchor: str | None, anchor_elo: float
@@ -259,7 +260,8 @@ class Scoreboard:
     ) -> Standing:
         name, (rows, sides) = self._schedule.names[agent], np.nonzero(self._agents == agent)
         places = list(zip(self._rivalries[rows].tolist(), sides.tolist(), strict=True))
-        own = [matches[index] for index, _ in places]
+        every = [matches[index] for index, _ in places]
+        own = [each for each in every if ratings is not None or each.agents[0] == name]
         wins = sum(each.wins if each.agents[0] == name else each.losses for each in own)
         games, draws = sum(each.games for each in own), sum(each.draws for each in own)
         samples = min(tallies[index].samples for index, _ in places)
@@ -286,7 +288,7 @@ class Scoreboard:
             return_interval=returns,
             seconds_per_move=nanoseconds / 1e9 / max(moves, 1),
             nodes_per_move=nodes / max(moves, 1),
-            forfeits=sum(f.games for each in own for f in each.forfeits if f.agent == name),
+            forfeits=sum(f.games for each in every for f in each.forfeits if f.agent == name),
             truncated=sum(each.truncated for each in own),
         )
 

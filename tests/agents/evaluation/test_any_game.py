@@ -284,11 +284,24 @@ def test_cross_play_shows_agents_that_suit_only_themselves(tmp_path, players, ap
     assert json.dumps(result.to_dict(), allow_nan=False)
     plain = plyground.tournament(Convention(players), agents, games=60, workers=1)
     assert plain.standings == result.standings
-    rows = [cells["left", other][0] for other in ("right", "either")]
-    assert result.standing("left").mean_return == pytest.approx(np.mean(rows))
+    lines = [line for line in read_record(options["record"]) if len({*line.get("players", "")}) > 1]
+    seats = [seat for line in lines for seat in zip(line["players"], line["returns"], strict=True)]
+    earned = [paid for name, paid in seats if name == "left"]
+    assert result.standing("left").mean_return == pytest.approx(np.mean(earned))
     content = options["record"].read_bytes()
     options["record"].write_bytes(content[: len(content) // 2])
     assert plyground.tournament(Convention(players), agents, self_play=True, **options) == result
+
+
+def test_a_poor_partner_is_not_ranked_by_what_good_ones_earn_for_it():
+    class Work(Round):
+        players = 4
+
+        def pay(self, efforts, rng):
+            return [efforts.sum()] * self.players
+
+    result = plyground.tournament(Work(), [Lowest(), Highest()], games=8, workers=1)
+    assert [each.name for each in result.standings] == ["Highest", "Lowest"]
 
 
 def test_self_play_leaves_the_ratings_alone():
