@@ -65,7 +65,9 @@ class Reinforce(plyground.Trainer):
             returns += playing * step.rewards
             self.truncated += (playing[:, 0] & step.truncated).sum().item()
             playing = playing & ~(step.terminated | step.truncated)[:, None]
-        loss = -((returns - returns.mean(0)) * log_chances).mean()
+        # A bonus for unlikely games keeps self-play from narrowing to a few lines.
+        gains = returns - 0.2 * (1 - self.done) * log_chances.detach()
+        loss = -((gains - gains.mean(0)) * log_chances).mean()
         self.optimiser.param_groups[0]["lr"] = self.options.learning_rate * (1 - self.done)
         self.optimiser.zero_grad()
         loss.backward()

@@ -23,6 +23,7 @@ RUN_VERSION = 1
 TUNED: Any = None
 _RUNS = Path("runs")
 _NOT_STORED = ("run_dir", "resume", "overwrite")
+_FILE_OPTIONS = ("path", "weights", "instance", "vec_normalize")
 
 
 @dataclass(frozen=True)
@@ -163,11 +164,13 @@ def _show(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
-def _runs_code(key: str, text: str) -> bool:
+def _runs_code(key: str, text: str, in_spec: bool = False) -> bool:
     """Whether an option, or one inside its spec, imports, unpickles, starts or joins something."""
     if key in ("class", "command", "trust", "ray"):
         return True
-    if key in ("network", "eval", "priors") and re.search(r"[.:]", text):
+    # In a spec, any option that is not known to name a file may name a `module.function`.
+    may_import = key not in _FILE_OPTIONS if in_spec else key == "network"
+    if may_import and re.search(r"\.[^\W\d]", text):
         return True
     try:
         name, options = parse_spec(text)
@@ -175,7 +178,7 @@ def _runs_code(key: str, text: str) -> bool:
         # Nothing can be built from it, unless its own reader is laxer than a spec's.
         return "=" in text
     is_outsider = name in ("python", "gtp", "nboard")
-    return is_outsider or any(_runs_code(*each) for each in options.items())
+    return is_outsider or any(_runs_code(*each, in_spec=True) for each in options.items())
 
 
 def _typed_options(

@@ -150,10 +150,12 @@ def read_points(folder: Path) -> list[dict[str, Any]]:
     path = folder / CURVES_FILE
     if not path.exists():
         return []
-    lines = path.read_bytes().split(b"\n")
+    lines = [line for line in path.read_bytes().splitlines() if line.strip()]
+    # A kill can cut off the last line.
+    if len(lines) > 1 and not lines[-1].rstrip().endswith(b"}}"):
+        lines.pop()
     try:
-        # A kill can cut off the last line.
-        header, *points = map(json.loads, filter(bytes.strip, lines[:-1]))
+        header, *points = map(json.loads, lines)
         points = [
             {
                 "step": int(point["step"]),
@@ -165,7 +167,7 @@ def read_points(folder: Path) -> list[dict[str, Any]]:
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise PlygroundError(f"{path} is damaged: delete it to go on without it") from None
     if header != _CURVES:
-        raise PlygroundError(f"{path} is not version 1 of a run's curves: upgrade Plyground")
+        raise PlygroundError(f"{path} is damaged, or from a later release: it is not version 1")
     return points
 
 

@@ -9,7 +9,7 @@ from plyground import PlygroundError
 from plyground.support.command import command, join_words
 from plyground.train.options import read_options
 from plyground.train.othello_nn_parts.options import OthelloOptions
-from plyground.train.run import open_run
+from plyground.train.run import open_run, read_points
 from tests.conftest import ROOT
 
 
@@ -61,3 +61,10 @@ def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch):
     monkeypatch.setattr("sys.platform", "win32")
     quoted = r'play td:path=C:\runs\a "a:b=1,c=2" "my run" "a&b" "x:y=\"1,2\""'
     assert join_words(words) == quoted
+
+
+def test_only_a_cut_off_line_of_the_curves_is_left_out(tmp_path):
+    stored = (ROOT / "tests" / "formats" / "trainer-run-v1" / "curves.jsonl").read_bytes()
+    for content, points in [(stored.rstrip(), 3), (stored[:-2], 2), (stored[:-40], 2)]:
+        (tmp_path / "curves.jsonl").write_bytes(content.replace(b"\n", b"\r\n"))
+        assert len(read_points(tmp_path)) == points

@@ -221,7 +221,7 @@ def test_minutes_count_training_and_not_measuring(tmp_path, monkeypatch):
 
 
 def test_the_global_generators_resume_and_so_do_switches_and_paths(tmp_path, monkeypatch):
-    flags = "--no-noisy", "--data", "a/b"
+    flags = "--no-noisy", "--data", "a/b.txt", "--rival", "sb3:path=a.zip,temperature=0.5"
     count(tmp_path / "whole", *flags)
     stop_at(monkeypatch, 9)
     with pytest.raises(KeyboardInterrupt, match=r"train tests\.train\.test_trainer\.Counter --res"):
@@ -243,6 +243,7 @@ def test_the_global_generators_resume_and_so_do_switches_and_paths(tmp_path, mon
         ("network", "trap.Net:width=3"),
         ("rival", "alphazero:path=run,network=trap.Net"),
         ("rival", "alphabeta:eval=trap.value"),
+        ("rival", "mcts:priors=trap.guess"),
         ("rival", 'mcts:eval="python:function=trap.value"'),
         ("rival", "sb3:path=model.zip,trust=true"),
         ("rivals", ["random", "gtp:command=touch sprung"]),
