@@ -1,9 +1,13 @@
 """`Trainer`: the one loop on which every trainer stands, ours and the user's."""
 
+import ast
 import contextlib
+import hashlib
+import inspect
 import math
 import random
 import sys
+import textwrap
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -176,7 +180,7 @@ class Trainer:
 
     def _run(self) -> dict[str, Any]:
         self._check_subclass()
-        inputs, outputs = self.inputs(), (*_OUTPUTS, *self.outputs)
+        inputs, outputs = self.inputs() | self._sources(), (*_OUTPUTS, *self.outputs)
         with open_run(self.options, self.name(), outputs, inputs, self._program()) as run:
             if self.options.resume:
                 self._resume()
@@ -292,6 +296,17 @@ class Trainer:
         except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
             cause = " ".join(f"{'it lacks ' * isinstance(error, KeyError)}{error}".split())
             raise PlygroundError(f"{path} does not fit this run: {cause[:300]}") from None
+
+    def _sources(self) -> dict[str, str]:
+        """A hash of each of the user's classes, so that no run mixes two losses."""
+        hashes = {}
+        for kind in type(self).__mro__:
+            if issubclass(kind, Trainer) and "." in kind.name():
+                # A class that was typed at a prompt has no source.
+                with contextlib.suppress(OSError, TypeError, SyntaxError):
+                    code = ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(kind))))
+                    hashes[f"the class {kind.__name__}"] = hashlib.sha256(code.encode()).hexdigest()
+        return hashes
 
     def _program(self) -> list[str]:
         """How a user's trainer is started again."""

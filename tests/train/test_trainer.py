@@ -1,6 +1,7 @@
 """What every trainer gets from the one loop."""
 
 import errno
+import importlib
 import json
 import shlex
 import signal
@@ -287,6 +288,20 @@ def test_the_printed_command_names_code_again_and_edited_rules_are_refused(tmp_p
         Counter.main(again)
     source.write_text(GAME.format("1  # as it was"))
     assert Counter.main(again)["step"] == 25
+
+
+def test_an_edited_class_does_not_resume(tmp_path, monkeypatch):
+    source, run = tmp_path / "my_edited_trainer.py", tmp_path / "run"
+    code = f"from {__name__} import Counter\nclass Mine(Counter):\n    weight = "
+    source.write_text(f"{code}1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    kind = importlib.import_module(source.stem).Mine
+    count(run, kind=kind)
+    source.write_text(f"{code}1  # as it was\n")
+    assert count(run, "--resume", kind=kind)["step"] == 25
+    source.write_text(f"{code}0.5\n")
+    with pytest.raises(PlygroundError, match="the class Mine changed"):
+        count(run, "--resume", kind=kind)
 
 
 def test_a_stored_cluster_is_not_joined(tmp_path):
