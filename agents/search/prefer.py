@@ -121,7 +121,7 @@ class Prefer(Search):
         heap.push(_ROOT, 0.0)
         while heap.size and tree.size + len(self.moves) <= len(tree.nodes):
             node, priority = heap.pop()
-            prefetch(tree.nodes, np.int64(heap.items[0]["node"]))
+            prefetch(tree.nodes, int(np.int64(heap.items[0]["node"])))
             position = self._replay(root, node)
             self._expand(node, position, allowed if node == _ROOT else space.legal(position))
             if self.budget.exhausted:
