@@ -82,7 +82,7 @@ class Transcripts(NamedTuple):
         actions: Those of all games in one row, with one for each seat that moves in a step.
         lengths: How many of them each game has.
         seeds: The start of each game's stream of chance.
-        returns: Shape (games, seats). Those of a game that its actions end are checked.
+        returns: Shape (games, seats). Those of a game that its actions alone end are checked.
         forfeited: Whether a forfeit ended the game.
         opening_plies: How many random steps open every game.
     """
@@ -198,8 +198,8 @@ def _replay(path: Path, game: Game, games: Transcripts) -> Moves:
     if faulty != _ALL_LEGAL:
         _explain_fault(path, game, faulty)
     ended |= games.lengths >= game.endless_after * movers
-    # A file may have been written with fewer digits.
-    is_wrong = ended & ~np.isclose(games.returns, paid, atol=1e-6).all(axis=1)
+    # An agent may fail on hearing the last move, and a file may be written with fewer digits.
+    is_wrong = ended & ~games.forfeited & ~np.isclose(games.returns, paid, atol=1e-6).all(axis=1)
     if is_wrong.any():
         number = is_wrong.argmax()
         raise PlygroundError(
@@ -241,14 +241,18 @@ def _fill_rows_in_python(
     ended: Array,
 ) -> int:
     """`_fill_rows` for a game that has no compiled rules."""
-    moves = enumerate(games.actions.tolist())
+    moves, movers = enumerate(games.actions.tolist()), game.players if game.simultaneous else 1
     for index, stream in enumerate(games.seeds[:, None].copy()):
         state = game.draw_start(stream)
-        for row, action in itertools.islice(moves, games.lengths[index]):
-            if action not in state.legal_actions():
-                return index
-            observations[row], masks[row] = state.observation().ravel(), state.action_mask()
-            players[row], state = state.player, state.step([action], stream)
+        for _ in range(games.lengths[index] // movers):
+            chosen = []
+            for seat, (row, action) in enumerate(itertools.islice(moves, movers), state.player):
+                if action not in state.legal_actions(seat):
+                    return index
+                observations[row] = state.observation(seat).ravel()
+                masks[row], players[row] = state.action_mask(seat), seat
+                chosen.append(action)
+            state = state.step(chosen, stream)
             paid[index] += state.rewards
         ended[index] = state.is_over
     return _ALL_LEGAL

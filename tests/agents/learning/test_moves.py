@@ -9,6 +9,7 @@ from plyground import PlygroundError, load_moves
 from plyground.agents.evaluation.records import read_record, replay
 from tests.agents.othello.archive.samples import PASS, database, samples, write
 from tests.agents.search.test_general import Gamble
+from tests.envs.test_simultaneous import Auction
 from tests.envs.test_truncation import GO_ON, LIMIT, Circle, CompiledCircle
 
 FORFEIT = {"seat": 1, "fault": "illegal", "reason": ""}
@@ -27,7 +28,9 @@ def rewrite(path, number, **fields):
     return path
 
 
-@pytest.mark.parametrize("game", ["connect_four", "dice", "coin_arena", Gamble()], ids=str)
+@pytest.mark.parametrize(
+    "game", ["connect_four", "dice", "coin_arena", Gamble(), Auction()], ids=str
+)
 def test_a_record_gives_the_rows_that_its_states_show(tmp_path, game):
     path = record(tmp_path, game)
     header, *lines = read_record(path)
@@ -54,6 +57,31 @@ def test_master_games_get_their_passes(tmp_path):
     results = [each.states[-1].rewards[state.player] for each, state in turns]
     assert rows.final_return.tolist() == results
     assert load_moves(tmp_path, years=2001).game_index.max() == len(samples()) // 2 - 1
+
+
+def test_a_forfeit_after_the_last_move_stands_over_the_board(tmp_path):
+    class Stacker(plyground.Agent):
+        def act(self, observation, action_mask):
+            return 1
+
+    class DeafWinner(plyground.Agent):
+        def reset(self, seed=None):
+            self.heard = 0
+
+        def act(self, observation, action_mask):
+            return 0
+
+        def observe(self, player, action):
+            self.heard += 1
+            if self.heard == 7:
+                raise RuntimeError("deaf")
+
+    game, path = plyground.make_game("connect_four"), tmp_path / "games.jsonl"
+    options = {"games": 2, "record": path, "workers": 1, "opening_plies": 0}
+    plyground.match(game, DeafWinner(game), Stacker(game), **options)
+    _, first, _ = read_record(path)
+    assert (len(first["actions"]), first["forfeit"]["seat"]) == (7, 0)
+    assert load_moves(path).final_return[:2].tolist() == [-1, 1]
 
 
 def test_an_unfinished_game_has_no_return_but_a_forfeit_has(tmp_path):
