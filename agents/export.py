@@ -20,6 +20,7 @@ from plyground.agents.alphazero.table import CompiledTable
 from plyground.agents.sb3.archive import load_zip
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.torch_agent import RawAgent, TorchAgent
+from plyground.agents.twin import TwinAgent
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError
 from plyground.support.version import VERSION
@@ -137,6 +138,10 @@ def _network_of(agent: Agent) -> nn.Module:
         return copy.deepcopy(agent.network).cpu().float()
     if isinstance(agent, TorchAgent):
         return _Policy(agent.network, _critic_of(agent))
+    if isinstance(agent, TwinAgent):
+        raise PlygroundError(
+            f"{agent.name} was trained for {agent.agent.game.spec}: name that game"
+        )
     if isinstance(agent, MoveAgent):
         raise PlygroundError(
             f"{agent.name} is a move network, whose features come from compiled code that ONNX "

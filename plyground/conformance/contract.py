@@ -91,7 +91,7 @@ def _check_forfeits(states: list[State]) -> None:
             is_numbers = np.shape(paid) == (game.players,) and np.asarray(paid).dtype.kind in "iuf"
             require(is_numbers and np.isfinite(paid).all(), "forfeit_rewards must pay every player")
             is_worse = paid[seat] <= to_come[seat] + TOLERANCE
-            require(is_worse, f"a forfeit pays better than legal play{_SEE_METHOD}")
+            require(is_worse, f"a forfeit pays better than legal play{_SEE_METHOD} and max_return")
             is_balanced = not game.zero_sum or _is_balanced(np.asarray(paid))
             require(is_balanced, f"a forfeit is not zero-sum{_SEE_METHOD}")
 

@@ -179,6 +179,13 @@ def test_a_refusal_gives_its_reason_in_one_line(capfd, agent, reason):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_policy_for_other_observations_names_its_game():
+    game = plyground.make_game("openspiel:name=tic_tac_toe")
+    path = STORED.with_name("openspiel-v0-tic_tac_toe.safetensors")
+    with pytest.raises(plyground.PlygroundError, match="for openspiel-v0:name=tic_tac_toe: name"):
+        export_onnx(plyground.make_agent(f"sb3:path={path}", game), game)
+
+
 def test_only_an_earlier_export_is_replaced_unasked(tmp_path, capsys):
     (path := tmp_path / "notes.txt").write_text("mine")
     command = ["export", "tic_tac_toe", f"sb3:path={saved(tmp_path, net_arch=[])[1]}", str(path)]
