@@ -15,6 +15,7 @@ from plyground.envs.adapters.spaces import observation_space
 from plyground.envs.arrays import Array, Words
 from plyground.envs.engine.inputs import read_actions
 from plyground.envs.engine.versus import Outcome, Versus
+from plyground.envs.wrapped.wrapped_game import WrappedGame
 from plyground.support.errors import PlygroundError, check_integer
 
 
@@ -67,6 +68,10 @@ class GameVecEnv(LearnerEnv, VecEnv):
         actions, self._actions = self._actions, None
         if actions is None:
             raise PlygroundError("step_wait() needs a step_async() before it")
+        game, runner = self.game, self._versus.runner
+        advice = isinstance(game, WrappedGame) and game.forfeit_advice
+        if advice and runner.judge(runner.rows, actions) is not None:
+            raise PlygroundError(advice)
         outcome = self._versus.step(actions)
         finished = outcome.terminated | outcome.truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]

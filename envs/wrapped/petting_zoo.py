@@ -15,7 +15,7 @@ from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from plyground.envs.state import State
 from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
 from plyground.envs.wrapped.zoo_tables import AecTable, ParallelTable, Table
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, warn
 from plyground.support.spec import read_loosely
 
 _MOST_WAITING_ENVS, _MOST_FINISHED_ENVS = 4096, 16
@@ -43,6 +43,9 @@ _DECLARED: dict[str, Callable[[Any], dict[str, Any]]] = {
     "classic/texas_holdem_no_limit-v6": lambda env: _poker(env, 100),
     "classic/rps-v2": lambda env: {"zero_sum": True, "chance": False, "max_return": env.max_cycles},
 }
+# These draw only from their seed, and forget a game when they are reset, so an env plays many.
+# Go keeps its size in a global, which only a new env sets.
+_REUSABLE = _DECLARED.keys() - {"classic/go-v6"}
 
 
 class _Moment(NamedTuple):
@@ -87,6 +90,7 @@ class PettingZooGame(WrappedGame):
         # By seed and moves, the envs that stand at those moments, the oldest first.
         self._waiting: OrderedDict[tuple[Any, ...], Table] = OrderedDict()
         self._finished: OrderedDict[tuple[Any, ...], Table] = OrderedDict()
+        self._spare_envs: list[Any] = []
         is_only_parallel = _is_registered("parallel", id) and not _is_registered("aec", id)
         self.simultaneous = is_only_parallel if parallel is None else parallel
         self._kind = "parallel" if self.simultaneous else "aec"
@@ -96,6 +100,7 @@ class PettingZooGame(WrappedGame):
             cause = " ".join(str(error).split())
             raise PlygroundError(f"PettingZoo cannot make {id}: {cause}") from error
         self._read_spaces(env)
+        self._is_reusable = full_id in _REUSABLE
         if full_id in _DECLARED:
             vars(self).update(_DECLARED[full_id](env.unwrapped))
         given = {
@@ -107,6 +112,11 @@ class PettingZooGame(WrappedGame):
         }
         self._given = {trait: value for trait, value in given.items() if value is not None}
         vars(self).update(self._given)
+        if self.max_return == math.inf:
+            self.forfeit_advice = (
+                f"a forfeit of {id} costs {_LARGEST_RETURN:,.0f}, which drowns every other reward: "
+                "give the spec max_return=N, the most that a game can pay or cost"
+            )
         if self.perfect_information and self.chance:
             raise PlygroundError(
                 f"perfect_information needs chance=false: a state of {id} holds the env's seed, "
@@ -156,6 +166,8 @@ class PettingZooGame(WrappedGame):
         return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._space, seen)
 
     def forfeit_rewards(self, words: Any, offender: int) -> Sequence[float]:
+        if self.forfeit_advice:
+            warn(self.forfeit_advice)
         return self._pay_forfeit(offender, -self._bound, words.returns[offender])
 
     def format_state(self, state: State) -> str:
@@ -166,13 +178,16 @@ class PettingZooGame(WrappedGame):
         return str(np.moveaxis(observation, -1, 0) if observation.ndim == 3 else observation)
 
     def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | {"_waiting": OrderedDict(), "_finished": OrderedDict()}
+        envs: Any = {"_waiting": OrderedDict(), "_finished": OrderedDict(), "_spare_envs": []}
+        return {**super().__getstate__(), **envs}
 
     @property
     def _bound(self) -> float:
         return float(self.max_return) if math.isfinite(self.max_return) else _LARGEST_RETURN
 
     def _make_env(self) -> Any:
+        with contextlib.suppress(IndexError):
+            return self._spare_envs.pop()
         return pettingzoo.make(self._kind, self._id, **self._options)
 
     def _read_spaces(self, env: Any) -> None:
@@ -197,7 +212,7 @@ class PettingZooGame(WrappedGame):
         table = self._waiting.pop((seed, moves), None) or self._finished.pop((seed, moves), None)
         if table is None:
             kind = ParallelTable if self.simultaneous else AecTable
-            table = kind(self._make_env, seed, self.chance)
+            table = kind(self._make_env, seed, self.chance and not self._is_reusable)
             for move in moves:
                 table.step(move)
         return table
@@ -225,11 +240,16 @@ class PettingZooGame(WrappedGame):
 
     def _put_back(self, table: Table, state: _Moment) -> None:
         tables = self._waiting if state.legal else self._finished
-        tables[state.seed, state.moves] = table
+        if tables.setdefault((state.seed, state.moves), table) is not table:
+            self._release(table)
         # Games that were left would otherwise keep their envs for good.
         if len(tables) > (_MOST_WAITING_ENVS if state.legal else _MOST_FINISHED_ENVS):
             with contextlib.suppress(KeyError):
-                tables.popitem(last=False)
+                self._release(tables.popitem(last=False)[1])
+
+    def _release(self, table: Table) -> None:
+        if self._is_reusable:
+            self._spare_envs.append(table.env)
 
 
 def _is_registered(kind: str, id: str) -> bool:

@@ -10,6 +10,9 @@ SIT_OUT = 0
 
 
 class WrappedGame(PythonGame):
+    # What to declare, if a forfeit costs too much for anything to be learnt beside it.
+    forfeit_advice: str | None = None
+
     def twin(self) -> "WrappedGame | None":
         """Another spec of the very same rules and states, which stored files may name."""
         raise NotImplementedError

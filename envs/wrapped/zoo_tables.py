@@ -12,26 +12,25 @@ _GLOBAL_CHANCE = threading.RLock()
 
 
 class _Table:
-    """One env, which plays one game: an env that is reset again may remember the last.
+    """One env, which plays one game.
 
-    An env with chance has its own copy of Python's and NumPy's global generators, since many draw
-    from those.
+    If it `may_draw` from Python's and NumPy's global generators, as many do, it has its own.
     """
 
-    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
+    def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
         self._chance: Any = None
-        if has_chance:
+        if may_draw:
             self._chance = random.Random(seed).getstate(), np.random.MT19937(seed)
         with self._own_chance():
-            self._env = make_env()
-            self._start = self._env.reset(seed=seed)
-        self._agents = list(self._env.possible_agents)
+            self.env = make_env()
+            self._start = self.env.reset(seed=seed)
+        self._agents = list(self.env.possible_agents)
+
+    def _own_chance(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self._chance is None else self._swapped_chance()
 
     @contextlib.contextmanager
-    def _own_chance(self) -> Iterator[None]:
-        if self._chance is None:
-            yield
-            return
+    def _swapped_chance(self) -> Iterator[None]:
         with _GLOBAL_CHANCE:
             outer = _swap_global_chance(self._chance)
             try:
@@ -41,45 +40,41 @@ class _Table:
 
 
 class AecTable(_Table):
-    @property
-    def seat(self) -> int:
-        return self._agents.index(self._env.agent_selection)
-
-    @property
-    def is_over(self) -> bool:
-        return all(map(self._has_left, self._env.agents))
-
-    @property
-    def is_truncated(self) -> bool:
-        env = self._env
-        return self.is_over and not all(env.terminations[agent] for agent in env.agents)
+    def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
+        super().__init__(make_env, seed, may_draw)
+        self.seat = self._agents.index(self.env.agent_selection)
+        self.is_over = self.is_truncated = False
 
     def step(self, action: int) -> list[float]:
-        env = self._env
+        env = self.env
         with self._own_chance():
             env.step(action)
             rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
+            # Each look at the env goes through all of its wrappers, so these are kept.
+            self.is_over = all(map(self._has_left, env.agents))
             while not self.is_over and self._has_left(env.agent_selection):
                 env.step(None)
+        self.is_truncated = self.is_over and not all(env.terminations[each] for each in env.agents)
+        self.seat = self._agents.index(env.agent_selection)
         return rewards
 
     def observe(self, seat: int) -> Any:
-        return self._env.observe(self._agents[seat])
+        return self.env.observe(self._agents[seat])
 
     def info(self, seat: int) -> Any:
-        return self._env.infos[self._agents[seat]]
+        return self.env.infos[self._agents[seat]]
 
     def _has_left(self, agent: str) -> bool:
-        return bool(self._env.terminations[agent] or self._env.truncations[agent])
+        return bool(self.env.terminations[agent] or self.env.truncations[agent])
 
 
 class ParallelTable(_Table):
     seat = 0
 
-    def __init__(self, make_env: Callable[[], Any], seed: int, has_chance: bool) -> None:
-        super().__init__(make_env, seed, has_chance)
+    def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
+        super().__init__(make_env, seed, may_draw)
         self._observations, self._infos = map(dict, self._start)
-        self._playing, self.is_truncated = list(self._env.agents), False
+        self._playing, self.is_truncated = list(self.env.agents), False
 
     @property
     def is_over(self) -> bool:
@@ -91,12 +86,12 @@ class ParallelTable(_Table):
     def step(self, actions: tuple[int, ...]) -> list[float]:
         chosen = {agent: actions[self._agents.index(agent)] for agent in self._playing}
         with self._own_chance():
-            observations, rewards, terminations, truncations, infos = self._env.step(chosen)
+            observations, rewards, terminations, truncations, infos = self.env.step(chosen)
         self._observations.update(observations)
         self._infos.update(infos)
         self._playing = [
             agent
-            for agent in self._env.agents
+            for agent in self.env.agents
             if not (terminations.get(agent) or truncations.get(agent))
         ]
         is_cut = any(truncations.get(agent) and not terminations.get(agent) for agent in chosen)

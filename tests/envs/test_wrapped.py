@@ -16,6 +16,7 @@ import plyground
 from plyground import PlygroundError, make_agent, make_game
 from plyground.agents.evaluation.records import load_game, read_record, replay
 from plyground.cli.main import main
+from plyground.envs.drawing.raster import animate
 from plyground.envs.playthrough import Playthrough
 from plyground.train.options import read_record as read_run
 from tests.conftest import ROOT
@@ -115,6 +116,13 @@ def test_a_person_sees_only_their_own_card(capsys, monkeypatch):
     assert state.value.state.observation_string(0) in shown
     assert str(state) not in shown
     assert "0: Pass, 1: Bet" in shown
+
+
+def test_a_gif_shows_no_card_that_the_mover_cannot_see():
+    game = make_game("openspiel:name=kuhn_poker")
+    deals = {str(state): state for state in map(game.initial_state, range(40))}
+    gifs = {deal: animate([state], 1, lambda step: None) for deal, state in deals.items()}
+    assert gifs["0 1"] == gifs["0 2"] != gifs["1 2"]
 
 
 def test_a_person_is_not_told_a_secret_move(capsys, monkeypatch):
@@ -222,11 +230,39 @@ def test_an_envs_truncation_stays_truncation(careless):
     assert Playthrough(make_game(careless), 0, [0, 0, 0]).state.is_truncated
 
 
-@pytest.mark.parametrize(("declared", "lowest"), [("", -1e6), (",max_return=300", -300)])
-def test_a_forfeit_ends_with_the_lowest_return_that_there_can_be(careless, declared, lowest):
-    batch = plyground.make_batch(careless + declared, 1)
-    batch.reset()
-    assert sum(batch.step([action]).rewards.item() for action in (0, 1)) == pytest.approx(lowest)
+def test_a_forfeit_ends_with_the_lowest_return_that_there_can_be(careless):
+    def forfeited(spec):
+        batch = plyground.make_batch(spec, 1)
+        batch.reset()
+        return sum(batch.step([action]).rewards.item() for action in (0, 1))
+
+    assert forfeited(f"{careless},max_return=300") == pytest.approx(-300)
+    with pytest.warns(UserWarning, match="costs 1,000,000, .* give the spec max_return="):
+        assert forfeited(careless) == pytest.approx(-1e6)
+
+
+def test_sb3_does_not_train_on_forfeits_that_drown_the_rewards(careless):
+    env, bounded = (plyground.make_sb3(careless + each, 1) for each in ("", ",max_return=300"))
+    env.reset(), bounded.reset()
+    assert bounded.step(np.array([1]))[1].item() == -300
+    with pytest.raises(PlygroundError, match="give the spec max_return="):
+        env.step(np.array([1]))
+    assert -100 <= env.step(np.array([0]))[1].item() <= 0
+
+
+def test_a_classic_env_plays_many_games_each_as_a_new_env_would(monkeypatch):
+    made, make = [], pettingzoo.make
+    monkeypatch.setattr(pettingzoo, "make", lambda *given: made.append(given) or make(*given))
+    batch = plyground.make_batch("pettingzoo:id=classic/tictactoe-v3", 1)
+    step, rng = batch.reset(), random.Random(0)
+    for _ in range(60):
+        (env := make("aec", "classic/tictactoe-v3")).reset()
+        while not any(env.terminations.values()):
+            assert np.array_equal(step.observation[0], env.last()[0]["observation"])
+            env.step(action := rng.choice(np.flatnonzero(step.action_mask[0])))
+            step = batch.step([action])
+        assert step.rewards[0].tolist() == list(env.rewards.values())
+    assert len(made) < 30
 
 
 def test_a_return_beyond_the_declared_bound_is_refused(careless):
