@@ -19,6 +19,8 @@ from plyground.envs.game import Game
 
 _ODD_ROWS = BOTTOM_ROW * 0b010101
 _STONE_IN_OPEN_LINE, _THREAT, _THREAT_ON_OWN_ROW, _UNSTOPPABLE = 1, 4, 10, 500
+# On other boards stones count squared, so threats must count more too.
+_SIZED_WEIGHT = 3
 
 
 class Threats(Evaluator):
@@ -55,11 +57,12 @@ def _side(stones: int, empty: int, threats: int, own_rows: int) -> int:
         open_lines = pairs & (pairs >> 2 * step)
         for place in range(4):
             in_lines += count_bits(open_lines & (stones >> place * step))
-    return (
-        _STONE_IN_OPEN_LINE * in_lines
-        + _THREAT * count_bits(threats)
-        + _THREAT_ON_OWN_ROW * count_bits(threats & own_rows)
-    )
+    return _STONE_IN_OPEN_LINE * in_lines + _worth(threats, own_rows)
+
+
+@kernel(inline=True)
+def _worth(threats: int, own_rows: int) -> int:
+    return _THREAT * count_bits(threats) + _THREAT_ON_OWN_ROW * count_bits(threats & own_rows)
 
 
 @kernel(inline=True)
@@ -86,6 +89,7 @@ class OpenLines(Evaluator):
 
     rules: SizedRules
     lines: Words
+    first_players_rows: int
 
     @kernel
     def evaluate(self, position: Stones, player: int) -> float:
@@ -98,7 +102,9 @@ class OpenLines(Evaluator):
             own_threats |= line if own == most else 0
             other_threats |= line if other == most else 0
         own_threats, other_threats = own_threats & ~filled, other_threats & ~filled
-        lead += _THREAT * (count_bits(own_threats) - count_bits(other_threats))
+        own_rows = self.first_players_rows ^ -(count_bits(filled) & 1)
+        lead += _SIZED_WEIGHT * _worth(own_threats & ~(other_threats << 1), own_rows)
+        lead -= _SIZED_WEIGHT * _worth(other_threats & ~(own_threats << 1), ~own_rows)
         playable = wrapping_add(filled, self.rules.bottom_row)
         value = _verdict(own_threats, other_threats, playable) or lead
         return float(value if player == MOVER else -value)
@@ -114,4 +120,7 @@ def make_open_lines(game: ConnectFour) -> Evaluator:
         for step in rules.steps.tolist()
     )
     lines = [word(sum(1 << cell for cell in run)) for run in runs if run <= cells]
-    return OpenLines(rules=rules, lines=np.array(lines, np.int64))
+    # Once every other column is full, these are the rows that fall to the first player.
+    levels = range(game.rows * (game.columns - 1) % 2, game.rows, 2)
+    rows = word(sum(rules.bottom_row << level for level in levels))
+    return OpenLines(rules=rules, lines=np.array(lines, np.int64), first_players_rows=rows)
