@@ -29,17 +29,16 @@ def read_rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
         ended = (f"{line}\n" for line in rest)
         return csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
 
-    index = 0
-    while index < len(lines):
-        reader = records(index)
+    start, reader = 0, records(0)
+    while (index := start + reader.line_num) < len(lines):
         try:
             cells = next(reader)
             # A quote that is left open would take the rows below it into one cell.
-            if any("\n" in cell for cell in cells):
+            if "\n" in "".join(cells):
                 next(records(index, strict=True))
         except csv.Error:
-            index += 1
-            yield Row(index, [])
+            start, reader = index + 1, records(index + 1)
+            yield Row(index + 1, [])
             continue
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
@@ -47,7 +46,6 @@ def read_rows(lines: Sequence[str], separator: str) -> Iterator[Row]:
         if cells:
             is_comment = separator == " " and cells[0] == "#"
             yield Row(index + 1, [" ".join(cells)] if is_comment else cells)
-        index += reader.line_num
 
 
 def find_separator(

@@ -1,9 +1,8 @@
 """The numbers, angles, pairs and totals that people write in the cells of a CSV file."""
 
-import math
+import contextlib
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,11 @@ from plyground.envs.arrays import Floats
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.support.tables import Row
 
-_SUM = re.compile(r"\b(\w*totaa?l[es]?|sum(s|me|m?a)?|gesamt\w*|som(me|a)?|итого|合[计計])\b", re.I)
-_MEAN = re.compile(
-    r"\b(means?|averages?|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|平均)\b", re.I
+BLANK = re.compile(r"[-\u2013\u2014.*x]*|n/?a|#n/a|nan|null|none", re.I)
+SUMMARY = re.compile(
+    r"\b(?=[^\W\d])(\w*totaa?l[es]?|sum(s|me|m?a)?|gesamt\w*|som(me|a)?|итого|合[计計]"
+    r"|(?P<mean>means?|averages?|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|平均))\b",
+    re.I,
 )
 _NUMBER = re.compile(r"[+-]?([.,]?[0-9]+([.,][0-9]+)*\.?(e[+-]?[0-9]+)?|nan|inf|infinity)", re.I)
 # By mark: a number in which it could set off the thousands.
@@ -24,7 +25,7 @@ _GROUPED = {
 _SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\s'\u2019](?=[0-9]{3}(?![0-9]))")
 _PART = r"[0-9]+(?:[.,][0-9]+)?"
 _ANGLE = re.compile(
-    rf"(?=.*[°ºNSEW])(?P<before>[NSEW])?\s?(?P<sign>[+\u2212-])?(?P<degrees>{_PART})"
+    rf"(?=.*[°ºNSEW])(?P<before>[NSEW])?\s?[+\u2212-]?(?P<degrees>{_PART})"
     rf"(?:(?:\s?[°º:]\s?|\s)(?:(?P<minutes>{_PART})"
     rf"(?:(?:['\u2032\u2019:]\s?|\s)(?:(?P<seconds>{_PART})(?:''|[\"\u2033\u201d])?)?)?)?)?"
     r"\s?(?P<after>[NSEW])?"
@@ -40,29 +41,20 @@ def as_number(cell: str) -> str:
     return text if _NUMBER.fullmatch(text) else ""
 
 
-class Angle(NamedTuple):
-    """`compass` is N, S, E, W or empty. South and west are below zero."""
-
-    degrees: float
-    compass: str
-
-
-def as_angle(cell: str) -> Angle | None:
-    """Degrees with their sign or a compass point, such as `59.9°`, `W 3.2` or `59°54'36"N`."""
+def as_degrees(cell: str) -> str:
+    """An angle such as `59.9°`, `W 3.2` or `59°54'36"N` as a plain number. Otherwise empty."""
     found = _ANGLE.fullmatch(cell)
     if found is None or (found["before"] and found["after"]):
-        return None
+        return ""
     parts = (found[name] or "0" for name in ("degrees", "minutes", "seconds"))
     degrees, minutes, seconds = (float(part.replace(",", ".")) for part in parts)
-    compass = found["before"] or found["after"] or ""
-    is_negative = found["sign"] not in (None, "+") or compass in ("S", "W")
-    size = degrees + minutes / 60 + seconds / 3600
-    return Angle(-size if is_negative else size, compass) if max(minutes, seconds) <= 60 else None
+    sign = "-" if re.search("[-\u2212SW]", cell) else ""
+    return f"{sign}{degrees + minutes / 60 + seconds / 3600}" if max(minutes, seconds) <= 60 else ""
 
 
 def as_pair(cell: str) -> list[str]:
     """The two coordinates in a cell such as `51.5, 4.1` or `POINT (4.1 51.5)`. Otherwise empty."""
-    if len(cell) > _LONGEST_PAIR or as_angle(cell):
+    if len(cell) > _LONGEST_PAIR or as_degrees(cell):
         return []
     if wrapped := _WRAPPED.fullmatch(cell):
         cell = wrapped[1] or wrapped[2] or ""
@@ -76,30 +68,39 @@ def as_pair(cell: str) -> list[str]:
 
 
 def is_value(cell: str) -> bool:
-    return bool(as_number(cell) or as_angle(cell))
+    return bool(as_number(cell) or as_degrees(cell))
 
 
 def value_columns(row: Row) -> tuple[int, ...]:
     return tuple(column for column, cell in enumerate(row.cells) if is_value(cell))
 
 
-def is_summary(label: str) -> bool:
-    """Whether a label could stand beside totals or means. So could a town's name."""
-    return bool(_SUM.search(label) or _MEAN.search(label))
-
-
-def adds_up(label: str, cell: str, number: float, others: Floats) -> bool:
-    """Whether `number`, written as `cell`, is the total or mean of `others` that `label` says."""
-    decimals = re.search(r"[.,](\d+)$", cell)
-    rounding = max(0.5 * 10.0 ** -len(decimals[1] if decimals else ""), 1e-9 * abs(number))
-    count = np.isfinite(others).sum()
-    parts = max(count, 1) if _MEAN.search(label) else 1
+def adds_up(label: str, cells: list[str], numbers: Floats, others: Floats) -> bool:
+    """Whether `numbers`, written as `cells`, are the totals or means of the columns of `others`."""
+    decimals = np.array([len("".join(re.findall(r"[.,](\d+)$", cell))) for cell in cells])
+    rounding = np.maximum(0.5 * 10.0**-decimals, 1e-9 * abs(numbers))
+    count = np.isfinite(others).sum(axis=0)
+    is_mean = any(word["mean"] for word in SUMMARY.finditer(label))
+    parts = np.maximum(count, 1) if is_mean else 1
     # A spreadsheet adds up numbers that it shows rounded.
-    slack = rounding + min(rounding * count / parts, 0.01 * abs(number))
-    return bool(abs(np.nansum(others) / parts - number) <= slack)
+    slack = rounding + np.minimum(rounding * count / parts, 0.01 * abs(numbers))
+    return len(others) > 1 and not (abs(np.nansum(others, axis=0) / parts - numbers) > slack).any()
 
 
-def decimal_marks(cells: Iterable[str], separator: str) -> set[str]:
+def read_numbers(file: TextFile, rows: list[Row], separator: str) -> Floats:
+    """The numbers in rows of one length, with NaN where a cell is blank."""
+    marks = _decimal_marks((cell for row in rows for cell in row.cells), separator)
+
+    def numbers(row: Row) -> Iterable[float]:
+        if marks == {"."} or not (marks or "." in "".join(row.cells)):
+            with contextlib.suppress(ValueError):
+                return [float(cell or "nan") for cell in row.cells]
+        return [_read_number(file, row.line, cell, marks) for cell in row.cells]
+
+    return np.fromiter(map(numbers, rows), np.dtype((float, (len(rows[0].cells),))))
+
+
+def _decimal_marks(cells: Iterable[str], separator: str) -> set[str]:
     """The marks that some number shows to be decimal. Failing that, what the separator implies."""
     used, shown, has_hundreds = set(), set(), False
     for cell in cells:
@@ -119,22 +120,17 @@ def decimal_marks(cells: Iterable[str], separator: str) -> set[str]:
     return used if separator == ";" else set()
 
 
-def read_number(file: TextFile, line: int, cell: str, marks: set[str]) -> float:
-    """A finite number, in a file whose `decimal_marks` are `marks`."""
-    text, quoted = as_number(cell), repr(cell[:30])
+def _read_number(file: TextFile, line: int, cell: str, marks: set[str]) -> float:
+    text = as_number(cell)
     for mark, grouped in _GROUPED.items():
-        if not grouped.fullmatch(text):
-            continue
-        if len(re.findall("[.,]", text)) > 1 or (marks and mark not in marks):
-            text = text.replace(mark, "")
+        if grouped.fullmatch(text):
+            if len(re.findall("[.,]", text)) > 1 or (marks and mark not in marks):
+                text = text.replace(mark, "")
+            elif marks != {mark}:
+                cause = f"the {mark!r} in {cell!r} may mark decimals or thousands"
+                raise file.error(f"{cause}; write all numbers like 1234.5", line)
             break
-        if marks != {mark}:
-            cause = f"the {mark!r} in {quoted} may mark decimals or thousands"
-            raise file.error(f"{cause}; write all numbers like 1234.5", line)
     try:
-        number = float(text.replace(",", "."))
+        return np.nan if BLANK.fullmatch(cell) else float(text.replace(",", "."))
     except ValueError:
-        raise file.error(f"{quoted} is not a number", line) from None
-    if not math.isfinite(number):
-        raise file.error(f"{quoted} is not a finite number", line)
-    return number
+        raise file.error(f"{cell[:30]!r} is not a number", line) from None

@@ -1,13 +1,11 @@
 """Which columns of a CSV file hold the coordinates. Titles say so, or the user does."""
 
-import itertools
 import re
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.tsp.formats.csv_cells import as_angle, as_pair, is_value, value_columns
+from plyground.envs.tsp.formats.csv_cells import as_degrees, as_pair, is_value, value_columns
 from plyground.envs.tsp.formats.text_file import TextFile
 from plyground.support.errors import PlygroundError
 from plyground.support.tables import SAMPLED_ROWS, Row
@@ -32,42 +30,49 @@ _SPELLINGS = (
     (r"^[xy]?(lon|lat)[xyen]?$", r"\1"),
 )
 _ROLE = r"(x|y|z|lat|lon)"
+_WHOLE = re.compile(r"[0-9]+([.,]0+|[.,][0-9]+e\+0[0-9])?")
 _ORDERS = "x,y or lat,lon or lon,lat"
 _BY_COLUMN = "x=COLUMN,y=COLUMN or lat=COLUMN,lon=COLUMN"
 
 
-class Layout(NamedTuple):
-    """`rows` are those below the titles: cities, and perhaps remarks among them."""
-
-    header: Row | None
-    rows: list[Row]
-    axes: Axes
-
-
-def find_layout(file: TextFile, rows: list[Row], separator: str) -> Layout:
-    wanted, sample = _read_roles(file), rows[:SAMPLED_ROWS]
+def find_columns(
+    file: TextFile, rows: list[Row], separator: str
+) -> tuple[Row | None, list[Row], Axes]:
+    """The header if there is one, the rows below it, and their coordinates."""
+    roles, sample = _read_roles(file), rows[:SAMPLED_ROWS]
     header = find_header(sample, separator)
-    if any(wanted.values()):
-        header, axes = _named_axes(file, sample, header, wanted)
+    if any(roles.values()):
+        axes = {role: _column_named(file, name, sample) for role, name in roles.items()}
     elif header:
-        axes = _choose(file, header, sample, list(wanted))
+        choices = _titled_axes(header.cells)
+        axes, *others = [each for each in choices if roles.keys() <= each.keys()] or choices
+        if others:
+            cause = f"there are several pairs of coordinates; {_listed(header)}"
+            raise file.doubt(cause, _BY_COLUMN, header.line)
+        if not roles.keys() <= axes.keys():
+            axes = _in_order(file, [*roles], sorted(axes.values()), header)
+        axes = {role: axes[role] for role in axes if role in roles or not roles}
     else:
-        return _untitled_layout(file, rows, separator, list(wanted))
+        columns = _number_columns(file, rows, max(len(roles), 2))
+        header, rows = _part_titles(rows, columns[-2:], separator)
+        order = [*roles] or _by_compass(rows[0].cell(columns[0]))
+        axes = _in_order(file, order or ["x", "y"], columns, header or rows[0])
+        if not order and (cause := _doubt(header, rows[:SAMPLED_ROWS], *columns)):
+            raise file.doubt(cause, _ORDERS, (header or rows[0]).line)
+        return header, rows, axes
     if header is None:
-        return Layout(*_part_titles(rows, list(axes.values()), separator), axes)
-    return Layout(header, [row for row in rows if row.line > header.line], axes)
+        return *_part_titles(rows, list(axes.values()), separator), axes
+    return header, [row for row in rows if row.line > header.line], axes
 
 
 def find_header(rows: list[Row], separator: str) -> Row | None:
     """The first row whose titles name coordinates."""
     widths = {len(row.cells) for row in rows if separator == " " and holds_point(row)}
     for row in rows:
-        forms = [row.cells]
-        if widths:
-            # Between spaces, a sentence is no header unless it has a word for each column.
-            words = row.cells[0].split() if len(row.cells) == 1 else row.cells
-            forms = [each for each in (words, words[words[0] == "#" :]) if len(each) in widths]
-        for cells in forms:
+        # Between spaces, a sentence is no header unless it has a word for each column.
+        words = row.cells[0].split() if len(row.cells) == 1 else row.cells
+        forms = [each for each in (words, words[words[0] == "#" :]) if len(each) in widths]
+        for cells in forms if widths else [row.cells]:
             if len(value_columns(row)) < 2 and _titled_axes(cells):
                 return Row(row.line, cells)
     return None
@@ -87,20 +92,18 @@ def plain_title(cell: str) -> str:
 def _titled_axes(cells: list[str]) -> list[Axes]:
     """Every way in which these titles name coordinates. Bare words count before longer titles."""
     titles = list(map(plain_title, cells))
-    found: dict[bool, list[Axes]] = {True: [], False: []}
-    for (roles, words), (column, title) in itertools.product(
-        _PAIRED_WORDS.items(), enumerate(titles)
-    ):
+    columns, found = {title: column for column, title in enumerate(titles)}, []
+    for roles, words in _PAIRED_WORDS.items():
         for one, other in (pair.split("/") for pair in words.split()):
-            if one in title and (partner := title.replace(one, other)) in titles:
-                axes = dict(zip(roles, (column, titles.index(partner)), strict=True))
-                if one == "x" and title.replace("x", "z") in titles:
-                    axes["z"] = titles.index(title.replace("x", "z"))
-                found[title in roles] += [axes] * (axes not in found[title in roles])
+            for column, title in enumerate(titles):
+                if one in title and (partner := title.replace(one, other)) in columns:
+                    found.append(dict(zip(roles, (column, columns[partner]), strict=True)))
+                    if one == "x" and title.replace("x", "z") in columns:
+                        found[-1]["z"] = columns[title.replace("x", "z")]
     for column, title in enumerate(titles):
         if both := re.fullmatch(r"\w*?(lat|lon)(?:and)?(?!\1)(lat|lon)|(x)(y)", title):
-            found[False].append(dict.fromkeys(filter(None, both.groups()), column))
-    return found[True] or found[False]
+            found.append(dict.fromkeys(filter(None, both.groups()), column))
+    return [axes for axes in found if all(titles[axes[role]] == role for role in axes)] or found
 
 
 def _read_roles(file: TextFile) -> dict[str, str]:
@@ -115,68 +118,48 @@ def _read_roles(file: TextFile) -> dict[str, str]:
     return roles
 
 
-def _named_axes(
-    file: TextFile, sample: list[Row], header: Row | None, wanted: dict[str, str]
-) -> tuple[Row | None, Axes]:
-    """Columns go by their titles, or by their numbers from 1."""
-    if all(re.fullmatch("[1-9][0-9]{0,3}", column) for column in wanted.values()):
-        return header, {role: int(column) - 1 for role, column in wanted.items()}
-    for row in [header, *sample] if header else sample:
-        titles = [cell.lower() for cell in row.cells]
-        if all(title in titles for title in wanted.values()):
-            return row, {role: titles.index(title) for role, title in wanted.items()}
-    raise file.error(f"no row has the titles {' and '.join(map(repr, wanted.values()))}")
+def _column_named(file: TextFile, name: str, sample: list[Row]) -> int:
+    """By its number from 1, or by its title in the widest row that has it."""
+    if re.fullmatch("[1-9][0-9]{0,3}", name):
+        return int(name) - 1
+    for row in sorted(sample, key=lambda row: -len(row.cells)):
+        if name in (titles := [cell.lower() for cell in row.cells]):
+            return titles.index(name)
+    raise file.error(f"no column has the title {name!r}")
 
 
-def _choose(file: TextFile, header: Row, sample: list[Row], roles: list[str]) -> Axes:
-    choices = _titled_axes(header.cells)
-    choices = [axes for axes in choices if roles and roles[0] in axes] or choices
-    if [len(axes) for axes in choices] == [2, 2] and "lon" in choices[0] and "x" in choices[1]:
-        # GIS programs export the degrees twice, once as x and y.
-        city = next((row for row in sample if row.line > header.line and holds_point(row)), header)
-        globe, plane = ({city.cell(each)[:4] for each in axes.values()} for axes in choices)
-        choices = choices[:1] if globe == plane else choices
-    if len(choices) > 1:
-        cause = f"there are several pairs of coordinates; {_listed(header)}"
-        raise file.doubt(cause, _BY_COLUMN, header.line)
-    if roles and not choices[0].keys() >= set(roles):
-        return _in_order(file, roles, sorted(choices[0].values()))
-    return {role: column for role, column in choices[0].items() if role in roles or not roles}
-
-
-def _untitled_layout(file: TextFile, rows: list[Row], separator: str, roles: list[str]) -> Layout:
-    """Two bare columns of numbers are x and y. Anything more doubtful needs `roles`."""
+def _number_columns(file: TextFile, rows: list[Row], wanted: int) -> list[int]:
+    """Without one that counts the rows. A column of pairs stands twice."""
     cities = [row for row in rows[:SAMPLED_ROWS] if holds_point(row)]
     if not cities:
         widest = max(rows[:SAMPLED_ROWS], key=lambda row: len(row.cells))
         cause = "expected TSPLIB keywords, a matrix, or rows with an x and a y"
-        is_table = len(widest.cells) > 1 and separator != " "
-        raise file.error(f"{cause}; {_listed(widest)}" if is_table else cause, widest.line)
+        raise file.error(f"{cause}; {_listed(widest)}", widest.line)
     cities = [row for row in cities if not row.cells[0].startswith("#")] or cities
     columns = list(Counter(map(value_columns, cities)).most_common(1)[0][0])
     pairs = [column for column, cell in enumerate(cities[-1].cells) if as_pair(cell)]
     if pairs and (len(columns) < 2 or re.search(r"[.(\[°]", cities[-1].cell(pairs[0]))):
-        columns = pairs * 2
-    elif len(columns) == max(len(roles), 2) + 1 and _counts_rows(rows, columns[0]):
-        del columns[0]
-    header, rows = _part_titles(rows, columns[-2:], separator)
-    line = (header or cities[0]).line
-    if len(columns) != max(len(roles), 2):
-        cause = f"cannot tell which columns are the coordinates; {_listed(header or cities[0])}"
-        others = "" if header else " or matrix or set"
-        raise file.doubt(cause, _BY_COLUMN + others, line)
-    first = as_angle((as_pair(rows[0].cell(columns[0])) or [rows[0].cell(columns[0])])[0])
-    if not roles and first and first.compass:
-        roles = ["lat", "lon"] if first.compass in "NS" else ["lon", "lat"]
-    if not roles and (cause := _doubt(header, rows[:SAMPLED_ROWS], *columns)):
-        raise file.doubt(cause, _ORDERS, line)
-    return Layout(header, rows, _in_order(file, roles or ["x", "y"], columns))
+        return pairs * 2
+    if len(columns) != wanted + 1:
+        return columns
+    cells = filter(is_value, (row.cell(columns[0]) for row in rows if row.cells[1:]))
+    ids = np.sort(
+        [float(cell.replace(",", ".")) if _WHOLE.fullmatch(cell) else np.nan for cell in cells]
+    )
+    return columns[1:] if (np.diff(ids) == 1).all() else columns
 
 
-def _in_order(file: TextFile, roles: list[str], columns: list[int]) -> Axes:
-    if len(roles) > len(columns):
-        raise file.error(f"it has {len(columns)} coordinates, not {len(roles)}")
-    return dict(zip(roles, columns, strict=False))
+def _by_compass(cell: str) -> list[str]:
+    """The N, S, E or W of the first angle says which that is."""
+    letter = re.search("[NSEW]", cell) if as_degrees((as_pair(cell) or [cell])[0]) else None
+    return [] if letter is None else ["lat", "lon"] if letter[0] in "NS" else ["lon", "lat"]
+
+
+def _in_order(file: TextFile, roles: list[str], columns: list[int], top: Row) -> Axes:
+    if len(roles) != len(columns):
+        cause = f"cannot tell which columns are the coordinates; {_listed(top)}"
+        raise file.doubt(cause, f"{_BY_COLUMN} or matrix or set", top.line)
+    return dict(zip(roles, columns, strict=True))
 
 
 def _part_titles(rows: list[Row], axes: list[int], separator: str) -> tuple[Row | None, list[Row]]:
@@ -204,22 +187,18 @@ def _part_titles(rows: list[Row], axes: list[int], separator: str) -> tuple[Row 
 def _doubt(header: Row | None, rows: list[Row], x: int, y: int) -> str:
     """Why two columns without known titles may be something else than x and y."""
     if x == y:
-        return (
-            f"column {x + 1} holds two numbers, such as {rows[0].cell(x)[:40]!r}, in no set order"
-        )
+        return f"column {x + 1} holds two numbers, and no title names them"
     if header:
-        titles = f"{header.cell(x)[:30]!r} and {header.cell(y)[:30]!r}"
-        return f"the titles {titles} name no coordinates; {_listed(header)}. If they are points"
-    if y - x > 1:
-        return f"columns {x + 1} and {y + 1} hold the only numbers, and may be no coordinates"
+        return f"its titles name no coordinates; {_listed(header)}. If it holds points"
     places = [{row.cell(column) for row in rows} - {""} for column in (0, 1)]
-    if x >= 2 and places[0] & places[1] and all(row.cell(0) != row.cell(1) for row in rows):
-        return "this looks like a table of legs, where a matrix is needed. If it holds points"
+    is_legs = x >= 2 and places[0] & places[1] and all(row.cell(0) != row.cell(1) for row in rows)
+    if is_legs or y - x > 1:
+        return f"columns {x + 1} and {y + 1} hold the only numbers, and may be no coordinates"
     cells = [row.cell(axis) for row in rows if holds_point(row) for axis in (x, y)]
     if rows[0].cells == ["0", "1"] and cells[2:] and all("." in cell for cell in cells[2:]):
         return "the first row, 0 and 1, may be a header, to be changed to x and y. If it is a city"
     if not all(re.fullmatch(r"[-+]?(1[0-7]\d|\d?\d)([.,]\d+)?", cell) for cell in cells):
-        return ""
+        return "its angles have no titles" if any(map(as_degrees, cells)) else ""
     sizes = np.array([abs(float(cell.replace(",", "."))) for cell in cells]).reshape(-1, 2)
     is_fine = 2 * sum(bool(re.search(r"[.,]\d\d", cell)) for cell in cells) > len(cells)
     # Unlike made-up points, the towns of a region have names, or lie close and far from zero.
@@ -227,14 +206,6 @@ def _doubt(header: Row | None, rows: list[Row], x: int, y: int) -> str:
     is_region = has_names or (np.ptp(sizes, axis=0) < sizes.min(axis=0)).any()
     is_degrees = is_fine and is_region and sizes.max() > 1 and len(sizes) > 1
     return "the numbers may be degrees, or lie on a plane" if is_degrees else ""
-
-
-def _counts_rows(rows: list[Row], column: int) -> bool:
-    """Whether a column's numbers are whole, with no gap or repeat."""
-    cells = (row.cell(column) for row in rows if row.cells[1:] and is_value(row.cell(column)))
-    ids = [re.fullmatch(r"([0-9]{1,9})([.,]0+(e\+00)?)?", cell) for cell in cells]
-    numbers = sorted(int(each[1]) for each in ids if each)
-    return all(ids) and numbers == list(range(numbers[0], numbers[0] + len(ids)))
 
 
 def _listed(row: Row) -> str:

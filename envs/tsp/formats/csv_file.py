@@ -3,7 +3,7 @@
 import re
 
 from plyground.envs.tsp.formats.csv_cells import value_columns
-from plyground.envs.tsp.formats.csv_columns import find_header, find_layout, holds_point
+from plyground.envs.tsp.formats.csv_columns import find_header, holds_point
 from plyground.envs.tsp.formats.csv_matrix import MOST_COLUMNS, TOO_WIDE, find_matrix, read_matrix
 from plyground.envs.tsp.formats.csv_points import read_points
 from plyground.envs.tsp.formats.text_file import TextFile
@@ -28,12 +28,12 @@ def read_csv(file: TextFile) -> Instance:
         rows.append(row)
     if not rows:
         raise file.error("the file is empty")
-    has_axes = find_header(sample, separator) is not None
-    if file.read_as in ("", "matrix") and (grid := find_matrix(file, rows, has_axes)):
+    header = find_header(sample, separator)
+    if file.read_as in ("", "matrix") and (grid := find_matrix(file, rows, header)):
         return read_matrix(file, grid, separator)
     if file.read_as == "matrix":
         raise file.error("it holds no distances")
-    return read_points(file, find_layout(file, rows, separator), separator)
+    return read_points(file, rows, separator)
 
 
 def _fitness(rows: list[Row], separator: str) -> tuple[int, ...]:

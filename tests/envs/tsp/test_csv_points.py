@@ -86,7 +86,7 @@ def test_a_comment_is_no_header_whatever_the_file_is_called(tmp_path, name, comm
 def test_distances_are_not_rounded_and_a_z_counts(read):
     assert read("0,0\n1,1").matrix()[0, 1] == 2**0.5
     assert read("x,y,z\n0,0,0\n2,3,6").matrix()[0, 1] == 7
-    assert read("3,4").cities == 1
+    assert read("3,4").cities == read("1\n3,4").cities == 1
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,8 @@ def test_distances_are_not_rounded_and_a_z_counts(read):
         ("\n", ": the file is empty"),
         ("x,y\n", ", line 1: there are no cities below the header"),
         ("some words\nand more", ", line 1: expected TSPLIB keywords, a matrix, or rows"),
-        (CLEAN.replace("-3", "NaN"), ", line 3: 'NaN' is not a finite number"),
-        (BARE.replace("0.5", "-inf"), ", line 1: '-inf' is not a finite number"),
+        (CLEAN.replace("-3", "NaN"), ", line 3: a coordinate is missing"),
+        (BARE.replace("0.5", "-inf"), ", line 1: a coordinate must be within"),
         (BARE.replace("0.5", "O.5"), ", line 1: 'O.5' is not a number"),
         (BARE.replace("-3", "#DIV/0!"), ", line 2: '#DIV/0!' is not a number"),
         (CLEAN.replace("-3", ""), ", line 3: a coordinate is missing"),
