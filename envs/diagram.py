@@ -17,7 +17,8 @@ _CAPTION = re.compile(
     r"\W*$"
 )
 _RANK = re.compile(r"^\s*\d+[\s|]+(?=[-.#_xo])")
-_PUNCTUATION = re.compile(r"""[\s,;|/\[\]()'"]""")
+_PUNCTUATION = re.compile(r"""[\s,;|/\[\]()'"]|^array|^tensor""")
+_FLOAT = re.compile(r"(?<=\d)\.0*(?![\d.])")
 _MARKS = str.maketrans("012b._·", "-xo----")
 
 
@@ -43,8 +44,8 @@ def read_board(game: GridGame, text: str, *, uci_by_columns: bool = False) -> Di
     rows, columns = game.observation_shape[:2]
     text = check_text("a position", text).lower().strip("\ufeff")
     caption = _CAPTION.search(text, max(len(text) - 80, 0))
-    text = re.sub(r"(?<=\|) +(?=\|)", "-", text[: caption.start()] if caption else text)
-    lines = [_PUNCTUATION.sub("", _RANK.sub("", line)) for line in text.splitlines()]
+    lines = _without_grid(text[: caption.start()] if caption else text, columns)
+    lines = [_PUNCTUATION.sub("", _RANK.sub("", line)) for line in lines]
     lines = [line for line in lines if line and not re.fullmatch(r"[-=+]*[=+][-=+]*", line)]
     counts = ("".join(map(str, range(first, first + columns))) for first in (0, 1))
     titles = {"".join(file_names(columns)), *counts}
@@ -67,6 +68,17 @@ def read_board(game: GridGame, text: str, *, uci_by_columns: bool = False) -> Di
         raise PlygroundError(f"a board of {game.spec} has no blocked squares, written #")
     mover = "xo".index(caption["mover"]) if caption and caption["mover"] else None
     return Diagram(marks.reshape(rows, columns), mover)
+
+
+def _without_grid(text: str, columns: int) -> list[str]:
+    """Between bars, a blank is an empty cell. An array may be printed as floats."""
+    if "|" not in text:
+        return (_FLOAT.sub("", text) if "[" in text else text).splitlines()
+    lines = [line for line in text.splitlines() if line.strip("- ")]
+    # A grid that is drawn by hand has bars only between its cells.
+    is_open = len(lines) > 1 and not re.search(r"\d", text)
+    framed = (f"|{line}|" if is_open and line.count("|") == columns - 1 else line for line in lines)
+    return [re.sub(r"(?<=\|) *(?=\|)", "-", line) for line in framed]
 
 
 def check_turn(diagram: Diagram) -> Diagram:

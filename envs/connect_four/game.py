@@ -18,7 +18,10 @@ from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_integer, warn
 
 # Test sets, such as Pascal Pons', follow the moves with their score.
-_SCORED = re.compile(r"\s*([0-9]{2,})[\s,;]+([-+]?[0-9]{1,2})[\s,;]*")
+_SCORED = re.compile(
+    r"\s*([0-9]{2,}|[0-9](?:,[0-9])+(?=[\s;])|[0-9](?: [0-9])+(?=[\t,;]))"
+    r"[\s,;]+([-+]?[0-9]{1,2})[\s,;]*"
+)
 
 
 class ConnectFour(BoardGame):

@@ -1,5 +1,6 @@
 """Boards as positions, and Connect Four's lines with a score."""
 
+import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_game
@@ -36,6 +37,8 @@ def test_a_printed_board_is_read_back(spec):
         f"{UCI.upper().replace(',', ';')};win\r\n",
         str([cell for row in DIGITS for cell in row]),
         str(DIGITS),
+        repr(np.array(DIGITS, float)),
+        "\n-------------\n".join("|".join(row).replace("-", " ").rstrip() for row in ROWS),
         "\n".join(" ".join(map(str, row)) for row in DIGITS),
         "\r\n".join(ROWS).replace("-", "."),
         "/".join(ROWS),
@@ -43,7 +46,7 @@ def test_a_printed_board_is_read_back(spec):
             [*(f"|{'|'.join(row)}|".replace("-", " ") for row in ROWS), "+-+", "0 1 2 3 4 5 6"]
         ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_other_programs_boards_of_connect_four(text):
     assert FOUR.parse_position(text) == FOUR.parse_position("44417526")
@@ -59,8 +62,10 @@ def test_other_programs_boards_of_connect_four(text):
         ("\n".join([*ROWS, "O to move"]), "cannot arise with O to move"),
         ("4453 2", "write 4453 if it is a score, or else 44532"),
         ("4453,11", "may be a score or more moves"),
+        ("4,4,5,3 2", "may be a score or more moves"),
+        ("4 4 5 3\t2", "may be a score or more moves"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_what_is_impossible_or_in_doubt_is_refused(text, cause):
     with pytest.raises(PlygroundError, match=cause):
