@@ -117,3 +117,11 @@ def test_what_cannot_be_compared_is_named(capsys):
     assert "the same options and seed" in refusal(capsys, "runs")
     Path("runs/b/result.json").write_text('{"measures": {"score": 1}}')
     assert "damaged" in refusal(capsys, "runs/b")
+
+
+def test_runs_in_the_folders_of_a_sweep_are_found(capsys):
+    write_run("a", 0, 1.0)
+    write_run("sweep/wide/0", 0, 2.0, width=16)
+    write_run("sweep/wide/1", 1, 4.0, width=16)
+    write_run(".trash/a", 0, 9.0)
+    assert [(row["seeds"], row["mean"]) for row in compare(capsys, "runs")] == [(1, 1), (2, 3)]

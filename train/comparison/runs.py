@@ -16,6 +16,7 @@ from plyground.train.run import RESULT_FILE, read_run
 
 # A run of 0.1 does not list the options that leave its result alone.
 _FREE_IN_0_1 = ("workers", "ray", "device", "match_games", "checkpoint_every")
+_DEEPEST = 4
 
 
 class SeededRun(NamedTuple):
@@ -39,10 +40,18 @@ def find_runs(paths: Iterable[Path]) -> list[SeededRun]:
     """Each path is a run, or a folder of runs. One that is named twice counts once."""
     folders: dict[Path, Path] = {}
     for path in map(user_path, paths):
-        inside = [] if (path / OPTIONS_FILE).exists() else sorted(path.glob(f"*/{OPTIONS_FILE}"))
-        for folder in [each.parent for each in inside] or [path]:
+        for folder in list(_runs_within(path, _DEEPEST)) or [path]:
             folders.setdefault(folder.resolve(), folder)
     return list(map(_read, folders.values()))
+
+
+def _runs_within(folder: Path, depth: int) -> Iterator[Path]:
+    """A sweep may sort its runs into folders, as in `runs/method/seed`."""
+    if (folder / OPTIONS_FILE).exists():
+        yield folder
+    elif depth:
+        for inner in sorted(folder.glob("[!.]*/")):
+            yield from _runs_within(inner, depth - 1)
 
 
 def _read(folder: Path) -> SeededRun:
