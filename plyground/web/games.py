@@ -13,6 +13,7 @@ from plyground.envs.game import Game
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.registry import GAMES, LIBRARIES, make_game
 from plyground.support.errors import PlygroundError, check_text, unknown
+from plyground.train.run import CURVES_FILE
 from plyground.web.view import about
 
 GAMES_A_PAGE = 50
@@ -41,7 +42,8 @@ class GameStore:
 
     def records(self) -> dict[str, Path]:
         """By the name that the page shows."""
-        paths = [*self._records, *files_under(self.runs, "*.jsonl")]
+        found = (path for path in files_under(self.runs, "*.jsonl") if path.name != CURVES_FILE)
+        paths = [*self._records, *found]
         return {os.fspath(path): path for path in paths}
 
     def read(self, name: object, first: int) -> dict[str, Any]:

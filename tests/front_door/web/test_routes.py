@@ -71,6 +71,7 @@ def make_run(folder, trainer, model):
 def test_a_recorded_game_replays_to_its_result(client, runs, name):
     plyground.match(name, "random", "random", games=2, seed=1, record=runs / "a.jsonl")
     _, line, *_ = read_record(runs / "a.jsonl")
+    (runs / "curves.jsonl").write_text('{"format": "plyground curves", "version": 1}')
     [record] = client.get("/api/menu").json["records"]
     first, *_ = client.get("/api/record", query_string={"name": record}).json["games"]
     view = ask(client, "position", name, first["actions"], first["seed"])
