@@ -1,9 +1,11 @@
 """Compiles the baseline matches in a second process, because numba compiles on one core."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from plyground.agents.othello.nn.evaluator import make_network
 from plyground.envs.compiled.cache import cache_folder
@@ -22,8 +24,13 @@ def matches_compiled_aside() -> Iterator[None]:
     def start_if_compiling() -> None:
         if not helpers and current_wait() == COMPILING and cache_folder() is not None:
             # Whatever it fails to do, this process does when it needs it.
-            silent, command = subprocess.DEVNULL, [sys.executable, "-m", __name__]
-            helpers.append(subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent))
+            silent: dict[str, Any] = dict.fromkeys(
+                ("stdin", "stdout", "stderr"), subprocess.DEVNULL
+            )
+            # Without -P it would import from the working folder, which may be a stranger's run.
+            command = [sys.executable, "-P", "-m", __name__]
+            env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+            helpers.append(subprocess.Popen(command, env=env, **silent))
 
     try:
         with repeating(start_if_compiling, _SECONDS_BETWEEN_LOOKS):
