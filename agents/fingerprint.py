@@ -83,6 +83,11 @@ def of_spec(agent: Agent) -> Iterator[bytes]:
         yield from _word(agent) or [_state(agent)]
 
 
+def of_code(root: object, texts: Iterable[str]) -> str | None:
+    """The user's source behind an object, and behind any `module.name` among the texts."""
+    return _hashed(lambda each: [*_word(each), *_sources(each, texts)])(root)
+
+
 def _word(root: object) -> list[bytes]:
     word = getattr(root, "fingerprint", None)
     return [word.encode()] if isinstance(word, str) else []
@@ -121,6 +126,10 @@ def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
             yield _file(str(path))
             continue
         tree = ast.parse(path.read_bytes())
+        for node in ast.walk(tree):
+            # A trainer's flags are checked as its options, and a script adds `--resume` to them.
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "main":
+                node.args = []
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         modules += filter(None, [package])
         for node in ast.walk(tree):

@@ -18,8 +18,18 @@ FORMAT = TensorFormat("trainer checkpoint", 1)
 def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], dict[str, Any]]:
     """The named attributes' tensors, and JSON that says how they fit together."""
     tensors: dict[str, Array] = {}
+    values = {name: operator.attrgetter(name)(owner) for name in names}
 
     def pack(value: Any, key: str) -> Any:
+        is_learnt = isinstance(value, torch.Tensor) and value.is_leaf and value.requires_grad
+        whole = values[key.partition("/")[0]]
+        is_loose = value is not whole and not hasattr(whole, "state_dict")
+        if is_loose and (is_learnt or hasattr(value, "state_dict")):
+            # It would come back as a copy of its numbers, which nothing trains.
+            raise PlygroundError(
+                f"a checkpoint cannot restore {key} inside a list or a dict: "
+                "give it an attribute of its own, or use torch's ModuleList or ParameterList"
+            )
         if hasattr(value, "state_dict"):
             return pack(value.state_dict(), key)
         if isinstance(value, torch.Tensor | np.ndarray):
@@ -38,7 +48,7 @@ def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], d
             "arrays, tensors, lists, tuples, dicts and whatever has a state_dict"
         )
 
-    return tensors, {name: pack(operator.attrgetter(name)(owner), name) for name in names}
+    return tensors, {name: pack(value, name) for name, value in values.items()}
 
 
 def as_array(value: torch.Tensor | Array) -> Array:
@@ -67,17 +77,28 @@ def unpack_state(packed: Mapping[str, Any], tensors: Mapping[str, Array]) -> dic
 
 
 def set_state(owner: object, name: str, stored: Any) -> None:
-    """An array is filled in place, since a kernel or an optimiser may hold it."""
-    current = operator.attrgetter(name)(owner)
+    """An array or a dict is filled in place, as a kernel, an optimiser or an agent may hold it."""
+    holder, _, last = name.rpartition(".")
+    owner = operator.attrgetter(holder)(owner) if holder else owner
+    current = getattr(owner, last)
+    is_array = isinstance(current, torch.Tensor | np.ndarray)
     if hasattr(current, "load_state_dict"):
         current.load_state_dict(stored)
         _check_moments(current)
-    elif isinstance(current, torch.Tensor | np.ndarray) and current.shape == np.shape(stored):
+    elif is_array and _layout(current) == _layout(stored):
         (current.data if isinstance(current, torch.Tensor) else current)[...] = stored
-    elif "." in name:
-        raise ValueError(f"its {name} is not an array of the same shape")
+    elif is_array and holder:
+        raise ValueError(f"its {name} is not an array of the same shape and type")
+    elif isinstance(current, dict) and isinstance(stored, dict):
+        current.clear()
+        current.update(stored)
     else:
-        setattr(owner, name, stored)
+        setattr(owner, last, stored)
+
+
+def _layout(value: Any) -> object:
+    array = as_array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
+    return array.shape, array.dtype
 
 
 def _check_moments(optimiser: object) -> None:

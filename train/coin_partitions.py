@@ -19,7 +19,7 @@ _HAND_MADE = ("random", "greedy", *_PARTITIONS, "planner")
 # The tracks of a pairing are held in memory, at about 300 bytes a tick.
 _MOST_TICKS = 12_000_000
 _NAME = "coin_partitions"
-_OUTPUTS = study_outputs("calm-[0-9]*", "incursion-[0-9]*")
+_OUTPUTS = study_outputs("calm-#", "incursion-#")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from plyground.support.console import Progress, print_table
 from plyground.support.errors import PlygroundError, check_integer, check_list, check_number
 from plyground.support.files import write_figure
 from plyground.train.options import RunOptions, read_options
-from plyground.train.run import EVENT_FILES, Run, open_run
+from plyground.train.run import EVENT_FILES, Run, event_writer, open_run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,13 +65,11 @@ class Trial(NamedTuple):
 
 
 def sweep(options: Options, model: TransitionModel, best: float, run: Run) -> list[Trial]:
-    from torch.utils.tensorboard import SummaryWriter
-
     grid = sorted(set(itertools.product(options.gammas, options.thetas)))
     # Compiling stays off the clock.
     value_iteration(model, gamma=0.0)
     trials = []
-    with SummaryWriter(str(run.folder / "events")) as events, Progress("solving", len(grid)) as bar:
+    with event_writer(run.folder / "events") as events, Progress("solving", len(grid)) as bar:
         for gamma, theta in grid:
             times = []
             for _ in range(options.repeats):

@@ -13,7 +13,9 @@ from plyground.train.studies.options import StudyOptions, check_games, study_out
 
 _OPENINGS = 49 * 48
 _NAME = "isolation_heuristics"
-_OUTPUTS = study_outputs("screening-*", "final-*", "recheck-*")
+_STAGES = ("screening", "final", "recheck")
+_OPPONENTS = ("Random", "[AM][BM]_Open", "[AM][BM]_Center", "[AM][BM]_Improved")
+_OUTPUTS = study_outputs(*(f"{stage}-{each}" for stage in _STAGES for each in _OPPONENTS))
 
 
 @dataclass(frozen=True)

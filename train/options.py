@@ -168,9 +168,11 @@ def _runs_code(key: str, text: str, in_spec: bool = False) -> bool:
     """Whether an option, or one inside its spec, imports, unpickles, starts or joins something."""
     if key in ("class", "command", "trust", "ray"):
         return True
-    # In a spec, any option that is not known to name a file may name a `module.function`.
-    may_import = key not in _FILE_OPTIONS if in_spec else key == "network"
-    if may_import and re.search(r"\.[^\W\d]", text):
+    # The module is imported whatever follows its dot.
+    if key in ("network", "eval", "priors") and "." in text:
+        return True
+    # Any other option of a spec may come to name one, unless it is a file or a number.
+    if in_spec and key not in _FILE_OPTIONS and "." in text and re.search(r"[^-+.,\de ]", text):
         return True
     try:
         name, options = parse_spec(text)

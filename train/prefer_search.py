@@ -14,7 +14,7 @@ from plyground.train.studies.options import StudyOptions, check_games, study_out
 _OPENINGS = 100_000
 _MOST_NODES = 1 << 23
 _NAME = "prefer_search"
-_OUTPUTS = study_outputs("tuning-*", "nodes-[0-9]*", "time-[0-9]*")
+_OUTPUTS = study_outputs("tuning-prefer", "tuning-mcts", "nodes-#", "time-#")
 
 
 @dataclass(frozen=True)

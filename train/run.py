@@ -36,21 +36,21 @@ _UNVOUCHED = "a change of {} would go unseen, unless its class had a `fingerprin
 class Run:
     """The folder of a run in progress; see `open_run`."""
 
+    _events: "SummaryWriter"
+
     def __init__(self, folder: Path, trainer: str) -> None:
         self.folder, self.trainer = folder, trainer
-        self._events: SummaryWriter | None = None
 
-    def start_curves(self, step: int) -> None:
-        """Forget what an interrupted run logged after this step."""
-        from torch.utils.tensorboard import SummaryWriter
-
+    @contextlib.contextmanager
+    def curves_from(self, step: int) -> Iterator[None]:
+        """`log` works inside it. What an interrupted run logged after this step is forgotten."""
         kept = [point for point in read_points(self.folder) if point["step"] <= step]
         lines = "".join(f"{json.dumps(each)}\n" for each in (_CURVES, *kept))
         write_atomically(self.folder / CURVES_FILE, lines.encode())
-        self._events = SummaryWriter(str(self.folder / "events"), purge_step=step + 1)
+        with event_writer(self.folder / "events", purge_step=step + 1) as self._events:
+            yield
 
     def log(self, step: int, seconds: float, scalars: Mapping[str, float]) -> None:
-        assert self._events is not None
         path = self.folder / CURVES_FILE
         with naming_failures(path), path.open("a", encoding="utf-8") as file:
             print(json.dumps({"step": step, "seconds": seconds, "scalars": scalars}), file=file)
@@ -78,11 +78,15 @@ class Run:
     def tensorboard_command(self) -> str:
         return join_words([*command("tensorboard"), "--logdir", self.folder])
 
-    def close(self) -> None:
-        if self._events is not None:
-            # Every point has been flushed, so this could only repeat a failure.
-            with contextlib.suppress(OSError):
-                self._events.close()
+
+@contextlib.contextmanager
+def event_writer(folder: Path, purge_step: int | None = None) -> Iterator["SummaryWriter"]:
+    from torch.utils.tensorboard import SummaryWriter
+
+    writer = SummaryWriter(str(folder), purge_step=purge_step)
+    yield writer
+    # Not after Ctrl-C: one that lands in the writer's queue makes closing wait for two minutes.
+    writer.close()
 
 
 @contextlib.contextmanager
@@ -130,7 +134,6 @@ def open_run(
             words += [flag_of(name), *values]
         raise KeyboardInterrupt(f"interrupted; continue with: {join_words(words)}") from None
     finally:
-        run.close()
         lock.release()
 
 

@@ -1,22 +1,20 @@
 """`Trainer`: the one loop on which every trainer stands, ours and the user's."""
 
-import ast
 import contextlib
-import hashlib
-import inspect
 import math
 import random
 import sys
-import textwrap
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numba.core import event
 
 from plyground.agents.agent import Agent
-from plyground.agents.fingerprint import of_game
+from plyground.agents.fingerprint import of_code, of_game
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.streams import derive_seed
 from plyground.envs.game import Game
@@ -39,6 +37,31 @@ _START, _ROUND, _CURVES, _CLOSING = range(1000, 1004)
 _MEASUREMENTS, _SECONDS_BETWEEN_CHECKPOINTS = 10, 30
 
 
+class _Stopwatch(event.Listener):
+    """Seconds by the clock and of CPU. It stops while any thread compiles or loads a kernel."""
+
+    def __init__(self) -> None:
+        self._lock, self._compiling = threading.Lock(), 0
+        self._counted, self._since = np.zeros(2), self._now()
+
+    @staticmethod
+    def _now() -> Array:
+        return np.array([time.perf_counter(), time.process_time()])
+
+    def read(self, more_compiling: int = 0) -> list[float]:
+        with self._lock:
+            before, self._since = self._since, self._now()
+            self._counted += 0 if self._compiling else self._since - before
+            self._compiling = max(self._compiling + more_compiling, 0)
+            return [*map(float, self._counted)]
+
+    def on_start(self, started: object) -> None:
+        self.read(1)
+
+    def on_end(self, ended: object) -> None:
+        self.read(-1)
+
+
 class Trainer:
     """A subclass sets `steps` and `state`, and defines `train` and `agent`. See docs/training.md.
 
@@ -50,7 +73,7 @@ class Trainer:
         steps: How many the run takes, unless `--minutes` decides.
         step: How many it has taken.
         seed: A new one for each call of `train` or `measure`. The global generators get it too.
-        seconds: Spent in `train` so far.
+        seconds: Spent in `train` so far, apart from compiling.
         truncated: How many of its training games were cut off.
         measure_every: Steps between measurements. By default there are ten.
         checkpoint_every: Steps between checkpoints. By default each measurement has one, and so
@@ -173,6 +196,9 @@ class Trainer:
             raise PlygroundError(f"{owner}.step is the loop's count: give yours another name")
         if not (isinstance(names, tuple | list) and {*map(type, names)} == {str}):
             raise PlygroundError(f"{owner}.state must be a tuple of the attributes to checkpoint")
+        if isinstance(self.outputs, str):
+            # Each of its letters would be a pattern, and `*` takes every file.
+            raise PlygroundError(f"{owner}.outputs must be a tuple, as in ({self.outputs!r},)")
         try:
             pack_state(self, names)
         except AttributeError as error:
@@ -180,15 +206,18 @@ class Trainer:
 
     def _run(self) -> dict[str, Any]:
         self._check_subclass()
-        inputs, outputs = self.inputs() | self._sources(), (*_OUTPUTS, *self.outputs)
+        # So that no run mixes two losses, or two networks of one name.
+        network = str(getattr(self.options, "network", "")).partition(":")[0]
+        code = of_code(self if "." in self.name() else None, [network])
+        inputs, outputs = self.inputs() | {"your code": code}, (*_OUTPUTS, *self.outputs)
         with open_run(self.options, self.name(), outputs, inputs, self._program()) as run:
             if self.options.resume:
                 self._resume()
                 run.write_options(self.options, inputs)
             print(f"Training in {self.folder}.", file=sys.stderr)
-            run.start_curves(self.step)
             try:
-                self._loop(run)
+                with run.curves_from(self.step):
+                    self._loop(run)
             except FloatingPointError as error:
                 kept = f"the last good checkpoint stays in {self.folder}; "
                 raise PlygroundError(
@@ -234,14 +263,14 @@ class Trainer:
     def _take_steps(self) -> dict[str, float]:
         self._reseed(_ROUND, self.step)
         self._target = self.step + self.stride()
-        started, cpu_started = time.perf_counter(), time.process_time()
-        scalars = {tag: as_float(each) for tag, each in (self.train() or {}).items()}
+        with event.install_listener("numba:compiler_lock", watch := _Stopwatch()):
+            scalars = {tag: as_float(each) for tag, each in (self.train() or {}).items()}
         for tag, value in scalars.items():
             if "loss" in tag and not math.isfinite(value):
                 raise FloatingPointError(f"{tag} is not finite")
         self.step, self.truncated = self._target, int(self.truncated)
-        self.seconds += time.perf_counter() - started
-        self.cpu_seconds += time.process_time() - cpu_started
+        seconds, cpu_seconds = watch.read()
+        self.seconds, self.cpu_seconds = self.seconds + seconds, self.cpu_seconds + cpu_seconds
         return scalars
 
     def _is_due(self, every: int | None, step_before: int, done_before: float) -> bool:
@@ -296,17 +325,6 @@ class Trainer:
         except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
             cause = " ".join(f"{'it lacks ' * isinstance(error, KeyError)}{error}".split())
             raise PlygroundError(f"{path} does not fit this run: {cause[:300]}") from None
-
-    def _sources(self) -> dict[str, str]:
-        """A hash of each of the user's classes, so that no run mixes two losses."""
-        hashes = {}
-        for kind in type(self).__mro__:
-            if issubclass(kind, Trainer) and "." in kind.name():
-                # A class that was typed at a prompt has no source.
-                with contextlib.suppress(OSError, TypeError, SyntaxError):
-                    code = ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(kind))))
-                    hashes[f"the class {kind.__name__}"] = hashlib.sha256(code.encode()).hexdigest()
-        return hashes
 
     def _program(self) -> list[str]:
         """How a user's trainer is started again."""

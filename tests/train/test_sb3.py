@@ -141,6 +141,19 @@ def test_a_resumed_run_equals_an_unbroken_one_pool_included(tmp_path, monkeypatc
     assert model_bytes(tmp_path / "whole") == model_bytes(tmp_path / "broken")
 
 
+def test_a_changed_opponent_does_not_resume(tmp_path, capsys):
+    flags = [*TINY, "--game=tic_tac_toe", "--steps=1", "--match-games=0", "--overwrite"]
+    rival, run = tmp_path / "rival", tmp_path / "run"
+    train(rival, *flags)
+    train(run, *flags, "--opponents", f"sb3:path={rival}")
+    train(run, "--resume")
+    train(rival, *flags, "--seed=1")
+    for more, cause in (([], f"={rival} changed"), (["--opponents", "random"], "resume with")):
+        with pytest.raises(SystemExit, match="2"):
+            train(run, "--resume", *more)
+        assert cause in capsys.readouterr().err
+
+
 def test_a_run_that_version_1_stored_still_resumes(tmp_path):
     """Stopped after one stage of two. Never regenerate its files."""
     folder = shutil.copytree(ROOT / "tests" / "formats" / "sb3-run-v1", tmp_path / "run")

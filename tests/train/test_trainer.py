@@ -1,5 +1,6 @@
 """What every trainer gets from the one loop."""
 
+import collections
 import errno
 import importlib
 import json
@@ -11,6 +12,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -140,6 +142,7 @@ def test_a_study_removes_all_its_own_files_and_no_others(tmp_path, flags, monkey
     arguments = ["train", *flags.split(), "--run-dir", str(tmp_path)]
     main(arguments)
     strangers = ["games/mine.jsonl", "model.safetensors", "events/notes.txt", "positions/1"]
+    strangers += [f"games/{name}-copy.jsonl" for name in ("final", "tuning", "nodes-50", "calm-1")]
     add_strangers(tmp_path, strangers)
     edit_options(tmp_path, momentum=0.9)
     with pytest.raises(SystemExit, match="2"):
@@ -221,6 +224,64 @@ def test_minutes_count_training_and_not_measuring(tmp_path, monkeypatch):
     assert (result["step"], result["seconds"]) == (30, 60)
 
 
+def test_minutes_do_not_count_compiling(tmp_path, monkeypatch):
+    clock = [0.0]
+
+    def train(trainer):
+        def slow_to_compile():
+            raise NotImplementedError
+
+        @numba.extending.overload(slow_to_compile)
+        def compile_it():
+            clock[0] += 100
+            return lambda: 1
+
+        numba.njit(lambda: slow_to_compile())()  # noqa: TID251
+        clock[0] += 30
+
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(Counter, "train", train)
+    result = count(tmp_path, "--minutes", "1")
+    assert (result["step"], result["seconds"]) == (2, 60)
+    assert clock[0] >= 260
+
+
+def test_ctrl_c_does_not_wait_for_tensorboards_thread(tmp_path, monkeypatch):
+    """An interrupt inside the queue can cost the thread its wake-up."""
+    closed = []
+    monkeypatch.setattr("torch.utils.tensorboard.SummaryWriter.close", closed.append)
+    stop_at(monkeypatch, 2)
+    with pytest.raises(KeyboardInterrupt):
+        count(tmp_path)
+    assert not closed
+    assert len(scalars(tmp_path)["loss"]) == 2
+
+
+class Tabular(Counter):
+    state = ("visits", "mean", "log.count")
+
+    def __init__(self, options):
+        super().__init__(options)
+        self.visits, self.mean = collections.defaultdict(int), np.zeros(1, int)
+        self.log = type("Log", (), {"count": 0})()
+
+    def train(self):
+        self.visits[self.step, "a"] += 1
+        self.mean, self.log.count = self.mean + 0.25, self.log.count + 1
+        return super().train()
+
+    def measure(self, closing):
+        return {"visits": len(self.visits), "mean": self.mean[0], "count": self.log.count}
+
+
+def test_a_default_dict_a_widened_array_and_an_inner_number_resume(tmp_path, monkeypatch):
+    stop_at(monkeypatch, 11)
+    with pytest.raises(KeyboardInterrupt):
+        count(tmp_path, kind=Tabular)
+    measures = count(tmp_path, "--resume", kind=Tabular)["measures"]
+    assert [each["value"] for each in measures.values()] == [25, 6.25, 25]
+
+
 def test_the_global_generators_resume_and_so_do_switches_and_paths(tmp_path, monkeypatch):
     flags = "--no-noisy", "--data", "a/b.txt", "--rival", "sb3:path=a.zip,temperature=0.5"
     count(tmp_path / "whole", *flags)
@@ -242,6 +303,8 @@ def test_the_global_generators_resume_and_so_do_switches_and_paths(tmp_path, mon
         ("game", "python:class=trap.Game"),
         ("game", " PYTHON : class = trap.Game"),
         ("network", "trap.Net:width=3"),
+        ("network", "trap.1"),
+        ("rival", "alphabeta:eval=trap."),
         ("rival", "alphazero:path=run,network=trap.Net"),
         ("rival", "alphabeta:eval=trap.value"),
         ("rival", "mcts:priors=trap.guess"),
@@ -290,18 +353,31 @@ def test_the_printed_command_names_code_again_and_edited_rules_are_refused(tmp_p
     assert Counter.main(again)["step"] == 25
 
 
-def test_an_edited_class_does_not_resume(tmp_path, monkeypatch):
-    source, run = tmp_path / "my_edited_trainer.py", tmp_path / "run"
-    code = f"from {__name__} import Counter\nclass Mine(Counter):\n    weight = "
-    source.write_text(f"{code}1\n")
+SCRIPT = """
+from {} import Counter
+WEIGHT = {}
+class Mine(Counter):
+    weight = WEIGHT
+if __name__ == "__main__":
+    Mine.main({})
+"""
+
+
+def test_an_edited_trainer_or_network_does_not_resume(tmp_path, monkeypatch):
+    source, network = tmp_path / "my_edited_trainer.py", tmp_path / "my_edited_network.py"
+    source.write_text(SCRIPT.format(__name__, 1, []))
+    network.write_text("Net = 1")
     monkeypatch.syspath_prepend(tmp_path)
     kind = importlib.import_module(source.stem).Mine
-    count(run, kind=kind)
-    source.write_text(f"{code}1  # as it was\n")
-    assert count(run, "--resume", kind=kind)["step"] == 25
-    source.write_text(f"{code}0.5\n")
-    with pytest.raises(PlygroundError, match="the class Mine changed"):
-        count(run, "--resume", kind=kind)
+    run = tmp_path / "run", "--network", f"{importlib.import_module(network.stem).__name__}.Net:a=1"
+    count(*run, kind=kind)
+    source.write_text(SCRIPT.format(__name__, "1  # as it was", ["--resume"]))
+    assert count(*run, "--resume", kind=kind)["step"] == 25
+    for weight, net in ((0.5, 1), (1, 2)):
+        source.write_text(SCRIPT.format(__name__, weight, []))
+        network.write_text(f"Net = {net}")
+        with pytest.raises(PlygroundError, match="your code changed"):
+            count(*run, "--resume", kind=kind)
 
 
 def test_a_stored_cluster_is_not_joined(tmp_path):
@@ -352,6 +428,9 @@ def test_a_failed_write_names_its_file(tmp_path, monkeypatch, capsys):
         ({"state": ()}, "state must be a tuple"),
         ({"state": ("netwrok",)}, "has no attribute 'netwrok'"),
         ({"state": ("game",)}, "cannot hold game"),
+        ({"state": ("nets",), "nets": [torch.nn.Linear(1, 1)]}, "cannot restore nets/0"),
+        ({"state": ("nets",), "nets": {"w": torch.ones(1).requires_grad_()}}, "cannot restore"),
+        ({"outputs": "plot*"}, "outputs must be a tuple"),
         ({"train": plyground.Trainer.train}, "train is not defined"),
         ({"steps": None}, "steps must be"),
         ({"Options": type("Options", (Counter.Options,), {})}, "needs the decorator"),

@@ -7,6 +7,7 @@ from plyground.support.errors import PlygroundError, check_integer
 from plyground.train.options import RunOptions
 
 REPORT_FILES = ("table.md", "figure.png")
+_LONGEST_NUMBER = 24
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class StudyOptions(RunOptions):
 
 
 def study_outputs(*stages: str) -> tuple[str, ...]:
-    """The files of a study whose stages have names of these patterns."""
-    return *REPORT_FILES, *(f"games/{stage}.jsonl" for stage in stages)
+    """The files of a study with these stages, in whose names `#` stands for any number."""
+    numbers = [f"[0-9]{more * '[-.e0-9]'}" for more in range(_LONGEST_NUMBER)]
+    names = dict.fromkeys(stage.replace("#", each) for stage in stages for each in numbers)
+    return *REPORT_FILES, *(f"games/{name}.jsonl" for name in names)
 
 
 def check_games(flags: dict[str, int], most_openings: int) -> None:

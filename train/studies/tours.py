@@ -24,7 +24,7 @@ from plyground.envs.tsp.instance import Instance
 from plyground.envs.tsp.picture import draw_instance
 from plyground.support.console import Progress
 from plyground.support.errors import PlygroundError
-from plyground.train.run import EVENT_FILES, Run
+from plyground.train.run import EVENT_FILES, Run, event_writer
 from plyground.train.studies.report import ReportTable
 
 _TRIALS_FILE = "trials.json"
@@ -127,12 +127,10 @@ def _stored_trials(run: Run, instance: Instance) -> list[Trial]:
 
 def _log(run: Run, name: str, instance: Instance, recorder: _Recorder) -> None:
     """Each planner is a run of its own to TensorBoard, which then lays their curves together."""
-    from torch.utils.tensorboard import SummaryWriter
-
     folder = run.folder / "events" / re.sub(r"[^\w=.-]+", "-", name)
     for stale in folder.glob(EVENT_FILES):
         stale.unlink()
-    with SummaryWriter(str(folder)) as events:
+    with event_writer(folder) as events:
         for generation, seconds, best, mean in recorder.curve:
             events.add_scalar("length/best", best, generation)
             events.add_scalar("length/mean", mean, generation)
