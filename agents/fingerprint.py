@@ -107,7 +107,8 @@ def _file(text: str) -> bytes:
 def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
     """The modules of its class and of any `module.name` among the texts, and all that they import.
 
-    Comments are left out, and so are installed libraries, unless the class itself is in one.
+    Comments are left out, and so are installed libraries, unless the class itself is in one. A
+    file that a module names, such as weights or a prompt, counts too. A script's may be its output.
     """
     modules = [kind.__module__ for kind in type(root).__mro__]
     if "__main__" in modules and _source_file("__main__") is None and not _word(root):
@@ -132,12 +133,15 @@ def _sources(root: object, texts: Iterable[str]) -> Iterator[bytes]:
                 node.args = []
         package = name if path.stem == "__init__" else name.rpartition(".")[0]
         modules += filter(None, [package])
+        reads_files = name != "__main__" and not _word(root)
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 modules += [each.name for each in node.names]
             elif isinstance(node, ast.ImportFrom):
                 base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
                 modules += [base, *(f"{base}.{each.name}" for each in node.names)]
+            elif isinstance(node, ast.Constant) and reads_files and isinstance(node.value, str):
+                yield b"" if node.value.endswith(".jsonl") else _file(node.value)
             elif isinstance(node, ast.Call) and name == "__main__":
                 node.keywords = [each for each in node.keywords if each.arg not in _HOW_TO_RUN]
         yield ast.unparse(tree).encode()

@@ -28,6 +28,7 @@ STAKES = {
     "small stakes": {-2: 0.2, -1: 0.3, 1: 0.3, 2: 0.2},
     "-20 in 5% of games": {-20: 0.05, -1: 0.35, 2: 0.6},
     "-100 in 1% of games": {-100: 0.01, -1: 0.39, 2: 0.6},
+    "-50 and 50, each in 2% of games": {-50: 0.02, -1: 0.48, 1: 0.48, 50: 0.02},
 }
 _SOME_PAIRS = (*range(1, 26), 50)
 
@@ -66,15 +67,18 @@ def print_match_coverage(every_length):
 
 def print_return_coverage(rng):
     rows = []
-    for (name, stakes), is_bounded in itertools.product(STAKES.items(), (True, False)):
-        rows.append([name, "declared" if is_bounded else "none"])
+    bounds = "return_range", "max_return", "nothing"
+    for (name, stakes), declared in itertools.product(STAKES.items(), bounds):
+        if declared == "return_range" and min(stakes) == -max(stakes):
+            continue
+        rows.append([name, declared])
         for games in (240, 1200):
             held = [
-                return_coverage(stakes, players, games // players, is_shared, 4000, rng, is_bounded)
+                return_coverage(stakes, players, games // players, is_shared, 4000, rng, declared)
                 for players, is_shared in itertools.product((2, 3, 4), (False, True))
             ]
             rows[-1].append(f"{min(held):.1%} to {max(held):.1%}")
-    print_table(["returns", "max_return", "240 games", "1,200 games"], rows)
+    print_table(["returns", "declared", "240 games", "1,200 games"], rows)
 
 
 def print_tournament_coverage(rng):

@@ -84,13 +84,16 @@ def exact_coverage(distributions, pairs, negligible=1e-9):
     return held
 
 
-def return_coverage(stakes, players, rotations, is_shared, trials, rng, is_bounded=True):
+def return_coverage(stakes, players, rotations, is_shared, trials, rng, declared="max_return"):
     """How often a match's interval holds the true mean of `stakes`, a chance for each return.
 
-    The games of a rotation have the same luck if it `is_shared`, and otherwise their own.
+    The games of a rotation have the same luck if it `is_shared`, and otherwise their own. The game
+    has `declared` its "max_return", its "return_range", or neither.
     """
     values, chances = list(stakes), list(stakes.values())
-    game = SimpleNamespace(max_return=np.abs(values).max() if is_bounded else np.inf)
+    game = SimpleNamespace(max_return=np.abs(values).max() if declared == "max_return" else np.inf)
+    if declared == "return_range":
+        game.return_range = min(values), max(values)
     matches = rng.choice(values, (trials, rotations, 1 if is_shared else players), p=chances)
     low, high = np.array([estimate_return(game, each)[1] for each in matches]).T
     truth = np.dot(values, chances)

@@ -1,5 +1,7 @@
 """How a game is judged: by the score of wins and draws, or by the mean return."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,6 +26,12 @@ def is_duel(game: Game) -> bool:
     return game.players == 2 and game.zero_sum
 
 
+def return_range(game: Game) -> Interval:
+    """What a player can be paid. A game may declare more of that than its `max_return` says."""
+    low, high = getattr(game, "return_range", (-math.inf, math.inf))
+    return float(max(low, -game.max_return)), float(min(high, game.max_return))
+
+
 def estimate_return(game: Game, returns: ArrayLike) -> tuple[float, Interval]:
     """One agent's mean return, and a 95% interval within what the game can pay.
 
@@ -33,5 +41,5 @@ def estimate_return(game: Game, returns: ArrayLike) -> tuple[float, Interval]:
     games = np.asarray(returns, float)
     moments = Moments(1)
     moments.add(games.reshape(len(games), 1, -1).mean(axis=2))
-    reach = Reach(games.min(), games.max(), game.max_return)
+    reach = Reach(games.min(), games.max(), *return_range(game))
     return float(moments.means[0]), moments.interval(0, len(games), reach)

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from plyground.agents.evaluation.report.text import format_estimate, format_score
+from plyground.agents.evaluation.report.text import describe_doubt, format_estimate, format_score
 from plyground.agents.evaluation.stats.intervals import Interval
 
 _MOST_REASONS, _REASONS_SHOWN = 50, 5
@@ -62,6 +62,8 @@ class MatchResult:
             move for move does not narrow it.
         pentanomial: How many pairs scored 0, 1/4, 1/2, 3/4 and 1. With more seats, how many
             rotations gave each number of half points.
+        return_range: What the game declares that a player can be paid. If an end is infinite, the
+            intervals of returns cannot allow for a rare result that the match never saw.
         team_return: The mean sum of all seats' returns. None in a game for one.
         nodes_per_move: 0 for an agent that counts none.
     """
@@ -83,6 +85,7 @@ class MatchResult:
     elo_interval: Interval
     pentanomial: tuple[int, ...]
     by_seat: tuple[SeatResult, ...]
+    return_range: Interval
     mean_returns: tuple[float, float]
     return_intervals: tuple[Interval, Interval]
     return_difference: float
@@ -106,14 +109,14 @@ class MatchResult:
 
     def __str__(self) -> str:
         first, second = self.agents
-        if self.judged_by == "score":
-            finding = f"scores {format_score(self.score, self.interval)}"
-        else:
+        finding = f"scores {format_score(self.score, self.interval)}"
+        if self.judged_by != "score":
             lead = format_estimate(self.return_difference, self.return_difference_interval, "+.4g")
             mean = format_estimate(*self.judged, ".4g")
-            finding = f"earns {mean}, and leads in mean return by {lead}"
+            last = finding if self.equal_wins else f"leads in mean return by {lead}"
+            finding = f"earns {mean}, and {last}"
         summary = f"{first} {finding} against {second} over {self.games:,} games of {self.game}"
-        return "\n".join([summary, *self.warnings])
+        return "\n".join([summary, *describe_doubt(self), *self.warnings])
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON takes them: a number that is not finite becomes None."""

@@ -10,8 +10,10 @@ from plyground.agents.evaluation.judging import RETURN, SCORE, is_duel
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.tally import (
     FEW_DISTINCT,
+    SCORES,
     Pairs,
     Tally,
+    describe_cheap_forfeits,
     describe_forfeits,
     describe_truncation,
 )
@@ -26,11 +28,14 @@ from plyground.agents.evaluation.stats.ratings import (
     cycles,
     groups,
     incidence,
+    rank,
 )
 from plyground.agents.profile import profile_of
 from plyground.envs.arrays import Array, Floats
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_choice
+
+ELO, HEAD_TO_HEAD = "elo", "head-to-head"
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class TournamentResult:
         games: How many each pairing played.
         truncated: How many of all the games were.
         anchor: The agent whose rating is fixed. With None, the mean rating is.
+        ranked_by: "elo", "score", "return", or in a zero-sum game with stakes "head-to-head": by
+            mean return, but with no agent above one that clearly beat it.
         standings: The best first.
         matches: One for each pairing.
         cycles: Agents that each beat the next, and the last the first, each clear of a tie.
@@ -75,6 +82,7 @@ class TournamentResult:
     seed: int
     opening_plies: int
     judged_by: str
+    ranked_by: str
     games: int
     truncated: int
     anchor: str | None
@@ -214,6 +222,7 @@ class Scoreboard:
             ratings = Ratings(self._totals, np.array([m.pentanomial for m in rivalries]), samples)
         standings = [self._standing(each, tallies, matches, ratings) for each in range(len(names))]
         warnings = describe_forfeits(each for result in matches for each in result.forfeits)
+        warnings += describe_cheap_forfeits(tallies)
         truncated = sum(each.truncated for each in matches)
         warnings += describe_truncation(truncated)
         if repeating := sum(each.samples < FEW_DISTINCT * schedule.rounds for each in tallies):
@@ -222,16 +231,26 @@ class Scoreboard:
                 "narrow the intervals; more opening plies give more variety"
             )
         merit = np.array([s.score if judged_by == SCORE else s.mean_return for s in standings])
-        loops: tuple[tuple[str, ...], ...] = ()
+        ranked_by, beats = judged_by, np.zeros((len(names), len(names)), bool)
         is_even = judged_by == SCORE or len(set().union(*(each.stakes for each in tallies))) <= 1
         if ratings is not None and is_even and may_have_ratings(game, schedule.judged_by):
-            loops, doubts = self._doubts(rivalries)
-            warnings += doubts
+            ranked_by, beats = ELO, self._clear_wins(rivalries, SCORE)
             merit, reference = ratings.elo, None if anchor is None else names.index(anchor)
             for agent, each in enumerate(standings):
                 lead, (low, high) = ratings.elo_difference(agent, reference)
                 interval = anchor_elo + low, anchor_elo + high
                 standings[agent] = replace(each, elo=anchor_elo + lead, elo_interval=interval)
+        elif judged_by == RETURN and game.zero_sum and game.players > 1:
+            # A mean also pays for fleecing the weak, which says nothing of two strong agents.
+            ranked_by, beats = HEAD_TO_HEAD, self._clear_wins(rivalries, RETURN)
+        order = rank(merit.round(6), beats & (ranked_by == HEAD_TO_HEAD))
+        loops = tuple(tuple(names[i] for i in loop) for loop in cycles(beats & (game.players <= 2)))
+        warnings += [
+            f"cycle: {' beats '.join([*loop, loop[0]])}, so no ranking can describe them"
+            for loop in loops
+        ]
+        if ranked_by == ELO:
+            warnings += self._describe_gaps(rivalries)
         elif anchor is not None:
             warnings.append("wins differ in size, so there are no ratings, and no anchor")
         return TournamentResult(
@@ -239,10 +258,11 @@ class Scoreboard:
             seed=schedule.seed,
             opening_plies=schedule.opening_plies,
             judged_by=judged_by,
+            ranked_by=ranked_by,
             games=schedule.games,
             truncated=truncated,
             anchor=anchor,
-            standings=tuple(standings[i] for i in np.argsort(-merit.round(6), kind="stable")),
+            standings=tuple(standings[i] for i in order),
             matches=tuple(matches),
             cycles=loops,
             warnings=tuple(warnings),
@@ -266,11 +286,12 @@ class Scoreboard:
         games, draws = sum(each.games for each in own), sum(each.draws for each in own)
         samples = min(tallies[index].samples for index, _ in places)
         if ratings is None:
-            scores = score_of_returns(self._scores.interval(agent, samples, Reach(-1, 1, 1)))
+            scores = score_of_returns(self._scores.interval(agent, samples, SCORES))
         else:
             scores = ratings.score_interval(agent)
-        least, most, bound = np.array([tallies[index].reach(side) for index, side in places]).T
-        returns = self._returns.interval(agent, samples, Reach(least.min(), most.max(), bound[0]))
+        least, most, floors, ceilings = zip(*(tallies[i].reach(s) for i, s in places), strict=True)
+        reach = Reach(min(least), max(most), floors[0], ceilings[0])
+        returns = self._returns.interval(agent, samples, reach)
         if all(tallies[index].is_won_or_lost for index, _ in places):
             returns = return_interval(scores)
         nanoseconds, nodes, moves = self._costs[agent].tolist()
@@ -292,21 +313,22 @@ class Scoreboard:
             truncated=sum(each.truncated for each in own),
         )
 
-    def _doubts(
-        self, rivalries: Sequence[MatchResult]
-    ) -> tuple[tuple[tuple[str, ...], ...], list[str]]:
-        """The cycles, and every reason not to take the ratings at face value."""
-        names = self._schedule.names
-        beats, scored = np.zeros((2, len(names), len(names)), bool)
+    def _clear_wins(self, rivalries: Sequence[MatchResult], measure: str) -> Array:
+        """Entry [i, j] says whether i leads j by an interval that excludes a tie."""
+        beats = np.zeros((len(self._schedule.names),) * 2, bool)
         for (first, second), each in zip(self._agents, rivalries, strict=True):
-            beats[first, second] = each.interval[0] > 0.5
-            beats[second, first] = each.interval[1] < 0.5
+            by_score = return_interval(each.interval)
+            low, high = by_score if measure == SCORE else each.return_difference_interval
+            beats[first, second] |= low > 0
+            beats[second, first] |= high < 0
+        return beats
+
+    def _describe_gaps(self, rivalries: Sequence[MatchResult]) -> list[str]:
+        """Where the games cannot show how far apart two groups' ratings are."""
+        names, doubts = self._schedule.names, []
+        scored = np.zeros((len(names), len(names)), bool)
+        for (first, second), each in zip(self._agents, rivalries, strict=True):
             scored[first, second], scored[second, first] = each.score > 0, each.score < 1
-        loops = tuple(tuple(names[agent] for agent in loop) for loop in cycles(beats))
-        doubts = [
-            f"cycle: {' beats '.join([*loop, loop[0]])}, so one rating each cannot describe them"
-            for loop in loops
-        ]
 
         def listed(parts: list[list[int]]) -> str:
             return ", ".join("[" + ", ".join(names[i] for i in part) + "]" for part in parts)
@@ -321,4 +343,4 @@ class Scoreboard:
                 f"not connected: among {listed(tiers)}, no group took a point from an earlier one, "
                 "so the gaps between them may be any amount larger than rated"
             )
-        return loops, doubts
+        return doubts

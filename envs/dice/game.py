@@ -62,6 +62,7 @@ class Dice(Game):
         self.penalty = check_number("penalty", penalty, 0, _MAX_AMOUNT)
         self.max_rolls = check_integer("max_rolls", max_rolls, 1, 10**9)
         self.endless_after = self.most_steps = self.max_rolls + 1
+        self.return_range = -math.inf, max(self.dice * max(self.values), 0)
 
         self.state_size = FACES + self.dice
         self.action_count = 1 << self.dice

@@ -1,5 +1,6 @@
 """The travelling salesman's options and notation."""
 
+import math
 import os
 import re
 import textwrap
@@ -92,6 +93,7 @@ class TravellingSalesman(Game):
     players = 1
     chance = True
     perfect_information = True
+    return_range = -math.inf, 0
     notation_help = "Type the number of the next city; several to a line."
 
     rules: TourRules

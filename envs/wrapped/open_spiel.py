@@ -73,6 +73,7 @@ class OpenSpielGame(WrappedGame):
         self.perfect_information = kind.information == types.Information.PERFECT_INFORMATION
         self.pays_at_end = kind.reward_model == types.RewardModel.TERMINAL
         self.max_return = max(-spiel.min_utility(), spiel.max_utility()) or self.max_return
+        self.return_range = spiel.min_utility(), spiel.max_utility()
         self._hides = kind.information == types.Information.IMPERFECT_INFORMATION
         self._tensor, self._marks = self._choose_view(kind)
         first, *others = self._tensor_shape = getattr(spiel, f"{self._tensor}_shape")()

@@ -30,9 +30,13 @@ def _check_one_game(game: Game, states: list[State]) -> None:
             require(
                 state.action_mask(seat).all(), "allows_every_action is True, but one is illegal"
             )
-    size = np.abs(np.sum([state.rewards for state in states], axis=0)).max()
+    returns = np.sum([state.rewards for state in states], axis=0)
+    size = np.abs(returns).max()
     is_within = not states[-1].is_over or size <= game.max_return * (1 + TOLERANCE)
     require(is_within, f"max_return is {game.max_return:g}, but a return is {size:g} in size")
+    if states[-1].is_over and (declared := getattr(game, "return_range", None)):
+        is_within = np.allclose(returns, np.clip(returns, *declared), TOLERANCE, TOLERANCE)
+        require(is_within, f"return_range is {declared}, but a game pays {returns.tolist()}")
 
 
 def _look_for_secrets(states: list[State], rng: np.random.Generator) -> None:

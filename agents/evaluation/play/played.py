@@ -43,6 +43,13 @@ class Played:
     def pairs(self) -> int:
         return len(self.seeds) // self.size
 
+    @property
+    def forfeited(self) -> Array:
+        """(games,), whether each was."""
+        marks = np.zeros(len(self.seeds), bool)
+        marks[list(self.offences)] = True
+        return marks
+
     def head(self, pairs: int) -> Self:
         rows = self.size * pairs
         return replace(

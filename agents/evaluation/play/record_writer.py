@@ -1,5 +1,6 @@
 """A match's or a tournament's games as the lines of a record."""
 
+import itertools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -82,7 +83,9 @@ class RecordWriter:
     def _format(self, played: Played) -> Iterator[str]:
         # A list of numbers prints as JSON, several times faster than `json.dumps` writes it.
         game, actions, ends = self._schedule.game, played.actions, played.lengths.cumsum()
-        seats = self._schedule.seating(played.first_pair, played.pairs)[1].tolist()
+        one_round = min(played.pairs, len(self._schedule.pairings))
+        seats = self._schedule.seating(played.first_pair, one_round)[1].tolist()
+        players = itertools.cycle(", ".join(self._names[agent] for agent in row) for row in seats)
         if game.simultaneous:
             actions, ends = actions.reshape(-1, game.players), ends // game.players
         moves, start, size = actions.tolist(), 0, played.size
@@ -92,9 +95,8 @@ class RecordWriter:
             ending = ', "truncated": true' if is_truncated else ""
             if offence := played.offences.get(row):
                 ending = f', "forfeit": {json.dumps(offence._asdict())}'
-            names = ", ".join([self._names[agent] for agent in seats[row]])
             yield (
-                f'{{"pair": {played.first_pair + row // size}, "players": [{names}], '
+                f'{{"pair": {played.first_pair + row // size}, "players": [{next(players)}], '
                 f'"seed": {seed}, "actions": {moves[start:end]}, "returns": {returns}, '
                 f'"moves": {costs[MOVES]}, "nodes": {costs[NODES]}, '
                 f'"nanoseconds": {costs[NANOSECONDS]}{ending}}}\n'

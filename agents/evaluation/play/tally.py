@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.evaluation.judging import RETURN, SCORE, is_duel, judged_by
+from plyground.agents.evaluation.judging import RETURN, SCORE, is_duel, judged_by, return_range
 from plyground.agents.evaluation.play.played import (
     MOVES,
     NANOSECONDS,
@@ -44,6 +44,7 @@ FEW_DISTINCT = 0.9
 _PATIENCE = 100
 # The columns of a tally's moments. The last is the score, from -1 to 1.
 _FIRST, _SECOND, _LEAD, _TEAM, _POINTS = range(5)
+SCORES = Reach(-1, 1, -1, 1)
 
 
 class Pairs(NamedTuple):
@@ -55,6 +56,7 @@ class Pairs(NamedTuple):
         costs: (pairs, 2, 3), each agent's totals.
         fingerprints: (pairs, games of a pair).
         truncated: (pairs,), how many of the games were.
+        forfeited: (pairs, games of a pair).
     """
 
     half_points: Words
@@ -62,6 +64,7 @@ class Pairs(NamedTuple):
     costs: Words
     fingerprints: Words
     truncated: Words
+    forfeited: Array
 
     @classmethod
     def of(cls, played: Played, has_chance: bool) -> "Pairs":
@@ -71,6 +74,7 @@ class Pairs(NamedTuple):
             np.add.reduceat(by_agent(played.costs).sum(axis=1), [0, 1], axis=1),
             played.fingerprints(has_chance).reshape(-1, played.size),
             played.truncated.reshape(-1, played.size).sum(axis=1),
+            played.forfeited.reshape(-1, played.size),
         )
 
     def select(self, rows: slice) -> "Pairs":
@@ -80,6 +84,11 @@ class Pairs(NamedTuple):
     def keys(self) -> Words:
         keys: Words = self.fingerprints @ _MIXER ** np.arange(self.fingerprints.shape[1])
         return keys
+
+    @property
+    def are_plain(self) -> Array:
+        """(pairs,): whether every return was 1, 0 or -1."""
+        return np.asarray((self.returns == np.sign(self.returns)).all(axis=(1, 2)))
 
     @property
     def mean_returns(self) -> Floats:
@@ -93,7 +102,9 @@ class Pairs(NamedTuple):
 class Tally:
     """
     Attributes:
-        stakes: What the first agent won or lost, where a game was not level. Two are kept at most.
+        stakes: Some of the sums that were won in a zero-sum game, forfeits aside: more than one
+            if wins differ in size.
+        cheapest_forfeit: The least that a forfeit cost there.
     """
 
     def __init__(self, schedule: Schedule, pairing: tuple[int, int]) -> None:
@@ -106,6 +117,7 @@ class Tally:
         # By agent: the lowest and highest return of a game.
         self._least, self._most = np.full(2, np.inf), np.full(2, -np.inf)
         self.stakes: set[float] = set()
+        self.cheapest_forfeit, self._is_plain = math.inf, True
         self.truncated = 0
         # The sum of the leads in return, and of their squares.
         self._leads = np.zeros(2)
@@ -127,15 +139,22 @@ class Tally:
         for extremes, choose in ((self._least, np.minimum), (self._most, np.maximum)):
             seen = choose.reduceat(choose.reduce(pairs.returns, axis=(0, 1)), [0, 1])
             choose(extremes, seen, out=extremes)
-        sizes = np.abs(pairs.returns[..., 0])
-        if len(self.stakes) < 2 and sizes.any():
-            self.stakes |= {sizes[sizes > 0].min(), sizes.max()}
+        if self._game.zero_sum and self._game.players > 1:
+            self._add_stakes(pairs)
         if self._schedule.sprt is not None:
             self._leads = self._running_leads(pairs)[-1]
         self.truncated += int(pairs.truncated.sum())
         self._costs += pairs.costs.sum(axis=0)
         self._repeats_in_a_row = int(self._runs_of_repeats(self._pairs.add(pairs.keys))[-1])
         self._games.add(pairs.fingerprints.ravel() if self._game.players > 1 else pairs.keys)
+
+    def _add_stakes(self, pairs: Pairs) -> None:
+        self._is_plain = self._is_plain and bool(pairs.are_plain.all())
+        sizes = np.abs(pairs.returns[..., 0][~pairs.forfeited])
+        if len(self.stakes) < 2 and sizes.any():
+            self.stakes |= {sizes[sizes > 0].min(), sizes.max()}
+        costs = -pairs.returns[pairs.forfeited].min(axis=1)
+        self.cheapest_forfeit = float(costs.min(initial=self.cheapest_forfeit))
 
     def add_offence(self, game_of_pair: int, offence: Offence) -> None:
         # The first agent's seat is the number of the game.
@@ -145,7 +164,7 @@ class Tally:
     @property
     def is_won_or_lost(self) -> bool:
         """Whether the game declares that it pays 1, 0 or -1, and none has paid otherwise."""
-        return judged_by(self._game) == SCORE and self.stakes <= {1}
+        return judged_by(self._game) == SCORE and self._is_plain
 
     @property
     def judged_by(self) -> str:
@@ -168,7 +187,11 @@ class Tally:
         return np.where(are_draws & (np.asarray(distinct) > 1), pairs, distinct)
 
     def reach(self, agent: int) -> Reach:
-        return Reach(self._least[agent], self._most[agent], self._game.max_return)
+        return Reach(self._least[agent], self._most[agent], *return_range(self._game))
+
+    @property
+    def worst_loss(self) -> float:
+        return float(-self._least.min())
 
     def describe_standing(self) -> str:
         if self.judged_by == SCORE:
@@ -188,8 +211,8 @@ class Tally:
         samples = self._count_samples(played, self._pairs.count + is_new.cumsum())
         llr = self._llr_by_return(sprt, self._running_leads(pairs), played, samples)
         if self.judged_by == SCORE:
-            is_plain = np.isin(pairs.returns, (-1, 0, 1)).all(axis=(1, 2))
-            by_score = np.logical_and.accumulate(is_plain) | (self._schedule.judged_by == SCORE)
+            is_plain = np.logical_and.accumulate(pairs.are_plain)
+            by_score = is_plain | (self._schedule.judged_by == SCORE)
             llr = np.where(by_score, sprt.llr(counts * (samples / played)[:, None]), llr)
         is_stuck = self._runs_of_repeats(is_new) >= np.maximum(samples, _PATIENCE)
         ends = np.flatnonzero((llr <= sprt.bounds[0]) | (llr >= sprt.bounds[1]) | is_stuck)
@@ -225,7 +248,8 @@ class Tally:
                 low, high = return_interval(scores)
             lead = low * players / others, high * players / others
             return [(low, high), (-high / others, -low / others), lead, (0.0, 0.0)]
-        leads = Reach(first.least - second.most, first.most - second.least, 2 * first.bound)
+        width = first.ceiling - first.floor
+        leads = Reach(first.least - second.most, first.most - second.least, -width, width)
         teams = Reach(*(a + others * b for a, b in zip(first, second, strict=True)))
         return [
             moments.interval(_FIRST, samples, first),
@@ -250,7 +274,7 @@ class Tally:
             scores = score_interval(evidence)
             elo, *elos = map(elo_from_score, (score, *scores))
         else:
-            scores = score_of_returns(self._moments.interval(_POINTS, samples, Reach(-1, 1, 1)))
+            scores = score_of_returns(self._moments.interval(_POINTS, samples, SCORES))
             elo, *elos = [math.nan] * 3
         losses, draws, wins = self._outcomes.sum(axis=0).tolist()
         means, intervals = self._moments.means.tolist(), self._return_intervals(scores)
@@ -259,7 +283,8 @@ class Tally:
             Forfeits(self._names[agent], fault, reasons.total(), next(iter(reasons)), dict(reasons))
             for (agent, fault), reasons in sorted(self._forfeits.items())
         )
-        warnings = describe_forfeits(forfeits) + describe_truncation(self.truncated)
+        warnings = describe_forfeits(forfeits) + describe_cheap_forfeits([self])
+        warnings += describe_truncation(self.truncated)
         if samples < FEW_DISTINCT * pairs:
             warnings.append(
                 f"only {samples:,} of {pairs:,} pairs of games differ, and repeats do not narrow "
@@ -293,6 +318,7 @@ class Tally:
                 SeatResult(won, drawn, lost, (won + drawn / 2) / pairs)
                 for lost, drawn, won in self._outcomes.tolist()
             ),
+            return_range=return_range(game),
             mean_returns=(means[_FIRST], means[_SECOND]),
             return_intervals=(intervals[_FIRST], intervals[_SECOND]),
             return_difference=means[_LEAD],
@@ -319,6 +345,15 @@ def describe_forfeits(forfeits: Iterable[Forfeits]) -> list[str]:
         f"{describe_reasons(reasons)}"
         for (agent, fault), reasons in counts.items()
     ]
+
+
+def describe_cheap_forfeits(tallies: Sequence[Tally]) -> list[str]:
+    cost, loss = min(t.cheapest_forfeit for t in tallies), max(t.worst_loss for t in tallies)
+    line = (
+        f"a forfeit cost {cost:g} where playing on cost up to {loss:g}, so mean returns flatter an "
+        "agent that fails: give the game its max_return"
+    )
+    return [line] if cost < loss else []
 
 
 def describe_truncation(games: int) -> list[str]:

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from plyground.agents.evaluation.report.text import (
-    cell_style,
+    describe_doubt,
+    describe_ranking,
     describe_setting,
+    format_cell,
     format_estimate,
     format_team,
     has_ratings,
+    is_cross_play,
     name_pairing,
+    partners_table,
     return_style,
     standings_table,
 )
@@ -90,19 +95,21 @@ def format_page(result: TournamentResult, as_lengths: bool = False) -> str:
     header, rows = standings_table(shown)
     header = [measure if title == "mean return" else title for title in header]
     relation = "against" if len(result.matches[0].by_seat) <= 2 else "among copies of"
+    notes = " ".join(describe_ranking(result) + describe_doubt(result.matches[0]))
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Tournament: {escape(result.game)}</title>\n<style>{_STYLE}</style>",
         f"<h1>Tournament</h1>\n<p>{escape(describe_setting(result))}. Intervals are 95%.</p>",
         *(f'<p class="warning">{escape(warning)}</p>' for warning in result.warnings),
-        _section("Standings", "", _table(header, [list(map(_text, row)) for row in rows])),
+        _section("Standings", notes, _plain_table(header, rows)),
+        *([_partners(result)] if is_cross_play(result) else []),
         *([_means(shown, measure, as_lengths)] if result.judged_by != "score" else []),
         *([_ratings(result)] if has_ratings(result) else []),
         _section(
             "Cross-table",
             f"Each agent's {measure} {relation} each other, which is named by its rank.",
-            _legend() + _cross_table(result, as_lengths),
+            _legend(is_cross_play(result)) + _cross_table(result, as_lengths),
         ),
         _pairings(result.matches),
         "</html>\n",
@@ -144,14 +151,25 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[_Cell]], kind: str = "
     return f'<table class="{kind}">\n<thead><tr>{head}</tr></thead>\n{body}\n</table>'
 
 
+def _plain_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return _table(header, [list(map(_text, row)) for row in rows])
+
+
+def _partners(result: TournamentResult) -> str:
+    note = "Each agent's own mean return. Its games beside itself do not count in the standings."
+    return _section("Partners", note, _plain_table(*partners_table(result)))
+
+
 def _tint(lead: float) -> str:
-    """For a lead from -1 to 1."""
-    colour = f"var(--{'good' if lead > 0 else 'bad'}) / {_STRONGEST_TINT * abs(lead):.2f}"
+    """It is strongest at a lead of 1 or -1."""
+    colour = f"var(--{'good' if lead > 0 else 'bad'}) / {_STRONGEST_TINT * min(abs(lead), 1):.2f}"
     return f' style="background: rgb({colour})"'
 
 
-def _legend() -> str:
+def _legend(by_own_return: bool) -> str:
     keys = {"far ahead": 1, "ahead": 0.4, "behind": -0.4, "far behind": -1}
+    if by_own_return:
+        keys = {"earns much": 1, "earns little": 0.1, "loses little": -0.1, "loses much": -1}
     swatches = "".join(f"<span{_tint(lead)}>{text}</span>" for text, lead in keys.items())
     bold = "<b>Bold</b> marks a significant lead: its interval excludes a tie."
     return f'<p class="legend">{swatches} {bold}</p>'
@@ -159,7 +177,7 @@ def _legend() -> str:
 
 def _cross_table(result: TournamentResult, as_lengths: bool) -> str:
     names, cells = [each.name for each in result.standings], result.cross_table()
-    style, by_score = cell_style(result), result.judged_by == "score"
+    by_score = result.judged_by == "score"
     significant, even = set(), 0.5 if by_score else 0
     leads: dict[tuple[str, str], float] = {}
     for each in result.matches:
@@ -173,12 +191,17 @@ def _cross_table(result: TournamentResult, as_lengths: bool) -> str:
         elif low > even or (high < even and seats <= 2):
             significant.add(each.agents if low > even else each.agents[::-1])
     widest = 1.0 if by_score else max(map(abs, leads.values())) or 1.0
+    if is_cross_play(result):
+        # Partners who fail together have no lead, and one disaster must not pale all the rest.
+        leads = {pair: value for pair, (value, _) in cells.items()}
+        widest = statistics.median_high([abs(each) for each in leads.values() if each] or [1.0])
 
     def cell(pair: tuple[str, str]) -> _Cell:
         if pair not in cells:
             return _Cell("")
-        value, (low, high) = _negated(*cells[pair]) if as_lengths else cells[pair]
-        content = f"{value:{style}}<small>{low:{style}} to {high:{style}}</small>"
+        value, interval = _negated(*cells[pair]) if as_lengths else cells[pair]
+        shown, low, high = (format_cell(result, each) for each in (value, *interval))
+        content = f"{shown}<small>{low} to {high}</small>"
         kind = ' class="significant"' if pair in significant else ""
         return _Cell(content, kind + _tint(leads[pair] / widest))
 
@@ -215,8 +238,8 @@ def _pairings(matches: Sequence[MatchResult]) -> str:
     columns["distinct games"] = [f"{each.distinct_games:,}" for each in matches]
     if any(each.truncated for each in matches):
         columns["truncated"] = [f"{each.truncated:,}" for each in matches]
-    rows = [list(map(_text, row)) for row in zip(*columns.values(), strict=True)]
-    return _section("Pairings", note, _table(list(columns), rows))
+    rows = zip(*columns.values(), strict=True)
+    return _section("Pairings", note, _plain_table(list(columns), rows))
 
 
 def _ratings(result: TournamentResult) -> str:
@@ -233,7 +256,8 @@ def _ratings(result: TournamentResult) -> str:
 def _means(result: TournamentResult, measure: str, less_is_better: bool) -> str:
     points = [_Estimate(s.name, s.mean_return, s.return_interval) for s in result.standings]
     note = f"Every agent met the same seeds. {'Less' if less_is_better else 'More'} is better."
-    return _section(f"{measure.capitalize()}s", note, _plot(points, return_style(result)))
+    style = return_style(*(end for each in points for end in each.interval))
+    return _section(f"{measure.capitalize()}s", note, _plot(points, style))
 
 
 def _plot(points: Sequence[_Estimate], style: str) -> str:

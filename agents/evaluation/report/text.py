@@ -48,12 +48,36 @@ def describe_setting(result: MatchResult | TournamentResult) -> str:
     return f"{result.game}: {result.games:,} games{each}{plies}, seed {result.seed}"
 
 
+def describe_doubt(result: MatchResult) -> list[str]:
+    """Where nothing bounds the returns, no interval of them can be sure."""
+    low, high = result.return_range
+    line = "With no bound on returns, their intervals assume that no rare result dwarfs those seen."
+    return [line] if result.judged_by == "return" and high - low == math.inf else []
+
+
+def describe_ranking(result: TournamentResult) -> list[str]:
+    line = "Agents are ranked by mean return, but none above an agent that clearly beat it."
+    return [line] if result.ranked_by == "head-to-head" else []
+
+
+def return_style(*returns: float) -> str:
+    return ",.0f" if any(_MOST_PLAIN < abs(each) < math.inf for each in returns) else ".4g"
+
+
+def format_return(value: float, interval: Interval | None = None) -> str:
+    # Returns that cancel leave a trace of rounding.
+    value = round(value, 14) + 0.0
+    if interval is None:
+        return format(value, return_style(value))
+    return format_estimate(value, interval, return_style(*interval))
+
+
 def format_team(result: MatchResult) -> str:
     """Empty where it can only be 0."""
     total, interval = result.team_return, result.team_return_interval
     if total is None or interval is None or interval == (0, 0):
         return ""
-    return format_estimate(total, interval, ",.0f" if abs(total) > _MOST_PLAIN else ".4g")
+    return format_return(total, interval)
 
 
 def name_pairing(result: MatchResult) -> str:
@@ -95,7 +119,7 @@ def format_match(result: MatchResult) -> str:
             ]
         )
     agents = [
-        [name, format_estimate(mean, interval, ".4g"), format_seconds(time), _format_nodes(nodes)]
+        [name, format_return(mean, interval), format_seconds(time), _format_nodes(nodes)]
         for name, mean, interval, time, nodes in zip(
             _LETTERS,
             result.mean_returns,
@@ -110,19 +134,21 @@ def format_match(result: MatchResult) -> str:
         "\n".join([f"{describe_setting(result)}; intervals are 95%", *legend]),
         format_table(["A against B" if seats <= 2 else "A among copies of B", ""], rows),
         format_table(["agent", "mean return", "time a move", "nodes a move"], agents),
+        *describe_doubt(result),
     ]
     return _with_warnings(parts, result.warnings)
 
 
 def standings_table(result: TournamentResult) -> tuple[list[str], list[list[str]]]:
-    standings, style = result.standings, return_style(result)
+    standings = result.standings
     columns = {
         "#": [str(rank + 1) for rank in range(len(standings))],
         "agent": [each.name for each in standings],
     }
     if result.judged_by != "score":
-        means = [format_estimate(s.mean_return, s.return_interval, style) for s in standings]
-        columns["mean return"] = means
+        columns["mean return"] = [
+            format_return(s.mean_return, s.return_interval) for s in standings
+        ]
     if has_ratings(result):
         columns["Elo"] = [_format_rating(each, result.anchor) for each in standings]
     if has_ratings(result) or result.judged_by == "score":
@@ -148,27 +174,39 @@ def _format_rating(standing: Standing, anchor: str | None) -> str:
     return format_estimate(standing.elo, standing.elo_interval, "+z.0f")
 
 
-def return_style(result: TournamentResult) -> str:
-    ends = [abs(end) for each in result.standings for end in each.return_interval]
-    return ",.0f" if any(_MOST_PLAIN < end < math.inf for end in ends) else ".4g"
-
-
 def has_self_play(result: TournamentResult) -> bool:
     return any(each.agents[0] == each.agents[1] for each in result.matches)
 
 
-def cell_style(result: TournamentResult) -> str:
-    return ".1%" if result.judged_by == "score" else return_style(result)
+def is_cross_play(result: TournamentResult) -> bool:
+    """Whether agents met themselves, in a game in which they can gain or lose together."""
+    has_teams = bool(format_team(result.matches[0]))
+    return result.judged_by == "return" and has_teams and has_self_play(result)
+
+
+def partners_table(result: TournamentResult) -> tuple[list[str], list[list[str]]]:
+    """Each agent's own return beside itself, and beside the others that suit it most and least."""
+    cells, rows = result.cross_table(), []
+    names = [each.name for each in result.standings]
+    for rank, name in enumerate(names, start=1):
+        met = {b: cells[name, b][0] for b in names if b != name and (name, b) in cells}
+        partners = (choose(met, key=met.__getitem__) for choose in (max, min))
+        extremes = [f"{format_return(met[other])} beside {other}" for other in partners]
+        rows.append([str(rank), name, format_return(*cells[name, name]), *extremes])
+    return ["#", "agent", "beside itself", "best with another", "worst with another"], rows
+
+
+def format_cell(result: TournamentResult, value: float) -> str:
+    return f"{value:.1%}" if result.judged_by == "score" else format_return(value)
 
 
 def format_tournament(result: TournamentResult) -> str:
     names, cells = [each.name for each in result.standings], result.cross_table()
-    style = cell_style(result)
     rows = [
         [
             rank,
             name,
-            *(f"{cells[name, b][0]:{style}}" if (name, b) in cells else "-" for b in names),
+            *(format_cell(result, cells[name, b][0]) if (name, b) in cells else "-" for b in names),
         ]
         for rank, name in enumerate(names, start=1)
     ]
@@ -179,9 +217,13 @@ def format_tournament(result: TournamentResult) -> str:
         format_table(*standings_table(result)),
         format_table(header, rows),
     ]
+    if is_cross_play(result):
+        parts.append(format_table(*partners_table(result)))
     if has_self_play(result) and format_team(result.matches[0]):
         teams = [[name_pairing(each), format_team(each)] for each in result.matches]
         parts.append(format_table(["pairing", "team total"], teams))
+    if notes := describe_ranking(result) + describe_doubt(result.matches[0]):
+        parts.append("\n".join(notes))
     return _with_warnings(parts, result.warnings)
 
 

@@ -11,8 +11,11 @@ from plyground.envs.arrays import Array, Floats, Words
 MOST_REMEMBERED = 500_000
 # Values that differ by less than this share of their size differ only by rounding.
 _ROUNDING = 1e-12
-# At 1, the interval of a count of rare events would be Wilson's. This was chosen by simulation.
-_LEAN = 0.8
+# These three were chosen by simulation (`benchmarks/match_statistics.py`). With a lean of 1, the
+# interval of a count of rare events would be Wilson's.
+_LEAN, _BOTH_WAYS = 0.8, 0.4
+# An interval allows for any result that a match has this chance of never seeing.
+_CHANCE_UNSEEN = 0.04
 # With this many samples, a mean that lies beyond every game seen is too unlikely to allow for.
 _MANY_SAMPLES = 20
 
@@ -48,28 +51,30 @@ class Distinct:
 
 
 class Reach(NamedTuple):
-    """The lowest and highest result seen in one game, and a bound on the size of any."""
+    """The lowest and highest result seen in one game, and that any game can have."""
 
     least: float
     most: float
-    bound: float = math.inf
+    floor: float = -math.inf
+    ceiling: float = math.inf
 
 
 class Moments:
-    """The mean, variance, skew and range of each column."""
+    """The first four moments and the range of each column."""
 
     def __init__(self, columns: int) -> None:
         self.count = 0
         # Measuring from the first row keeps large values from swamping their differences.
         self._origin = np.zeros(columns)
-        self._sums = np.zeros((3, columns))
+        self._sums = np.zeros((4, columns))
         self._least, self._most = np.full(columns, np.inf), np.full(columns, -np.inf)
 
     def add(self, rows: Floats) -> None:
         if self.count == 0 and len(rows):
             self._origin = rows[0].copy()
         offsets = rows - self._origin
-        powers = np.stack([offsets, offsets**2, offsets**2 * offsets], axis=1)
+        squares = offsets**2
+        powers = np.stack([offsets, squares, squares * offsets, squares**2], axis=1)
         # Unlike `sum`, `cumsum` adds strictly in order.
         self._sums = np.concatenate([self._sums[None], powers]).cumsum(axis=0)[-1].copy()
         self._least = np.minimum(self._least, rows.min(axis=0, initial=np.inf))
@@ -94,37 +99,45 @@ class Moments:
             samples: How many of the rows are independent.
             spread: The variance to assume of one more row, if the column has not varied at all.
         """
-        mean, (least, most, bound) = float(self.means[column]), reach
-        noise = _ROUNDING * float(np.abs([self._least, self._most]).max())
+        mean, (least, most, floor, ceiling) = float(self.means[column]), reach
+        is_bounded = ceiling - floor < math.inf
+        noise = _ROUNDING * float(np.abs([*self._least, *self._most, least, most]).max())
         if has_varied := self._most[column] - self._least[column] > noise:
-            first, second, third = self._sums[:, column] / self.count
-            slope = (third - 3 * first * second + 2 * first**3) / (second - first**2)
-            below, above = _margins(float(self.variances[column]), float(slope), samples)
+            variance = float(self.variances[column])
+            below, above = (_margin(variance, slope, samples) for slope in self._slopes(column))
         else:
             least = most = mean
-            below = above = math.inf if bound == math.inf else 0.0
+            below = above = 0.0 if is_bounded else math.inf
             if math.sqrt(spread) > noise:
-                below, above = _margins(spread / samples, 0.0, samples)
-        if bound < math.inf:
-            # One match in 20 would see none of a result that takes this share of the samples.
-            unseen = 1 - 0.05 ** (1 / samples)
-            below, above = max(below, unseen * (least + bound)), max(above, unseen * (bound - most))
+                below = above = _margin(spread / samples, 0.0, samples)
+        if is_bounded:
+            unseen = 1 - _CHANCE_UNSEEN ** (1 / samples)
+            below = max(below, unseen * (least - floor))
+            above = max(above, unseen * (ceiling - most))
+        if is_bounded or not has_varied or samples < _MANY_SAMPLES:
             # A forfeit may be paid more than any legal game.
-            least, most = min(least, -bound), max(most, bound)
-        elif not has_varied or samples < _MANY_SAMPLES:
-            least, most = -math.inf, math.inf
+            least, most = min(least, floor), max(most, ceiling)
         return float(max(mean - below, least)), float(min(mean + above, most))
 
+    def _slopes(self, column: int) -> tuple[float, float]:
+        """How fast the variance grows as the mean is taken to be lower, and to be higher.
 
-def _margins(variance: float, slope: float, samples: int) -> tuple[float, float]:
-    """How far below and above a mean a t test accepts, where the variance moves with the mean.
+        A rare loss that is commoner than it looked both lowers the mean and raises the variance,
+        at the rate of the third moment over the second. Rare results on both sides cancel in that
+        moment, and show in what it leaves of the fourth cumulant.
+        """
+        mean, second, third, fourth = (self._sums[:, column] / self.count).tolist()
+        variance = second - mean**2
+        skew = (third - 3 * mean * second + 2 * mean**3) / variance
+        tails = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance
+        both_ways = _BOTH_WAYS * math.sqrt(max(tails - 3 * variance - skew**2, 0))
+        return both_ways - _LEAN * skew, both_ways + _LEAN * skew
 
-    A rare loss that is commoner than it looked both lowers the mean and raises the variance.
-    `slope`, the third moment over the second, is the rate of that exchange.
-    """
+
+def _margin(variance: float, slope: float, samples: int) -> float:
+    """How far from a mean a t test accepts, where the variance grows by `slope` on the way."""
     if samples < 2:
-        return math.inf, math.inf
+        return math.inf
     scale = student_95(samples - 1) ** 2 / samples
-    shift = _LEAN * slope * scale / 2
-    margin = math.sqrt(shift**2 + variance * scale)
-    return margin - shift, margin + shift
+    shift = slope * scale / 2
+    return shift + math.sqrt(shift**2 + variance * scale)

@@ -184,6 +184,16 @@ def groups(edges: Array) -> list[list[int]]:
     return [list(each) for each in sorted(found, key=lambda each: (-paths[each[0]].sum(), each))]
 
 
+def rank(merit: Floats, beats: Array) -> list[int]:
+    """By merit, but with no node above one that beats it, unless they are in a cycle."""
+    paths = reachable(beats)
+    is_above = paths & ~paths.T
+    waiting, order = np.argsort(-merit, kind="stable").tolist(), []
+    while waiting:
+        order.append(waiting.pop(int(is_above[waiting][:, waiting].any(axis=0).argmin())))
+    return order
+
+
 def cycles(edges: Array) -> list[list[int]]:
     """A shortest cycle from each set of nodes that has any."""
     return [

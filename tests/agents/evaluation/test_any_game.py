@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -138,6 +139,52 @@ def test_the_agent_that_wins_most_games_and_loses_money_is_ranked_last():
     assert "elo" not in scalars
 
 
+class Table(Round):
+    """The first of two numbers wins `lead[a][b]` from the second."""
+
+    action_count, zero_sum, chance = 3, True, True
+
+    def __init__(self, lead):
+        self.lead = lead
+
+    def legal_actions(self, state):
+        return [0, 1, 2] if len(state) < 2 else []
+
+    def pay(self, choices, rng):
+        won = self.lead[choices[0]][choices[1]] + rng.normal(0, 0.1) * choices[0]
+        return [won, -won]
+
+
+class Middle(Lowest):
+    def act(self, observation, action_mask):
+        return 1
+
+
+@pytest.mark.parametrize(
+    ("first_beats_second", "first_beats_third", "order", "cycles"),
+    [
+        (1, 1, ["Lowest", "Middle", "Highest"], 0),
+        (0, 1, ["Middle", "Lowest", "Highest"], 0),
+        (1, -2, ["Middle", "Lowest", "Highest"], 1),
+    ],
+)
+def test_fleecing_the_weak_does_not_outrank_a_clear_win(
+    first_beats_second, first_beats_third, order, cycles
+):
+    lead = np.array([[0, first_beats_second, first_beats_third], [0, 0, 9], [0, 0, 0]])
+    game = Table((lead - lead.T).tolist())
+    result = plyground.tournament(game, [Highest(), Middle(), Lowest()], games=20, workers=1)
+    assert ([each.name for each in result.standings], len(result.cycles)) == (order, cycles)
+    assert all("clearly beat it" in text for text in (str(result), result.to_html()))
+
+
+def test_a_cheap_forfeit_is_pointed_out_and_costs_nobody_a_rating():
+    agents = [Highest(), Lowest(), Fussy()]
+    result = plyground.tournament(Bets(win=10, loss=10), agents, games=20, workers=1)
+    assert result.ranked_by == "elo"
+    assert any("a forfeit cost 1 where playing on cost up to 10" in w for w in result.warnings)
+
+
 @pytest.mark.parametrize(
     ("options", "declared", "found", "is_rated"),
     [
@@ -183,6 +230,18 @@ def test_intervals_of_returns_cover_the_truth(players, is_shared, stakes):
     assert 0.92 <= return_coverage(stakes, players, 200, is_shared, 1000, rng) <= 0.98
 
 
+@pytest.mark.parametrize(
+    ("stakes", "declared"),
+    [
+        ({-100: 0.01, -1: 0.39, 2: 0.6}, "return_range"),
+        ({-50: 0.02, -1: 0.48, 1: 0.48, 50: 0.02}, "max_return"),
+    ],
+)
+def test_so_do_those_of_a_match_that_sees_few_large_results(stakes, declared):
+    rng = np.random.default_rng(0)
+    assert 0.93 <= return_coverage(stakes, 3, 80, True, 2000, rng, declared) <= 0.98
+
+
 @pytest.mark.parametrize("games", [3, 6, 30])
 @pytest.mark.parametrize("game", [Bets(3, max_return=9), Convention(3, max_return=3)])
 def test_an_interval_stays_within_what_the_game_can_pay(game, games):
@@ -191,6 +250,32 @@ def test_an_interval_stays_within_what_the_game_can_pay(game, games):
     intervals += [interval for each in result.matches for interval in each.return_intervals]
     assert np.abs(intervals).max() <= game.max_return
     assert np.ptp(intervals, axis=1).min() > 0
+
+
+def test_returns_that_cancel_but_for_rounding_are_not_taken_for_exact():
+    sums = np.random.default_rng(0).random((40, 2))
+    game = Bets(max_return=sums.max())
+    low, high = estimate_return(game, np.column_stack([sums, -sums]))[1]
+    assert low < -0.01 < 0.01 < high
+
+
+def test_a_range_need_not_be_symmetric():
+    game = Convention(3, max_return=3)
+    game.return_range = -2, 3
+    result = plyground.match(game, "random", "random", games=6, workers=1)
+    assert result.return_intervals == ((-2, 3), (-2, 3))
+    assert result.team_return_interval[0] >= -6
+    game.return_range = 0, 3
+    with pytest.raises(plyground.PlygroundError, match="return_range is"):
+        plyground.check_game(game)
+
+
+@pytest.mark.parametrize("bound", [9, np.inf])
+def test_every_report_says_when_nothing_bounds_the_returns(bound):
+    result = plyground.tournament(Bets(max_return=bound), [Highest(), Lowest()], games=8, workers=1)
+    [match] = result.matches
+    for text in (str(result), result.to_html(), str(match), format_match(match)):
+        assert ("no bound on returns" in text) == (bound == np.inf)
 
 
 def test_a_loss_that_was_never_seen_is_allowed_for():
@@ -279,6 +364,10 @@ def test_cross_play_shows_agents_that_suit_only_themselves(tmp_path, players, ap
     low, high = teams["either", "either"][1]
     assert apart <= low < agree * 3 * players + (1 - agree) * apart < high <= 3 * players
     assert all("team total" in text for text in (str(result), result.to_html()))
+    assert re.search(r"left +3 \(.* beside either +-[\d.]+ beside right", str(result))
+    tints = re.findall(r"var\(--(good|bad)\)[^>]*>(-?[\d.]+)<small>", result.to_html())
+    assert [tint == "good" for tint, _ in tints] == [float(value) > 0 for _, value in tints]
+    assert len(tints) == 9
     [row] = [row for row in csv.DictReader(io.StringIO(result.to_csv())) if row["name"] == "left"]
     assert (float(row["vs left"]), float(row["team with right"])) == pytest.approx((3, apart))
     assert json.dumps(result.to_dict(), allow_nan=False)

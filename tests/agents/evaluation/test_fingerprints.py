@@ -228,6 +228,20 @@ def test_a_changed_game_or_evaluator_is_refused(project):
         resume(project, "random", __import__("race").Race())
 
 
+def test_a_file_that_an_evaluator_names_counts(project):
+    def known_as():
+        forget_modules()
+        game = __import__("race").Race()
+        return of_spec(plyground.make_agent("minimax:depth=1,eval=mine.judge", game))
+
+    (project / "race.py").write_text(RACE + '\nPROMPT = "~nobody-at-all says"')
+    before = known_as()
+    assert None is not before == known_as()
+    assert of_game(__import__("race").Race()) is not None
+    np.save("table.npy", np.ones(3))
+    assert known_as() != before
+
+
 def test_an_engine_in_a_folder_with_a_space_is_known_by_its_program(tmp_path):
     program, found = tmp_path / "my bot" / "run", set()
     program.parent.mkdir()
