@@ -55,6 +55,8 @@ class AlphaBeta(NegamaxSearch):
                 # The last best move goes first, so even half an iteration can only improve on it.
                 if self.uses_ordering:
                     self.report(best)
+                # Without scores, only that order hastens a win and delays a loss.
+                if self.uses_ordering or not self.space.has_scores:
                     move_to_front(moves, index)
                 # No quicker win exists, or the last iteration would have found it.
                 if best >= self.space.decisive():

@@ -14,19 +14,21 @@ from plyground.agents.search.negamax import negamax, negamax_fields
 from plyground.agents.search.searcher import Search, Searcher, search_fields
 from plyground.agents.search.team import MOST_THREADS
 from plyground.agents.search.uct_tree import PROVEN, ROOT
-from plyground.agents.spaces.space import Space
-from plyground.agents.spaces.traits import NO_CHANCE, ZERO_SUM, is_searchable
+from plyground.agents.spaces.space import AS_PAID, AT_ANY_COST, FOR_GAIN, Space
 from plyground.envs.arrays import Floats, Words
 from plyground.envs.board_rules import Position
+from plyground.envs.compiled.host import nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
 from plyground.support.errors import check_integer, check_number
 
 DEFAULT_SECONDS = 0.1
 
-_UNKNOWN = 1e30
+_UNKNOWN, _LEAST_LOSS = 1e30, 1e-30
 # The shares of the time after which the search for a win, and then the tree search, must end.
 _WIN_SHARE, _TREE_SHARE = 0.2, 0.8
+# The search for a forced loss gets this share even where a long playout has overrun the clock.
+_LOSS_SHARE = 0.1
 # The search for a forced loss goes this much deeper than that for a win got.
 _MORE_PLIES = 3
 _MOST_PLIES = 12
@@ -48,7 +50,8 @@ class GuardedMcts(Search):
     """A tree search between two alpha-beta searches, which see the short lines that it may miss.
 
     The first finds what the mover can force. The second tests the tree's choice, and the next
-    best if the opponent can force something worse.
+    best if the opponent can force something worse. Where the game is not zero-sum, that must also
+    pay the opponent more than the tree expects.
 
     Attributes:
         tactics: Shares this search's space and budget with `sampler`.
@@ -64,16 +67,24 @@ class GuardedMcts(Search):
 
     @kernel
     def search(self, position: Position, allowed: int) -> None:
-        budget, result = self.budget, self.result
+        space, budget, result = self.space, self.budget, self.result
         budget.allow(_WIN_SHARE)
+        space.oppose(AT_ANY_COST)
         forced, forcing, plies = self._force(position, allowed)
+        if not space.has_scores and result.proven and forced < 0:
+            self._delay_loss(position, allowed, forcing, forced)
         if not result.proven:
             budget.allow(_TREE_SHARE)
+            space.oppose(AS_PAID)
             self.sampler.search(position, allowed)
             if not result.proven:
                 budget.allow(1.0)
+                at_least = nanoseconds() + int(_LOSS_SHARE * budget.max_nanoseconds)
+                budget.deadline = max(budget.deadline, at_least)
+                space.oppose(FOR_GAIN)
                 self._avoid_losses(position, plies + _MORE_PLIES)
-            if forced > result.value or (forced == result.value and forced > 0):
+            is_as_good = forced == result.value > 0 and (space.is_zero_sum or not result.proven)
+            if forced > result.value or is_as_good:
                 result.choose(forcing, forced)
         result.depth = result.length
 
@@ -94,45 +105,73 @@ class GuardedMcts(Search):
                 if value > best and not self.budget.exhausted:
                     best, best_action = value, action
                     result.proven = space.as_return(best) >= space.max_return
-            result.proven |= not tactics.guessed and not self.budget.exhausted
+            if not tactics.guessed and not self.budget.exhausted:
+                # An opponent who is out for its own return may leave the mover more.
+                result.proven |= space.is_zero_sum
+                break
         if best == -_UNKNOWN / 2:
             return -math.inf, best_action, depth
         result.choose(best_action, space.as_return(best))
         return result.value, best_action, depth
 
     @kernel(inline=True)
+    def _delay_loss(self, position: Position, allowed: int, action: int, value: float) -> None:
+        """`action` takes the loss soonest, where deepening without a horizon takes it latest."""
+        result = self.result
+        self.horizon.value, result.proven = 0.0, False
+        self.budget.allow(1.0)
+        self.tactics.deepen(position, allowed)
+        if not result.proven:
+            result.choose(action, value)
+        result.proven = True
+
+    @kernel(inline=True)
+    def _sure_worth(self, value: float, least: float) -> float:
+        """A sure loss goes behind every move that is not expected to lose more, whatever doubt."""
+        return value - 2 * self.sampler.scale if value <= least else value
+
+    @kernel(inline=True)
     def _avoid_losses(self, position: Position, most_plies: int) -> None:
         space, tactics, result, tree = self.space, self.tactics, self.result, self.sampler.tree
         first, count = tree.nodes[ROOT]["first_child"], tree.nodes[ROOT]["children"]
         nodes, worth, plies = tree.nodes[first:], self.worth, self.plies
-        chosen = 0
+        chosen, least = 0, -_LEAST_LOSS
         for index in range(count):
             chosen = index if nodes[index]["action"] == result.line[0] else chosen
+            least = min(least, nodes[index]["mean"])
+        for index in range(count):
+            mean = nodes[index]["mean"]
             # A mean of few visits is likely too high, and no move may pass the tree's choice.
-            doubt = self.sampler.scale / math.sqrt(1 + nodes[index]["visits"])
-            doubt *= nodes[index]["proof"] != PROVEN
-            worth[index], plies[index] = min(nodes[index]["mean"] - doubt, result.value), 0
+            guess = mean - self.sampler.scale / math.sqrt(1 + nodes[index]["visits"])
+            guess = self._sure_worth(mean, least) if nodes[index]["proof"] == PROVEN else guess
+            worth[index], plies[index] = min(guess, result.value), 0
         worth[chosen], tested, survived = result.value, chosen, 0
         self.horizon.value = _UNKNOWN
         tactics.begin_search()
         while plies[tested] < most_plies and self.budget.spend():
-            action, depth = int(np.int64(nodes[tested]["action"])), plies[tested]
-            estimate = max(nodes[tested]["mean"], worth[tested])
-            value = negamax(tactics, space.play(position, action), depth, 1, -math.inf, estimate)
+            node, depth = nodes[tested], plies[tested]
+            child = space.play(position, int(np.int64(node["action"])))
+            # A move that lost every playout is still not lost by force.
+            estimate = max(node["mean"], np.nextafter(least, 0.0))
+            if not space.is_zero_sum:
+                theirs = tree.others[first + tested] if node["visits"] else 0.0
+                estimate = min(estimate, np.nextafter(-theirs, 0.0))
+            value = negamax(tactics, child, depth, 1, -math.inf, estimate)
             if self.budget.exhausted:
                 break
             plies[tested] += 1
             if value < estimate:
-                worth[tested] = min(worth[tested], space.as_return(value))
+                node["mean"] = min(node["mean"], space.as_return(value))
+                worth[tested] = min(worth[tested], self._sure_worth(node["mean"], least))
             elif plies[tested] > survived:
-                survived = plies[tested]
-                if tested != chosen:
-                    chosen = tested
-                    result.choose(action, nodes[tested]["mean"])
+                chosen, survived = tested, plies[tested]
+            # Of two losses, the one that took more plies to find comes later.
             for index in range(count):
-                tested = index if worth[index] > worth[tested] else tested
-        if tested != chosen and plies[tested] >= plies[chosen]:
-            result.choose(nodes[tested]["action"], worth[tested])
+                if (worth[index], plies[index]) > (worth[tested], plies[tested]):
+                    tested = index
+        chosen = tested if plies[tested] >= survived else chosen
+        if nodes[chosen]["action"] != result.line[0] or nodes[chosen]["mean"] != result.value:
+            result.choose(nodes[chosen]["action"], nodes[chosen]["mean"])
 
 
 def _make_guarded_mcts(game: Game, time: float) -> Searcher:
@@ -154,11 +193,11 @@ def make_best(game: Game, *, time: float = DEFAULT_SECONDS, threads: int = 1) ->
     evaluator = profile.learned_evaluator or profile.default_evaluator
     check_number("time", time, 0, above=True)
     check_integer("threads", threads, 1, MOST_THREADS)
-    if not is_searchable(game, NO_CHANCE, ZERO_SUM):
+    if game.chance or (not game.zero_sum and evaluator != "none"):
         fields = search_fields(game, make_budget(None, None, time))
         search = make_tree_search(game, fields, None if evaluator == "none" else evaluator, {})
         return Searcher(game, search)
-    if profile.solver_reach is not None:
+    if profile.solver_reach is not None and game.zero_sum:
         in_a_second, growth = profile.solver_reach
         empties = in_a_second + math.log(time, growth)
         exact = min(max(round(empties), 1), math.prod(game.observation_shape[:2]))

@@ -41,7 +41,6 @@ class Budget(Compiled):
         """Start a move. The clock starts here, inside the kernel, so compiling is not on it."""
         self.nodes = 0
         self.started = self.last_look = nanoseconds()
-        self.stride = 1
         # Kept across moves, so that a long batch of short searches also answers Ctrl-C.
         self._answer_signals(self.started)
         self.allow(1.0)
@@ -52,7 +51,8 @@ class Budget(Compiled):
         self.exhausted = False
         self.node_limit = int(share * self.max_nodes)
         self.deadline = self.started + int(share * self.max_nanoseconds)
-        self.next_look = self.nodes
+        # The nodes that follow may cost far more than the last ones did.
+        self.next_look, self.stride = self.nodes, 1
 
     @kernel(inline=True)
     def give_up(self) -> None:

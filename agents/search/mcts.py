@@ -119,13 +119,17 @@ class Mcts(Search):
             move, parent = self.path[ply], self.path[ply - 1]
             own, other = space.lift_both(ply, own, other)
             tree.record(move, own)
+            if not space.is_zero_sum:
+                visits = nodes[move]["visits"]
+                tree.others[move] = (other + (visits - 1) * tree.others[move]) / visits
             if space.has_chance and self.reached[ply] != ROOT:
                 tree.record(self.reached[ply], own)
             if is_exact:
                 nodes[move]["mean"], nodes[move]["proof"] = own, PROVEN
                 if not space.is_zero_sum:
                     tree.others[move] = other
-                if own >= space.max_return:
+                # Outside zero-sum, another move may earn as much and pay the player above less.
+                if own >= space.max_return and (space.is_zero_sum or ply == 1):
                     continue
                 is_exact = tree.note_proof(parent, move)
             if nodes[parent]["proof"] != OPEN:

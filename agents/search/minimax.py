@@ -37,7 +37,7 @@ class Minimax(DepthFirstSearch):
                 value = minimax(self, space.play(position, action), depth - 1, 1)
                 if self.budget.exhausted:
                     return
-                if self.is_better(value, best, other):
+                if self.is_better(0, value, best, other):
                     best, other = value, self.other
                     self.extend_line(0, action)
                     # Half a pass is better than nothing, but worse than a whole earlier one.
@@ -67,9 +67,13 @@ class Minimax(DepthFirstSearch):
         return value
 
     @kernel(inline=True)
-    def is_better(self, value: float, best: float, other: float) -> bool:
-        """A player who does not care takes what pays the other least, whatever the order."""
-        return value > best or (not self.space.is_zero_sum and value == best and self.other < other)
+    def is_better(self, ply: int, value: float, best: float, other: float) -> bool:
+        """Of equal moves, the better pays the other less, or else gains sooner or loses later."""
+        if not self.space.is_zero_sum and value == best and self.other != other:
+            return self.other < other
+        if not self.space.has_scores and value == best:
+            return bool(value * (self.line_ends[ply] - self.line_ends[ply + 1]) > 0)
+        return value > best
 
 
 @kernel
@@ -90,7 +94,7 @@ def minimax(search: Minimax, position: Position, depth: int, ply: int) -> float:
             value = search.last_move(child, ply + 1)
         else:
             value = minimax(search, child, depth - 1, ply + 1)
-        if search.is_better(value, best, other):
+        if search.is_better(ply, value, best, other):
             best, other = value, search.other
             search.extend_line(ply, action)
     return search.lift(ply, best, other)

@@ -103,6 +103,8 @@ class Prefer(Search):
     Attributes:
         path: By ply, the moves that lead to the node being expanded.
         is_whole: Whether every unfinished node has been expanded, or waits in the heap.
+        favourite: Without scores, the root's child that has been a best one for longest. So a
+            win is not put off for ever, and a loss is delayed.
     """
 
     evaluator: Evaluator
@@ -112,12 +114,13 @@ class Prefer(Search):
     moves: Words
     path: Words
     is_whole: bool = True
+    favourite: int = _ROOT
 
     @kernel
     def search(self, root: Position, allowed: int) -> None:
         space, tree, heap = self.space, self.tree, self.heap
         self.evaluator.begin(random_word(space.stream))
-        tree.size, heap.size, self.is_whole = 1, 0, True
+        tree.size, heap.size, self.is_whole, self.favourite = 1, 0, True, _ROOT
         heap.push(_ROOT, 0.0)
         while heap.size and tree.size + len(self.moves) <= len(tree.nodes):
             node, priority = heap.pop()
@@ -183,6 +186,14 @@ class Prefer(Search):
                 return
             nodes[node]["value"] = value
             node = int(np.int64(nodes[node]["parent"]))
+        if not self.space.has_scores:
+            self.favourite = self._choice()
+
+    @kernel
+    def _choice(self) -> int:
+        nodes, best, favourite = self.tree.nodes, self.tree.best_child(_ROOT), self.favourite
+        stays = favourite != _ROOT and nodes[favourite]["value"] == nodes[best]["value"]
+        return favourite if stays else best
 
     @kernel
     def _queue_children(self, parent: int, position: Position, priority: float) -> None:
@@ -211,7 +222,7 @@ class Prefer(Search):
         tree, result = self.tree, self.result
         if tree.nodes[_ROOT]["children"] == 0:
             return
-        node = tree.best_child(_ROOT)
+        node = self._choice()
         result.choose(tree.nodes[node]["action"], tree.nodes[node]["value"])
         while tree.nodes[node]["children"]:
             node = tree.best_child(node)

@@ -1,5 +1,6 @@
 """What all searching agents share: the solver before the search, the budget, and `analyse`."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -112,7 +113,11 @@ class Searcher(CompiledAgent):
         return actions, costs[:, 1]
 
     def _act_in_state(self, state: State, action_mask: Array | None) -> int:
-        return self._think(state, action_mask, self.seed, np.zeros((1, 2), np.int64))
+        seed = self.seed
+        if not self.game.compiled:
+            # Such a game's root always has the same key, so every tie would break the same way.
+            seed ^= zlib.crc32(state.observation().tobytes())
+        return self._think(state, action_mask, seed, np.zeros((1, 2), np.int64))
 
     def _think(self, state: State, action_mask: Array | None, seed: int, cost: Words) -> int:
         game, action = self.game, np.empty(1, np.int64)

@@ -41,7 +41,7 @@ class UctTree(Scratch):
 
     Attributes:
         outcomes: By node, in a game of chance.
-        others: By node, a proven move's worth to the other player, if the game is not zero-sum.
+        others: By node, a move's `mean` for the other player, if the game is not zero-sum.
     """
 
     nodes: Array

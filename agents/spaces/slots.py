@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from plyground.agents.spaces.simulator import OVER, GridSimulator, Simulator, make_simulator
-from plyground.agents.spaces.space import MAX_DEPTH, BoardSpace, Space
+from plyground.agents.spaces.space import AS_PAID, FOR_GAIN, MAX_DEPTH, BoardSpace, Space
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.board_game import BoardGame, GridGame
 from plyground.envs.board_rules import BoardRules
@@ -50,6 +50,7 @@ class SlotSpace(Space):
     simulator: Simulator
     steps: Array
     actions: Words
+    manner: int = AS_PAID
 
     @property
     def width(self) -> int:
@@ -65,6 +66,10 @@ class SlotSpace(Space):
     @kernel(inline=True)
     def show(self, position: int) -> int:
         return position
+
+    @kernel(inline=True)
+    def oppose(self, manner: int) -> None:
+        self.manner = AS_PAID if self.is_zero_sum else manner
 
     @kernel(inline=True)
     def root(self, observation: Array) -> tuple[int, bool]:
@@ -147,7 +152,17 @@ class SlotSpace(Space):
         step["seat"] = seat if mover == seat else 1 - seat
         if not self.has_scores:
             step["own"], step["other"] = simulator.rewards[seat], simulator.rewards[1 - seat]
+            if self.manner != AS_PAID:
+                step["own"] = self._opposed_reward(seat)
         return position + 1
+
+    @kernel
+    def _opposed_reward(self, seat: int) -> float:
+        rewards, searcher = self.simulator.rewards, self.steps[ROOT_SLOT]["seat"]
+        paid = rewards[searcher]
+        if self.manner == FOR_GAIN:
+            paid = max(paid, -rewards[1 - searcher])
+        return float(paid if seat == searcher else -paid)
 
     @kernel(inline=True)
     def key(self, position: int) -> int:

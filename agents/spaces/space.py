@@ -22,6 +22,9 @@ from plyground.envs.state import State
 MAX_DEPTH = 128
 # Positions carry no colours, so a player is named by whose turn it is.
 MOVER, WAITER = 0, 1
+# How rewards count. The last two make any game zero-sum, so that lines can be skipped: the other
+# player fights against the searcher's reward, or against it only as far as that pays.
+AS_PAID, AT_ANY_COST, FOR_GAIN = 0, 1, 2
 
 
 class Space(Compiled):
@@ -72,6 +75,10 @@ class Space(Compiled):
     @kernel(inline=True)
     def recall(self, words: Words) -> Position:
         return 0
+
+    @kernel(inline=True)
+    def oppose(self, manner: int) -> None:
+        """Choose how the rewards of later moves count. A zero-sum game has only one way."""
 
     @kernel
     def root(self, observation: Array) -> tuple[Position, bool]:
