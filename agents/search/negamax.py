@@ -12,6 +12,7 @@ from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, sorted_unti
 from plyground.agents.search.sharing import DEPTH_TO_CLAIM
 from plyground.agents.search.transpositions import (
     MISSING,
+    SURE,
     TranspositionTable,
     make_table,
     table_bits,
@@ -152,11 +153,14 @@ def negamax(
         entry = table.entries[index]
         if entry["depth"] == depth and table.settles(index, alpha, beta):
             # Another thread may have consulted the evaluator for it.
-            if table.is_shared:
+            if table.is_shared and not entry["bound"] & SURE:
                 search.guessed = True
             return space.lift_bound(ply, np.float64(entry["value"]), low, high)
         favourite = int(np.int64(entry["action"]))
 
+    guessed_before = table.is_shared and search.guessed
+    if table.is_shared:
+        search.guessed = False
     count = _list_moves(search, position, legal, depth, ply, favourite)
     best, best_action, height = -math.inf, PASS, depth - DEPTH_TO_CLAIM
     search.line_ends[ply + 1] = ply + 1
@@ -187,6 +191,9 @@ def negamax(
                 break
             if value > alpha:
                 search.extend_line(ply, action)
+    if table.is_shared:
+        table.vouch(not search.guessed)
+        search.guessed |= guessed_before
     if tabled:
         table.store(key, depth, best, alpha, beta, best_action)
     return space.lift_bound(ply, best, low, high)

@@ -12,6 +12,8 @@ from plyground.envs.compiled.kernel import kernel
 
 # An entry's value is a lower bound, an upper bound, or both.
 LOWER, UPPER, EXACT = 1, 2, 3
+# Added to a shared entry's bound if it rests on no evaluator's guess.
+SURE = 4
 MISSING = -1
 
 _OLDEST = 255
@@ -80,6 +82,10 @@ class TranspositionTable(SearchTable):
         )
 
     @kernel(inline=True)
+    def vouch(self, is_sure: bool) -> None:
+        """Tell other threads whether the next result to be stored is `SURE`."""
+
+    @kernel(inline=True)
     def _outranks(self, index: int, key: int, depth: int) -> bool:
         entry = self.entries[index]
         return bool(entry["age"] == self.age and entry["key"] != key and entry["depth"] > depth)
@@ -118,6 +124,11 @@ class _SharedTable(TranspositionTable):
     width: ClassVar[int] = 2
     shared: Words
     words: Words
+    mark: int = 0
+
+    @kernel(inline=True)
+    def vouch(self, is_sure: bool) -> None:
+        self.mark = SURE * is_sure
 
     @kernel(inline=True)
     def forget(self) -> None:
@@ -156,6 +167,7 @@ class _SharedTable(TranspositionTable):
         self._fetch(index)
         index += self._outranks(0, key, depth)
         self._write(0, key, depth, value, alpha, beta, action)
+        self.entries[0]["bound"] += self.mark
         for place in range(1, self.width):
             self.shared[index, place] = self.words[place]
             key ^= self.words[place]

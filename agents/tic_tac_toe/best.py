@@ -98,7 +98,9 @@ class NarrowSearch(AlphaBeta):
         count = self.space.narrow(position, allowed, _ROOT_WIDTH)
         self.result.choose(self.space.first(position, 1), 0.0)
         self.deepen(position, count)
-        self.result.proven &= not self.space.is_cut
+        # From the third ply on, the table may hold what another thread found by leaving moves out.
+        is_borrowed = self.table.is_shared and self.result.depth > 2
+        self.result.proven &= not (self.space.is_cut or is_borrowed)
 
 
 def make_best(game: SizedTicTacToe, *, time: float = DEFAULT_SECONDS, threads: int = 1) -> Searcher:
