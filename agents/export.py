@@ -17,6 +17,7 @@ from torch.distributions import Distribution
 from plyground.agents.agent import Agent
 from plyground.agents.alphazero.agent import NetworkAgent
 from plyground.agents.alphazero.table import CompiledTable
+from plyground.agents.ppo.agent import PolicyAgent
 from plyground.agents.sb3.archive import load_zip
 from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.torch_agent import RawAgent, TorchAgent
@@ -71,6 +72,18 @@ class _Policy(nn.Module):
         if values.shape[1] > 1:
             values = torch.where(action_masks, values, -torch.inf).amax(1)
         return self.actor(observations), values
+
+
+class _Scaled(nn.Module):
+    """Its values are returns."""
+
+    def __init__(self, network: nn.Module, scale: float) -> None:
+        super().__init__()
+        self.network, self.scale = network, scale
+
+    def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = self.network(observations, action_masks)
+        return logits, self.scale * values
 
 
 class _Exported(nn.Module):
@@ -131,11 +144,16 @@ def is_export(start: bytes) -> bool:
     return start[:1] == b"\x08" and start[4:].startswith(PRODUCER.encode())
 
 
+def _as_module(network: Any) -> nn.Module:
+    is_table = isinstance(network, CompiledTable)
+    return _Table(network) if is_table else copy.deepcopy(network).cpu().float()
+
+
 def _network_of(agent: Agent) -> nn.Module:
-    if isinstance(agent, NetworkAgent) and isinstance(agent.network, CompiledTable):
-        return _Table(agent.network)
-    if isinstance(agent, NetworkAgent) and isinstance(agent.network, nn.Module):
-        return copy.deepcopy(agent.network).cpu().float()
+    if isinstance(agent, NetworkAgent) and isinstance(agent.network, CompiledTable | nn.Module):
+        return _as_module(agent.network)
+    if isinstance(agent, PolicyAgent):
+        return _Scaled(_as_module(agent.network), agent.value_scale)
     if isinstance(agent, TorchAgent):
         return _Policy(agent.network, _critic_of(agent))
     if isinstance(agent, TwinAgent):
@@ -149,7 +167,7 @@ def _network_of(agent: Agent) -> nn.Module:
         )
     raise PlygroundError(
         f"{agent.name} has no torch network that reads raw observations; export takes alphazero, "
-        "and sb3 with any policy but the move network"
+        "ppo, and sb3 with any policy but the move network"
     )
 
 

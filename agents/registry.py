@@ -36,6 +36,7 @@ _AGENTS: dict[str, tuple[str, tuple[Trait, ...]]] = {
     "level": ("ladder.level:make_level", _ON_A_BOARD),
     "gtp": ("external.gtp:GtpAgent", _ON_A_BOARD),
     "alphazero": ("alphazero.spec:make_alphazero", (*SEARCHABLE, ZERO_SUM)),
+    "ppo": ("ppo.agent:make_ppo", ()),
     "human": ("human:Human", ()),
     "python": ("external.python_class:make_python_agent", ()),
     "sb3": ("sb3.agent:make_sb3_agent", ()),

@@ -86,22 +86,28 @@ def baselines(game: Game) -> list[str]:
     return ["random", *rivals]
 
 
+def measure_against(
+    game: Game, agent: Agent, rival: str, games: int, seed: int, details: bool
+) -> dict[str, Measure]:
+    result = match(game, agent, rival, games=games, seed=seed, workers=1)
+    found = {result.judged_by: of_match(result)}
+    if not (result.judged_by == SCORE or (game.zero_sum and game.players == 2)):
+        theirs = result.mean_returns[1], result.return_intervals[1]
+        found["opponent_return"] = Measure(*theirs, result.games)
+    if details:
+        lead = "elo" if result.judged_by == SCORE else "return_difference"
+        found |= {lead: Measure(getattr(result, lead)), "forfeits": Measure(0)}
+    found |= mishaps(result)
+    return {f"match/{rival}/{name}": each for name, each in found.items()}
+
+
 def measure_agent(
     game: Game, agent: Agent, games: int, seed: int, details: bool
 ) -> dict[str, Measure]:
     """Matches against the game's baselines, and its grades. `details` adds the lesser figures."""
     measures: dict[str, Measure] = {}
     for rival in baselines(game):
-        result = match(game, agent, rival, games=games, seed=seed, workers=1)
-        found = {result.judged_by: of_match(result)}
-        if not (result.judged_by == SCORE or (game.zero_sum and game.players == 2)):
-            theirs = result.mean_returns[1], result.return_intervals[1]
-            found["opponent_return"] = Measure(*theirs, result.games)
-        if details:
-            lead = "elo" if result.judged_by == SCORE else "return_difference"
-            found |= {lead: Measure(getattr(result, lead)), "forfeits": Measure(0)}
-        found |= mishaps(result)
-        measures |= {f"match/{rival}/{name}": each for name, each in found.items()}
+        measures |= measure_against(game, agent, rival, games, seed, details)
     for kind in (None, *[MOVE_LOSS] * has_move_loss(game)) if has_grade(game) else ():
         graded = grade(game, agent, measure=kind)
         measures[f"grade/{graded.measure}"] = of_grade(graded)

@@ -40,13 +40,15 @@ class Model(NamedTuple):
     weights: dict[str, Array]
 
 
+def as_stored(design: Design, weights: dict[str, Array]) -> dict[str, Array]:
+    """A table takes half the room, and is still finer than the integers that play rounds it to."""
+    is_table = design.network == "table"
+    return weights | {"table": weights["table"].astype(np.float16)} if is_table else weights
+
+
 def save_model(path: Path, game: Game, model: Model) -> None:
-    weights = dict(model.weights)
-    if model.design.network == "table":
-        # Half the size, and finer than the integers that a search rounds it to.
-        weights["table"] = weights["table"].astype(np.float16)
     notes = model.design._asdict() | {"score_weight": model.score_weight}
-    FORMAT.save(path, weights, game=str(game.identity), **notes)
+    FORMAT.save(path, as_stored(model.design, model.weights), game=str(game.identity), **notes)
 
 
 def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
@@ -57,7 +59,15 @@ def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
             f"no alphazero network ships for {game.spec}: make one with "
             "`plyground train alphazero --game`, and give its folder as path="
         )
-    weights, header = FORMAT.load(path)
+    design, weights, numbers = read_network(FORMAT, path, game, score_weight=1)
+    return path, Model(design, numbers["score_weight"], weights)
+
+
+def read_network(
+    kind: TensorFormat, path: Path, game: Game, **limits: float
+) -> tuple[Design, dict[str, Array], dict[str, float]]:
+    """Also the numbers in its header that `limits` names, each from 0 to its limit."""
+    weights, header = kind.load(path)
     check_same_game(path, header.get("game"), game)
     try:
         design = Design(
@@ -65,12 +75,12 @@ def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
             check_integer("width", header.get("width"), 1, MOST_WIDTH),
             check_integer("depth", header.get("depth"), 1, MOST_DEPTH),
         )
-        score_weight = check_number("score_weight", header.get("score_weight"), 0, 1)
+        numbers = {key: check_number(key, header.get(key), 0, most) for key, most in limits.items()}
     except PlygroundError as error:
         raise PlygroundError(f"{path} is damaged: its {error}") from None
     if design.network == "table":
         _check_table(path, weights, game, design)
-    return path, Model(design, score_weight, weights)
+    return design, weights, numbers
 
 
 def _check_table(path: Path, weights: Mapping[str, Array], game: Game, design: Design) -> None:

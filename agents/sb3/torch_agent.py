@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from torch import Tensor, nn
 
-from plyground.agents.agent import SEED_MASK, Agent
+from plyground.agents.agent import Agent
 from plyground.agents.sb3.network import move_extractor
 from plyground.agents.sb3.normalization import (
     Normalize,
@@ -19,28 +19,27 @@ from plyground.agents.sb3.normalization import (
     of_wrapper,
     saw_normalized,
 )
-from plyground.agents.sb3.player import MoveAgent, chances, pick_each
+from plyground.agents.sb3.player import MoveAgent
 from plyground.agents.sb3.raw_network import RAW_POLICIES, RawExtractor, build_network, raw_weights
+from plyground.agents.sb3.scoring import ScoringAgent
 from plyground.agents.sb3.weights import (
     GAME_ATTRIBUTE,
     NORMALIZED_ATTRIBUTE,
     Weights,
     check_playable,
 )
-from plyground.envs.arrays import Array, Floats, Words
+from plyground.envs.arrays import Array
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_number
 
 
-class TorchAgent(Agent):
+class TorchAgent(ScoringAgent):
     """Chooses among the allowed actions by the scores that `network` gives them.
 
     Attributes:
         critic: For an export, if it is known: a column of values, or one for each action.
     """
-
-    stateless: ClassVar[bool] = True
 
     def __init__(
         self, game: Game, network: nn.Module, temperature: float, critic: nn.Module | None = None
@@ -48,44 +47,10 @@ class TorchAgent(Agent):
         super().__init__(game)
         self.network, self.temperature, self.critic = network.cpu().eval(), temperature, critic
 
-    def act(self, observation: Array, action_mask: Array) -> int:
-        return int(self.act_batch(np.asarray(observation)[None], np.asarray(action_mask)[None])[0])
-
-    def act_batch(
-        self, observations: Array, action_masks: Array, seeds: Sequence[int] | Array | None = None
-    ) -> Words:
-        scores = self._scores(observations, action_masks)
-        given = np.asarray([self._draw_seed() for _ in scores] if seeds is None else seeds)
-        if given.shape != (len(scores),) or (given.size and given.dtype.kind not in "iu"):
-            raise PlygroundError(f"{len(scores)} observations need as many whole numbers as seeds")
-        return pick_each(scores, self.temperature, given.astype(np.int64) & SEED_MASK)
-
-    def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
-        return chances(self._scores(observations, action_masks), self.temperature)
-
-    def _draw_seed(self) -> int:
-        """The first is `seed` itself, as in a row of a batch."""
-        seed = self.seed
-        self._seed = int(self.rng.integers(1 << 63))
-        return seed
-
-    def _scores(self, observations: Array, action_masks: Array) -> Floats:
-        game, rows, masks = self.game, np.asarray(observations), np.asarray(action_masks) != 0
-        wanted = (*rows.shape[:1], *game.observation_shape), (*rows.shape[:1], game.action_count)
-        if (rows.shape, masks.shape) != wanted or rows.dtype.kind not in "biuf":
-            raise PlygroundError(
-                f"observations and masks must be numbers of shapes {wanted[0]} and {wanted[1]}, "
-                f"not {rows.shape} and {masks.shape}"
-            )
-        if not len(rows):
-            return np.zeros(masks.shape)
-        if not masks.any(axis=1).all():
-            raise PlygroundError(f"{self.name} cannot move: the mask allows no legal action")
+    def run_network(self, observations: Array, masks: Array) -> Array:
         with torch.no_grad():
-            scores = self.network(torch.from_numpy(rows.astype(np.float32))).numpy()
-        if np.isnan(scores).any():
-            raise PlygroundError(f"{self.name} cannot move: its network gives NaN")
-        return np.where(masks, np.nan_to_num(scores).astype(float), -np.inf)
+            scores: Array = self.network(torch.from_numpy(observations.astype(np.float32))).numpy()
+        return scores
 
 
 class RawAgent(TorchAgent):

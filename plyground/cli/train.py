@@ -11,6 +11,7 @@ TRAINERS = {
     "othello_nn": "train Othello's pattern network by self-play",
     "othello_imitation": "learn to predict the moves of Othello's masters",
     "alphazero": "learn any two-player game by self-play and search",
+    "ppo": "learn any game from its raw observations, by self-play or against agents",
     "sb3": "learn any game with Stable-Baselines3, by self-play",
     "tsp": "compare tour planners and their operators",
     "isolation_heuristics": "study: which Isolation heuristics really differ",

@@ -23,7 +23,7 @@ _OUTSIDERS = ("gtp", "nboard", "python", "human")
 # The options by which a learned agent or evaluator is given its weights.
 _WEIGHTS = {"path", "weights"}
 # By trainer, as a profile's `runs` are.
-_RUN_AGENTS = {"sb3": "sb3:path=RUN", "alphazero": "alphazero:path=RUN"}
+_RUN_AGENTS = {name: f"{name}:path=RUN" for name in ("sb3", "alphazero", "ppo")}
 
 
 class AgentChoice(NamedTuple):

@@ -91,6 +91,18 @@ def test_each_of_alphazeros_networks(tmp_path, name):
     np.testing.assert_allclose(values, expected.detach(), atol=0.02)
 
 
+@slow
+@pytest.mark.parametrize("game", ["tic_tac_toe", "dice"])
+def test_a_run_of_ppo_gives_its_values_as_returns(tmp_path, game):
+    flags = f"--game {game} --preset smoke --match-games 0".split()
+    main(["train", "ppo", *flags, "--run-dir", str(tmp_path)])
+    agent = plyground.make_agent(spec := f"ppo:path={tmp_path}", game)
+    with torch.no_grad():
+        shares = agent.network(*(torch.tensor(each).float() for each in positions(game)))[1]
+    expected = agent.value_scale * np.asarray(shares)
+    np.testing.assert_allclose(exported(tmp_path, game, spec), expected, atol=1e-3)
+
+
 def test_a_run_of_sb3_takes_its_values_from_its_zip(tmp_path):
     model = MaskablePPO.load(STORED / "model.zip")
     game = model.plyground_game

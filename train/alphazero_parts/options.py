@@ -109,12 +109,7 @@ class AlphaZeroOptions(TrainerOptions):
         super().check()
         game = make_game(self.game)
         check_symmetries(game)
-        if self.network not in NETWORKS and "." not in self.network.partition(":")[0]:
-            raise unknown("--network", self.network, (*NETWORKS, "module.Class"))
-        check_integer("--width", self.width, 1, MOST_WIDTH)
-        if self.network == "table" and self.width % 64:
-            raise PlygroundError(f"a table's --width is a multiple of 64, not {self.width}")
-        check_integer("--depth", self.depth, 1, MOST_DEPTH)
+        check_design(self.design)
         check_integer("--generations", self.generations, 2)
         check_integer("--opening-plies", self.opening_plies, 0)
         check_integer("--batch-size", self.batch_size, 2, 1 << 16)
@@ -136,6 +131,15 @@ class AlphaZeroOptions(TrainerOptions):
                 f"the positions would take {size / 2**30:,.1f} GB of memory, and the limit is "
                 f"{_MOST_WINDOW_BYTES >> 30} GB: lower --positions, --envs or --window"
             )
+
+
+def check_design(design: Design) -> None:
+    if design.network not in NETWORKS and "." not in design.network.partition(":")[0]:
+        raise unknown("--network", design.network, (*NETWORKS, "module.Class"))
+    check_integer("--width", design.width, 1, MOST_WIDTH)
+    if design.network == "table" and design.width % 64:
+        raise PlygroundError(f"a table's --width is a multiple of 64, not {design.width}")
+    check_integer("--depth", design.depth, 1, MOST_DEPTH)
 
 
 @functools.cache

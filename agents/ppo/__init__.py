@@ -1,0 +1,1 @@
+"""Proximal policy optimisation, for any game, from its observations and masks alone."""

@@ -1,0 +1,165 @@
+"""Learn any game from its raw observations, with PPO: `python -m train.ppo`."""
+
+import contextlib
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plyground.agents.agent import Agent
+from plyground.agents.fingerprint import of_spec
+from plyground.agents.registry import make_agent
+from plyground.envs.arrays import Array
+from plyground.support.spec import format_spec
+from plyground.support.tensor_files import MODEL_FILE
+from plyground.support.threads import count_workers
+from plyground.train.measures import Measure, measure_against
+from plyground.train.ppo_parts.league import League
+from plyground.train.ppo_parts.options import PpoOptions
+from plyground.train.trainer import Trainer
+
+if TYPE_CHECKING:
+    from plyground.agents.ppo.learner import Learner
+
+# A round grows beyond this share of the run only if its games would otherwise not finish.
+_SHORT_ROUND = 0.02
+
+
+class Ppo(Trainer):
+    """Each call of `train` is a round of the learner's, or the whole training of an exploiter."""
+
+    Options = PpoOptions
+    options: PpoOptions
+    state = ("network", "optimiser", "learner", "league", "stages", "staged_at")
+
+    def __init__(self, options: PpoOptions) -> None:
+        import torch
+
+        from plyground.agents.ppo.learner import Learner
+
+        super().__init__(options)
+        # Threads work on shards side by side, which gains more than threads inside torch would.
+        torch.set_num_threads(1)
+        self.learner = Learner(self.game, options.settings, count_workers(options.workers))
+        self.network, self.optimiser = self.learner.network, self.learner.optimiser
+        self._update = options.envs * options.rollout
+        self.steps = math.ceil(options.steps / self._update) * self._update
+        self._fixed = [[*map(self._open, options.opponents)] for _ in range(options.shards)]
+        self.league = League(self._fixed, self._agent_with)
+        # How often the league has grown, and the step at which it last did.
+        self.stages = self.staged_at = 0
+        # A faulty network is refused before the run starts.
+        start = self.game.initial_state(0)
+        seat = 0 if self.game.simultaneous else start.player
+        self.agent().act(start.observation(seat), start.action_mask(seat))
+
+    def _open(self, spec: str) -> Agent:
+        return self.exits.enter_context(contextlib.closing(make_agent(spec, self.game)))
+
+    def inputs(self) -> dict[str, str | None]:
+        opponents = {f"the opponent {each.name}": of_spec(each) for each in self._fixed[0]}
+        return super().inputs() | opponents
+
+    def agent(self) -> Agent:
+        return self.learner.policy().agent(self.game)
+
+    def _agent_with(self, weights: dict[str, Array]) -> Agent:
+        return self.learner.policy()._replace(weights=weights).agent(self.game)
+
+    @property
+    def _is_growing(self) -> bool:
+        """Whether the league is due to grow. Its last members still get a stage of play."""
+        due = int(self.done * (self.options.league + 1))
+        return self.stages < due and self.step > self.staged_at
+
+    def stride(self) -> int:
+        updates, share = self.learner.round_length, self.options.exploiter_share
+        if self._is_growing and share:
+            updates = math.ceil((self.step - self.staged_at) * share / (1 - share) / self._update)
+        if self.done:
+            left = round(self.step * (1 - self.done) / self.done / self._update)
+            updates = min(updates, max(left, 1))
+        elif not self.options.minutes:
+            updates = min(updates, self.steps // self._update)
+        return updates * self._update
+
+    def train(self) -> dict[str, float]:
+        steps, started = self.stride(), time.perf_counter()
+        rng, figures = np.random.default_rng(self.seed), {}
+        if is_growing := self._is_growing:
+            self.league.add(self.learner.policy().weights)
+        if is_growing and self.options.exploiter_share:
+            figures = self._train_exploiter(steps // self._update)
+        else:
+            figures = self._train_learner(steps // self._update, rng)
+        if is_growing:
+            self.stages, self.staged_at = self.stages + 1, self.step + steps
+        return figures | {"speed/steps_per_second": steps / (time.perf_counter() - started)}
+
+    def _train_learner(self, updates: int, rng: np.random.Generator) -> dict[str, float]:
+        options, learner, league = self.options, self.learner, self.league
+        drawn: Sequence[Sequence[int]] = [range(len(options.opponents))] * options.shards
+        if options.league and league.returns:
+            # One member a shard, because a network plays many games nearly as fast as a few.
+            drawn = rng.choice(
+                len(league.returns), (options.shards, 1), p=league.chances()
+            ).tolist()
+        opponents = [[league.agent(each, shard) for each in row] for shard, row in enumerate(drawn)]
+        # How much of the run an update takes.
+        pace = self._update * (self.done / self.step if self.step else 0)
+        figures = []
+        with learner.round(self.seed, options.self_play, opponents) as tally:
+            for update in range(updates):
+                figures.append(learner.update(min(self.done + update * pace, 1)))
+                self.show_progress((update + 1) * self._update)
+        learner.lengthen_rounds(tally.finished, is_cheap=updates * pace < _SHORT_ROUND)
+        self.truncated += tally.truncated
+        for members, returns in zip(drawn, tally.returns, strict=True):
+            for member, mean in zip(members, returns, strict=True):
+                if not math.isnan(mean):
+                    league.note(member, mean)
+        figures = [each for each in figures if each] or [{}]
+        means = {tag: float(np.mean([each[tag] for each in figures])) for tag in figures[0]}
+        if known := [each for each in league.returns if not math.isnan(each)]:
+            means["opponents/lowest_return"] = min(known)
+        return means
+
+    def _train_exploiter(self, updates: int) -> dict[str, float]:
+        """It starts as a copy of the learner, and plays only the learner as it is now."""
+        exploiter: Learner = self.learner.copy()
+        targets = [[self.agent()] for _ in range(self.options.shards)]
+        with exploiter.round(self.seed, 0, targets) as tally:
+            for update in range(updates):
+                exploiter.update(update / updates)
+                self.show_progress((update + 1) * self._update)
+        self.truncated += tally.truncated
+        self.league.add(exploiter.policy().weights)
+        return {"opponents/exploiter_return": float(np.mean(tally.returns))}
+
+    def measure(self, closing: bool) -> Mapping[str, Any]:
+        measures: dict[str, Measure] = dict(super().measure(closing))
+        games = self.options.match_games * (self.closing_factor if closing else 1)
+        for rival in self.options.opponents if games else ():
+            if not any(tag.startswith(f"match/{rival}/") for tag in measures):
+                measures |= measure_against(
+                    self.game, self.agent(), rival, games, self.seed, details=not closing
+                )
+        return measures
+
+    def publish(self) -> None:
+        self.learner.policy().save(self.folder / MODEL_FILE, self.game)
+
+    def suggestions(self) -> list[list[str]]:
+        game, design = self.options.game, self.options.settings.design
+        named = {"network": design.network} if design.is_users else {}
+        agent = format_spec("ppo", {"path": self.folder, **named})
+        play = [["play", game, "--opponent", agent]] * (self.game.players > 1)
+        return [*play, ["match", game, agent, "random"]]
+
+
+main = Ppo.main
+
+if __name__ == "__main__":
+    main()
