@@ -35,6 +35,13 @@ _USUAL = Profile(
             "opening_plies": 20,
             "exclusive_planes": (0, 1),
         },
+        "ppo": {
+            "steps": 32_000_000,
+            "envs": 2048,
+            "batch_size": 4096,
+            "clip": 0.3,
+            "opening_plies": 14,
+        },
         "sb3": {
             "steps": 5_000_000,
             "width": 64,

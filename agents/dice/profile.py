@@ -13,7 +13,20 @@ _PROFILE = Profile(
     grader=f"{__package__}.grade:grade_dice",
     can_grade=f"{__package__}.grade:can_grade",
     features=f"{__package__}.features:make_encoder",
-    training={"sb3": {"steps": 1_000_000, "rollout": 8, "reward_scale": 0.1, "gae_lambda": 0.3}},
+    training={
+        "ppo": {
+            "steps": 3_000_000,
+            "envs": 2048,
+            "rollout": 4,
+            "width": 64,
+            "gamma": 1.0,
+            "gae_lambda": 0.0,
+            "entropy": 1.0,
+            "final_entropy": 0.05,
+            "learning_rate": 0.02,
+        },
+        "sb3": {"steps": 1_000_000, "rollout": 8, "reward_scale": 0.1, "gae_lambda": 0.3},
+    },
 )
 
 

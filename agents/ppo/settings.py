@@ -23,8 +23,8 @@ class Settings(NamedTuple):
     gamma: float = 0.99
     gae_lambda: float = 0.9
     clip: float = 0.2
-    entropy: float = 0.05
-    final_entropy: float = 0.005
+    entropy: float = 0.2
+    final_entropy: float = 0.01
     value_weight: float = 0.5
     learning_rate: float = 0.003
     weight_decay: float = 0.01
@@ -54,22 +54,27 @@ def usual_settings(game: Game, plays_itself: bool, **given: Any) -> dict[str, An
     """
     training = profile_of(game).training
     planes = training.get("alphazero", {}).get("exclusive_planes", stone_planes(game))
-    own = {"exclusive_planes": planes, **training.get("ppo", {}), **given}
-    suits_table = is_binary(game) and find_windows(game, own["exclusive_planes"]) is not None
+    own = {"exclusive_planes": planes, **training.get("ppo", {})}
+    planes = given.get("exclusive_planes", own["exclusive_planes"])
+    suits_table = is_binary(game) and find_windows(game, planes) is not None
     network = own.setdefault("network", "table" if suits_table else "mlp")
+    if given.get("network", network) != network:
+        # The profile's size and rate were tuned for another network.
+        network = given["network"]
+        own = {key: own[key] for key in own.keys() - {"width", "depth", "learning_rate"}}
     usual = Settings()._asdict()
     if is_mirrored(game):
-        usual |= {"gamma": 0.95, "gae_lambda": 0.6, "entropy": 0.2, "final_entropy": 0.05}
+        usual |= {"gamma": 0.95, "gae_lambda": 0.6, "entropy": 0.4, "final_entropy": 0.1}
     elif needs_bluffs(game) and plays_itself:
         # Without a large bonus, self-play goes round in circles and never settles.
-        usual |= {"entropy": 0.3, "final_entropy": 0.05, "temperature": 1.0}
+        usual |= {"final_entropy": 0.05, "temperature": 1.0}
     if network == "table":
         usual |= {"width": 64, "learning_rate": 0.01}
     elif network == "resnet":
         usual |= {"width": 32, "depth": 3}
-    # Rules in Python hold the interpreter's lock, and each of their steps is worth more fitting.
+    # Rules in Python hold the interpreter's lock, and are too slow for large updates.
     if not game.compiled:
-        usual |= {"envs": 256, "rollout": 8, "shards": 1, "batch_size": 512, "epochs": 2}
+        usual |= {"envs": 256, "rollout": 8, "shards": 1, "batch_size": 1024, "width": 64}
     if given.get("device", "cpu") != "cpu":
         usual["shards"] = 1
-    return usual | own
+    return usual | own | given

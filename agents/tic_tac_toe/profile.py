@@ -19,6 +19,7 @@ _USUAL = Profile(
             "opening_plies": 5,
             "exclusive_planes": (0, 1),
         },
+        "ppo": {"steps": 4_000_000, "opening_plies": 4},
         "sb3": {"steps": 500_000, "opening_plies": 4, "rollout": 8, "exploration": 0.1},
     },
     page=Page(
