@@ -87,7 +87,7 @@ def baselines(game: Game) -> list[str]:
 
 
 def measure_against(
-    game: Game, agent: Agent, rival: str, games: int, seed: int, details: bool
+    game: Game, agent: Agent, rival: str | Agent, games: int, seed: int, details: bool
 ) -> dict[str, Measure]:
     result = match(game, agent, rival, games=games, seed=seed, workers=1)
     found = {result.judged_by: of_match(result)}
@@ -98,7 +98,8 @@ def measure_against(
         lead = "elo" if result.judged_by == SCORE else "return_difference"
         found |= {lead: Measure(getattr(result, lead)), "forfeits": Measure(0)}
     found |= mishaps(result)
-    return {f"match/{rival}/{name}": each for name, each in found.items()}
+    called = rival if isinstance(rival, str) else rival.name
+    return {f"match/{called}/{name}": each for name, each in found.items()}
 
 
 def measure_agent(

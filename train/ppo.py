@@ -15,7 +15,7 @@ from plyground.envs.arrays import Array
 from plyground.support.spec import format_spec
 from plyground.support.tensor_files import MODEL_FILE
 from plyground.support.threads import count_workers
-from plyground.train.measures import Measure, measure_against
+from plyground.train.measures import Measure, baselines, measure_against
 from plyground.train.ppo_parts.league import League
 from plyground.train.ppo_parts.options import PpoOptions
 from plyground.train.trainer import Trainer
@@ -141,11 +141,12 @@ class Ppo(Trainer):
     def measure(self, closing: bool) -> Mapping[str, Any]:
         measures: dict[str, Measure] = dict(super().measure(closing))
         games = self.options.match_games * (self.closing_factor if closing else 1)
-        for rival in self.options.opponents if games else ():
-            if not any(tag.startswith(f"match/{rival}/") for tag in measures):
-                measures |= measure_against(
-                    self.game, self.agent(), rival, games, self.seed, details=not closing
-                )
+        for opponent in self._fixed[0] if games else ():
+            if opponent.name not in baselines(self.game):
+                # A copy, so that a match leaves no trace in the training.
+                with contextlib.closing(opponent.clone()) as rival:
+                    players = self.game, self.agent(), rival
+                    measures |= measure_against(*players, games, self.seed, details=not closing)
         return measures
 
     def publish(self) -> None:

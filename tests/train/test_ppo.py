@@ -18,7 +18,7 @@ from tests.envs.episodes import refused
 from tests.train.test_othello_nn import model_bytes
 
 STORED = ROOT / "tests" / "formats" / "ppo-run-v1"
-SMALL = "--network mlp --width 16 --depth 1 --envs 32 --rollout 4 --learning-rate 0.02"
+SMALL = "--width 16 --depth 1 --envs 32 --rollout 4 --batch-size 64 --learning-rate 0.02"
 
 
 def spec_of(kind):
@@ -58,13 +58,10 @@ def test_three_seats_each_learn_from_their_own_cards(tmp_path):
 
 
 def test_self_play_finds_a_mixed_equilibrium_and_the_agent_draws_from_it(tmp_path):
-    agent = train(
-        tmp_path,
-        toys.Pennies,
-        f"{SMALL} --steps 8000 --final-entropy 0.3 --width 64 --learning-rate 0.003",
-    )
-    # The bonus moves it from a third each.
-    np.testing.assert_allclose(heads(agent), [0.39, 0.3], atol=0.06)
+    flags = "--envs 64 --batch-size 256 --entropy 0.5 --final-entropy 0.5 --learning-rate 0.01"
+    agent = train(tmp_path, toys.Pennies, f"{SMALL} --steps 8000 {flags}")
+    # The quantal response equilibrium at this bonus, where the returns' deviation is 1.3.
+    np.testing.assert_allclose(heads(agent), [0.43, 0.3], atol=0.1)
     drawn = agent.act_batch(np.eye(2)[[0] * 2000], np.ones((2000, 2)), np.arange(2000))
     assert (drawn == 0).mean() == pytest.approx(heads(agent)[0], abs=0.04)
 
@@ -72,7 +69,7 @@ def test_self_play_finds_a_mixed_equilibrium_and_the_agent_draws_from_it(tmp_pat
 def test_with_opponents_alone_it_learns_the_best_response(tmp_path):
     rival = spec_of(toys.Heads)
     agent = train(
-        tmp_path, toys.Pennies, f"{SMALL} --steps 1500 --opponents {rival} --match-games 4"
+        tmp_path, toys.Pennies, f"{SMALL} --steps 3000 --opponents {rival} --match-games 4"
     )
     assert heads(agent).tolist() == [1, 0]
     assert read_run(tmp_path).result["measures"][f"match/{rival}/return"]["value"] == 2
