@@ -92,5 +92,12 @@ def make_priors(
         return _wrap(load_object(next(iter(models.values())))(priors), game, space)
     if "." in priors and all(part.isidentifier() for part in priors.split(".")):
         return _wrap(load_user_object(priors), game, space)
-    choices = [*(f"{name}, the path of an {name} model" for name in models), "module.function"]
-    raise PlygroundError(f"priors must be {', '.join(choices)} or none, not {priors!r}")
+    if not models:
+        raise PlygroundError(
+            f"priors= needs a model of moves, and {game.spec} has none: give module.function"
+        )
+    name = next(iter(models))
+    raise PlygroundError(
+        f"priors must be {name}, none or the path of an {name} model, or else module.function, "
+        f"not {priors!r}"
+    )

@@ -134,7 +134,10 @@ def test_whole_games_inside_pettingzoos_own(name, spec, seat):
     assert sum(returns) >= 6
 
 
-@pytest.mark.parametrize(("page", "names"), [("agents.md", AGENTS), ("search.md", EVALUATORS)])
-def test_the_manual_lists_every_name(page, names):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("pages", "names"),
+    [(["agents.md"], AGENTS), (["search.md", "studies/isolation-heuristics.md"], EVALUATORS)],
+)
+def test_the_manual_lists_every_name(pages, names):
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -24,7 +24,7 @@ OPINIONS = np.random.default_rng(0).uniform(-1, 1, (POSITIONS, ACTIONS + 1))
 
 
 def opinionated(observations, masks):
-    outputs = OPINIONS[observations[:, 0]]
+    outputs = OPINIONS[observations[:, 0].astype(int)]
     return outputs[:, 1:], outputs[:, 0]
 
 
