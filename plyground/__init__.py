@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from plyground.agents.evaluation.match import match as match
     from plyground.agents.evaluation.rate import rate as rate
     from plyground.agents.evaluation.tournament import tournament as tournament
+    from plyground.agents.exploit.exploit import exploit as exploit
     from plyground.agents.learning.advantages import advantages as advantages
     from plyground.agents.learning.moves import load_moves as load_moves
     from plyground.agents.registry import make_agent as make_agent
@@ -41,6 +42,7 @@ _MODULES = {
     "Trainer": "plyground.train.trainer",
     "advantages": "plyground.agents.learning.advantages",
     "check_game": "plyground.conformance.suite",
+    "exploit": "plyground.agents.exploit.exploit",
     "grade": "plyground.agents.evaluation.grading.grade",
     "load_moves": "plyground.agents.learning.moves",
     "make": "plyground.environments",

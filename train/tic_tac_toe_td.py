@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from plyground.agents.tic_tac_toe import td
-from plyground.agents.tic_tac_toe.tree import Rates, certain, whole_tree
+from plyground.agents.tic_tac_toe.tree import (
+    Rates,
+    against_random,
+    certain,
+    open_positions,
+    with_policy,
+)
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.streams import derive_seed, new_stream
 from plyground.envs.tic_tac_toe.game import TicTacToe
@@ -77,18 +81,14 @@ class TemporalDifferences(Trainer):
 
     def measure(self, closing: bool) -> dict[str, float]:
         """The greedy policy's exact results, summed over every line of play."""
-        tree = whole_tree()
-        is_open = tree.masks.any(axis=1)
-        actions = np.zeros(len(tree.masks), np.int64)
         agent = td.table_agent(TicTacToe(), self.table)
-        actions[is_open] = agent.act_batch(tree.observations[is_open], tree.masks[is_open])
-        policy = certain(actions)
+        policy = certain(agent.act_batch(*open_positions()))
         scalars: dict[str, float] = {}
-        for seat, name in enumerate(SEATS):
-            rates = tree.against_random(seat, policy)
+        for seat, (name, tree) in enumerate(zip(SEATS, with_policy(policy), strict=True)):
+            rates = against_random(tree)
             scalars |= {f"{name}/{outcome}": rate for outcome, rate in rates._asdict().items()}
             scalars[f"{name}/gap"] = max(BEST_AGAINST_RANDOM[seat] - (rates.win - rates.loss), 0.0)
-            scalars[f"{name}/exploitability"] = tree.exploitability(seat, policy)
+            scalars[f"{name}/exploitability"] = tree.best_reply(tree.policy)[0]
         return scalars
 
     def publish(self) -> None:

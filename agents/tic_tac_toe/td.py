@@ -13,7 +13,6 @@ from plyground.agents.compiled_agent import (
     CompiledAgent,
     KernelPolicy,
 )
-from plyground.agents.tic_tac_toe.tree import PLACES
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled.bits import lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
@@ -35,6 +34,7 @@ BOARDS = 3**SQUARES
 
 _NO_ENTRY = -1
 # A bitboard read as a base-3 number.
+PLACES = 3 ** np.arange(SQUARES)
 _TERNARY = (np.arange(BOARD + 1)[:, None] >> np.arange(SQUARES) & 1) @ PLACES
 
 

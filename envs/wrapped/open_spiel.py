@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from plyground.envs.arrays import Array
+from plyground.envs.python_calls import Turn
+from plyground.envs.rules import RUNNING
 from plyground.envs.state import State
 from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
 from plyground.support.errors import PlygroundError
 from plyground.support.spec import UnknownOptionError, convert_text
 
 _MOST_OPENING_PLIES, _MOST_CHOICES_SHOWN = 4, 100
+_NO_DRAWS: Any = None
 
 
 class _History:
@@ -101,6 +104,12 @@ class OpenSpielGame(WrappedGame):
 
     def start(self, rng: np.random.Generator) -> _History:
         return _History(self._spiel.new_initial_state(), rng)
+
+    def adopt(self, state: Any) -> State:
+        """One of OpenSpiel's own states in which a single player is to move, as a `State`."""
+        legal, mask = tuple(state.legal_actions()), bytes(state.legal_actions_mask())
+        value, turn = _History(state, _NO_DRAWS), Turn(legal, mask, RUNNING)
+        return self.state_of(value, turn, state.current_player())
 
     def player(self, state: _History) -> int:
         return int(state.state.current_player())

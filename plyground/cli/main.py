@@ -16,6 +16,7 @@ COMMANDS = {
     "match": "play two agents against each other",
     "tournament": "rate several agents by round robin or gauntlet",
     "grade": "measure an agent's distance from perfect play",
+    "exploit": "find the player that wins most from an agent",
     "rate": "rate an agent on the game's frozen ladder",
     "solve": "give the exact value of each move in a position",
     "tour": "find a short tour of the cities in a TSPLIB or CSV file",

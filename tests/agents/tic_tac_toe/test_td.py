@@ -34,9 +34,9 @@ def test_the_shipped_table_loses_no_line_and_wins_what_it_then_can():
 
 def test_the_tree_gives_the_published_counts():
     tree = whole_tree()
-    assert len(tree.boards) == 5478
-    over, returns, every = ~tree.masks.any(axis=1), tree.returns(0), tree.masks.astype(float)
-    games = [tree.expect(over & (returns == end), 0, every, every)[0] for end in (1, -1, 0)]
+    assert len(tree.states) == 5478
+    over, returns, every = ~tree.masks.any(axis=1), -tree.gains, tree.masks.astype(float)
+    games = [tree.expect(over & (returns == end), every, every)[0] for end in (1, -1, 0)]
     assert games == [131184, 77904, 46080]
 
 
