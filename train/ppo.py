@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from plyground.agents.agent import Agent
 from plyground.agents.fingerprint import of_spec
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array
+from plyground.envs.compiled.streams import derive_seed
 from plyground.support.spec import format_spec
 from plyground.support.tensor_files import MODEL_FILE
 from plyground.support.threads import count_workers
@@ -19,12 +20,6 @@ from plyground.train.measures import Measure, baselines, measure_against
 from plyground.train.ppo_parts.league import League
 from plyground.train.ppo_parts.options import PpoOptions
 from plyground.train.trainer import Trainer
-
-if TYPE_CHECKING:
-    from plyground.agents.ppo.learner import Learner
-
-# A round grows beyond this share of the run only if its games would otherwise not finish.
-_SHORT_ROUND = 0.02
 
 
 class Ppo(Trainer):
@@ -87,21 +82,21 @@ class Ppo(Trainer):
 
     def train(self) -> dict[str, float]:
         steps, started = self.stride(), time.perf_counter()
-        rng, figures = np.random.default_rng(self.seed), {}
         if is_growing := self._is_growing:
             self.league.add(self.learner.policy().weights)
         if is_growing and self.options.exploiter_share:
             figures = self._train_exploiter(steps // self._update)
         else:
-            figures = self._train_learner(steps // self._update, rng)
+            figures = self._train_learner(steps // self._update)
         if is_growing:
             self.stages, self.staged_at = self.stages + 1, self.step + steps
         return figures | {"speed/steps_per_second": steps / (time.perf_counter() - started)}
 
-    def _train_learner(self, updates: int, rng: np.random.Generator) -> dict[str, float]:
+    def _train_learner(self, updates: int) -> dict[str, float]:
         options, learner, league = self.options, self.learner, self.league
         drawn: Sequence[Sequence[int]] = [range(len(options.opponents))] * options.shards
         if options.league and league.returns:
+            rng = np.random.default_rng(derive_seed(self.seed, 0))
             # One member a shard, because a network plays many games nearly as fast as a few.
             drawn = rng.choice(
                 len(league.returns), (options.shards, 1), p=league.chances()
@@ -114,7 +109,7 @@ class Ppo(Trainer):
             for update in range(updates):
                 figures.append(learner.update(min(self.done + update * pace, 1)))
                 self.show_progress((update + 1) * self._update)
-        learner.lengthen_rounds(tally.finished, is_cheap=updates * pace < _SHORT_ROUND)
+        learner.lengthen_rounds(tally, updates * pace)
         self.truncated += tally.truncated
         for members, returns in zip(drawn, tally.returns, strict=True):
             for member, mean in zip(members, returns, strict=True):
@@ -128,7 +123,7 @@ class Ppo(Trainer):
 
     def _train_exploiter(self, updates: int) -> dict[str, float]:
         """It starts as a copy of the learner, and plays only the learner as it is now."""
-        exploiter: Learner = self.learner.copy()
+        exploiter = self.learner.copy()
         targets = [[self.agent()] for _ in range(self.options.shards)]
         with exploiter.round(self.seed, 0, targets) as tally:
             for update in range(updates):

@@ -31,12 +31,15 @@ _FIGURES = ("loss/policy", "loss/value", "policy/entropy", "policy/clipped")
 _LEAST_SPREAD = 0.01
 # In each env, so that openings are not most of what is learnt.
 _GAMES_A_ROUND = 4
+# A round grows beyond this share of the run only if its games would otherwise not finish.
+_SHORT_ROUND = 0.02
 
 
 @dataclass
 class Tally:
     """A round's games. `returns` has the learner's mean by shard and opponent, or NaN."""
 
+    envs: int
     finished: int = 0
     truncated: int = 0
     returns: list[list[float]] = field(default_factory=list)
@@ -97,7 +100,8 @@ class Learner:
             self_play: The share of envs in which the learner holds every seat.
             opponents: For each shard, the agents that its other envs draw from, if any.
         """
-        self._rng, self._collectors, tally = np.random.default_rng(seed), [], Tally()
+        self._rng, self._collectors = np.random.default_rng(seed), []
+        tally = Tally(self.settings.envs)
         with contextlib.ExitStack() as exits:
             for shard, agents in enumerate(opponents):
                 envs = (self.settings.envs + shard) // self.settings.shards
@@ -120,9 +124,9 @@ class Learner:
         games = exits.enter_context(contextlib.closing(AgainstAgents(*start, agents)))
         return Collector(games, self.settings, False, actions_seed)
 
-    def lengthen_rounds(self, finished: int, is_cheap: bool) -> None:
-        """After a whole round in which so many games finished. One game an env is the least."""
-        if finished < self.settings.envs * (_GAMES_A_ROUND if is_cheap else 1):
+    def lengthen_rounds(self, tally: Tally, share: float) -> None:
+        """After a round that took this share of the run."""
+        if tally.finished < tally.envs * (_GAMES_A_ROUND if share < _SHORT_ROUND else 1):
             self.round_length *= 2
 
     def update(self, progress: float) -> dict[str, float]:
