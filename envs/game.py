@@ -45,6 +45,8 @@ class Game:
     pays_at_end: bool = False
     # No return is larger in size, so a search may stop once it has this much.
     max_return: float = math.inf
+    # The least and the most that a game pays a player, where that says more than `max_return`.
+    return_range: tuple[float, float] = (-math.inf, math.inf)
     # Whether it has `rules`. A `PythonGame` has none.
     compiled: ClassVar[bool] = True
     # A game in play is truncated after this many steps. A `State` does not count them.

@@ -1,7 +1,5 @@
 """How a game is judged: by the score of wins and draws, or by the mean return."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -28,7 +26,7 @@ def is_duel(game: Game) -> bool:
 
 def return_range(game: Game) -> Interval:
     """What a player can be paid. A game may declare more of that than its `max_return` says."""
-    low, high = getattr(game, "return_range", (-math.inf, math.inf))
+    low, high = game.return_range
     return float(max(low, -game.max_return)), float(min(high, game.max_return))
 
 

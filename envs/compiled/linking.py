@@ -7,7 +7,16 @@ own is needed only if it is called by address, so leaving it out otherwise saves
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+from numba.core import (
+    codegen,
+    compiler,
+    compiler_machinery,
+    ir,
+    ir_utils,
+    lowering,
+    typed_passes,
+    untyped_passes,
+)
 
 _ENVIRONMENT = "_ZN08NumbaEnv"
 
@@ -20,6 +29,11 @@ def calls_in_a_circle(library: Any) -> bool:
 
 class _LinkedLibrary(codegen.JITCodeLibrary):
     _final_module: Any
+
+    def _optimize_final_module(self) -> None:
+        """Otherwise a search would be optimised again for every kernel that leads to it."""
+        if calls_in_a_circle(self):
+            super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
         if not calls_in_a_circle(self):
@@ -51,6 +65,36 @@ class _Lowering(typed_passes.NativeLowering):
     lowering_class = _Lower
 
 
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _FoldConstants(compiler_machinery.FunctionPass):
+    """Writes the flags of a `Compiled` class as constants, so that no dead branch is compiled."""
+
+    _name = "fold_class_constants"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                if isinstance(flag := _resolve(state, statement.value), bool):
+                    statement.value = ir.Const(flag, statement.loc)
+        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+        return True
+
+
+def _resolve(state: Any, value: Any) -> Any:
+    """For a chain of attributes from an argument: a field's type, or a class's own member."""
+    if isinstance(value, ir.Arg):
+        return state.args[value.index]
+    if not (isinstance(value, ir.Expr) and value.op == "getattr"):
+        return None
+    owner = _resolve(state, ir_utils.guard(ir_utils.get_definition, state.func_ir, value.value))
+    if not hasattr(owner, "field_types"):
+        return None
+    return owner.field_types.get(value.attr) or getattr(owner.instance_class, value.attr, None)
+
+
 class CalleeCompiler(compiler.Compiler):
     """Its result's `library._get_module_for_linking()` holds the code."""
 
@@ -60,6 +104,7 @@ class CalleeCompiler(compiler.Compiler):
             (_Lowering if step is typed_passes.NativeLowering else step, description)
             for step, description in pipeline.passes
         ]
+        pipeline.add_pass_after(_FoldConstants, untyped_passes.RewriteSemanticConstants)
         pipeline.finalize()
         return [pipeline]
 

@@ -34,7 +34,8 @@ def _check_one_game(game: Game, states: list[State]) -> None:
     size = np.abs(returns).max()
     is_within = not states[-1].is_over or size <= game.max_return * (1 + TOLERANCE)
     require(is_within, f"max_return is {game.max_return:g}, but a return is {size:g} in size")
-    if states[-1].is_over and (declared := getattr(game, "return_range", None)):
+    if states[-1].is_over:
+        declared = game.return_range
         is_within = np.allclose(returns, np.clip(returns, *declared), TOLERANCE, TOLERANCE)
         require(is_within, f"return_range is {declared}, but a game pays {returns.tolist()}")
 
