@@ -131,7 +131,10 @@ class Mcts(Search):
                 # Outside zero-sum, another move may earn as much and pay the player above less.
                 if own >= space.max_return and (space.is_zero_sum or ply == 1):
                     continue
-                is_exact = tree.note_proof(parent, move)
+                # Nobody takes the greatest loss while another move is left.
+                if own > -space.max_return or not space.is_zero_sum:
+                    tree.note_proof(parent, move)
+                is_exact = tree.are_all_proven(parent)
             if nodes[parent]["proof"] != OPEN:
                 # The mover would take the sure value, and tried this move only to learn of it.
                 sure = tree.sure_child(parent)

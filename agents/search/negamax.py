@@ -85,17 +85,18 @@ def _list_moves(
         moves[0] = ranked(PASS, 0)
         return 1
     evaluates = search.evaluator.orders_moves and depth >= _DEPTH_TO_EVALUATE_CHILDREN
-    count, side, best = 0, space.searcher(ply), ranked(0, -2 * FIRST_PRIORITY)
+    count, best = 0, ranked(0, -2 * FIRST_PRIORITY)
+    history, is_ordered = search.history[space.searcher(ply)], search.uses_ordering
     while legal:
         action, legal = space.first(position, legal), space.rest(legal)
-        if not search.uses_ordering:
+        if not is_ordered:
             priority = random_word(space.stream) >> 32
         elif action == favourite:
             priority = FIRST_PRIORITY
         elif evaluates and search.budget.spend():
             priority = _evaluated_priority(search, space.play(position, action), ply + 1)
         else:
-            priority = _HISTORY_WEIGHT * search.history[side, action]
+            priority = _HISTORY_WEIGHT * history[action]
             priority += space.order_hint(position, action)
         item = ranked(action, priority)
         moves[count], best = min(item, best), max(item, best)
@@ -139,9 +140,11 @@ def negamax(
         value = _try_killer(search, position, ply)
         if value >= beta:
             return space.lift_bound(ply, value, low, high)
-    legal = space.legal(position) if depth else 0
-    if legal == 0 and (depth == 0 or not space.can_pass(position)):
+    if depth == 0:
         return space.lift(ply, search.leaf(position, ply))
+    legal = space.legal(position)
+    if legal == 0 and not space.can_pass(position):
+        return space.lift(ply, space.final_value(position))
 
     # The ply is in the key: evaluators may treat the two players differently, and an entry of
     # the same ply and depth is from this very iteration, so it gives exactly minimax's value.
@@ -163,12 +166,12 @@ def negamax(
         search.guessed = False
     count = _list_moves(search, position, legal, depth, ply, favourite)
     best, best_action, height = -math.inf, PASS, depth - DEPTH_TO_CLAIM
-    search.line_ends[ply + 1] = ply + 1
+    search.line_ends[ply + 1], moves = ply + 1, search.moves[ply]
     for taken in range(count):
         if not search.budget.spend():
             return 0.0
         last = sorted_until(space, taken, count) if taken else 1
-        action = table.claims.take(space, position, search.moves[ply], taken, last, height)
+        action = table.claims.take(space, position, moves, taken, last, height)
         child = space.play(position, action)
         if depth == 1:
             value = space.lift(ply + 1, search.leaf(child, ply + 1))

@@ -105,11 +105,13 @@ class UctTree(Scratch):
         return int(np.int64(self.nodes[parent]["first_child"] + self.nodes[parent]["proof"]))
 
     @kernel(inline=True)
-    def note_proof(self, parent: int, child: int) -> bool:
-        """Returns whether all of the parent's children are now proven."""
+    def note_proof(self, parent: int, child: int) -> None:
         node = self.nodes[parent]
         if node["proof"] == OPEN or self._is_surer(child, self.sure_child(parent)):
             node["proof"] = child - node["first_child"]
+
+    @kernel(inline=True)
+    def are_all_proven(self, parent: int) -> bool:
         are_all = True
         for each in self.children(parent):
             are_all &= self.nodes[each]["proof"] == PROVEN

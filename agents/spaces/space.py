@@ -323,7 +323,7 @@ class BoardSpace(Space):
     def temper(self, guess: float) -> float:
         return np.float64(np.float32(guess))
 
-    @kernel
+    @kernel(inline=True)
     def playout(self, position: Position, stream: Words) -> tuple[float, float]:
         rules, sign = self.rules, 1
         while True:
