@@ -128,6 +128,14 @@ class TablePolicy(KernelPolicy):
         return self.table.best_move(position, allowed, self.temperature, self.stream)
 
 
+class GreedyAgent(CompiledAgent):
+    """Without a temperature, no seed changes a move."""
+
+    def action_probabilities(self, observations: Array, action_masks: Array) -> Array:
+        seeds = np.zeros(len(observations), np.int64)
+        return np.eye(SQUARES)[self.act_batch(observations, action_masks, seeds)]
+
+
 @functools.cache
 def _symmetry_classes() -> Words:
     """The least board among each board's images."""
@@ -155,7 +163,7 @@ def load_table(location: str | Path) -> Afterstates:
 
 def table_agent(game: TicTacToe, table: Afterstates, temperature: float = 0.0) -> CompiledAgent:
     policy = TablePolicy(table=table, temperature=temperature, stream=new_stream(0))
-    return CompiledAgent(game, policy)
+    return (CompiledAgent if temperature > 0 else GreedyAgent)(game, policy)
 
 
 def make_td(game: TicTacToe, *, path: str | None = None, temperature: float = 0.0) -> CompiledAgent:
