@@ -1,6 +1,7 @@
 """Learn any game from its raw observations, with PPO: `python -m train.ppo`."""
 
 import contextlib
+import itertools
 import math
 import time
 from collections.abc import Mapping, Sequence
@@ -10,9 +11,11 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.fingerprint import of_spec
+from plyground.agents.process_agent import ProcessAgent
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array
 from plyground.envs.compiled.streams import derive_seed
+from plyground.support.errors import PlygroundError
 from plyground.support.spec import format_spec
 from plyground.support.tensor_files import MODEL_FILE
 from plyground.support.threads import count_workers
@@ -20,6 +23,8 @@ from plyground.train.measures import Measure, baselines, measure_against
 from plyground.train.ppo_parts.league import League
 from plyground.train.ppo_parts.options import PpoOptions
 from plyground.train.trainer import Trainer
+
+_MOST_ENGINES = 32
 
 
 class Ppo(Trainer):
@@ -51,7 +56,12 @@ class Ppo(Trainer):
         self.agent().act(start.observation(seat), start.action_mask(seat))
 
     def _open(self, spec: str) -> Agent:
-        return self.exits.enter_context(contextlib.closing(make_agent(spec, self.game)))
+        agent = self.exits.enter_context(contextlib.closing(make_agent(spec, self.game)))
+        if isinstance(agent, ProcessAgent) and self.options.envs > _MOST_ENGINES:
+            raise PlygroundError(
+                f"{spec} runs a program for each env, so --envs must be at most {_MOST_ENGINES}"
+            )
+        return agent
 
     def inputs(self) -> dict[str, str | None]:
         opponents = {f"the opponent {each.name}": of_spec(each) for each in self._fixed[0]}
@@ -98,9 +108,8 @@ class Ppo(Trainer):
         if options.league and league.returns:
             rng = np.random.default_rng(derive_seed(self.seed, 0))
             # One member a shard, because a network plays many games nearly as fast as a few.
-            drawn = rng.choice(
-                len(league.returns), (options.shards, 1), p=league.chances()
-            ).tolist()
+            chances = league.chances()
+            drawn = rng.choice(len(chances), (options.shards, 1), p=chances).tolist()
         opponents = [[league.agent(each, shard) for each in row] for shard, row in enumerate(drawn)]
         # How much of the run an update takes.
         pace = self._update * (self.done / self.step if self.step else 0)
@@ -123,7 +132,7 @@ class Ppo(Trainer):
 
     def _train_exploiter(self, updates: int) -> dict[str, float]:
         """It starts as a copy of the learner, and plays only the learner as it is now."""
-        exploiter = self.learner.copy()
+        exploiter = self.learner.exploiter()
         targets = [[self.agent()] for _ in range(self.options.shards)]
         with exploiter.round(self.seed, 0, targets) as tally:
             for update in range(updates):
@@ -146,6 +155,18 @@ class Ppo(Trainer):
 
     def publish(self) -> None:
         self.learner.policy().save(self.folder / MODEL_FILE, self.game)
+
+    def restore(self) -> None:
+        """A table's kernels check no bounds, so each member must be built as the learner is."""
+        own = self.learner.policy().weights
+        super().restore()
+        for member, (name, array) in itertools.product(self.league.networks, own.items()):
+            stored = np.asarray(member.get(name))
+            is_learnt = array.dtype.kind == "f"
+            if stored.shape != array.shape or not (is_learnt or np.array_equal(stored, array)):
+                raise PlygroundError(
+                    f"the league in {self.folder} is damaged: it has another {name}"
+                )
 
     def suggestions(self) -> list[list[str]]:
         game, design = self.options.game, self.options.settings.design

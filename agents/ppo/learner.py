@@ -75,9 +75,11 @@ class Learner:
         weights = {name: each.copy() for name, each in weights_of(self.network).items()}
         return Policy(self.settings.design, weights, self.settings.temperature, self.scale)
 
-    def copy(self) -> "Learner":
-        """With the same weights and a new optimiser, for games from the very start."""
-        other = Learner(self.game, self.settings._replace(opening_plies=0), self._workers)
+    def exploiter(self) -> "Learner":
+        """A copy with a new optimiser. It needs one win from the start, and explores less."""
+        bonus = self.settings.final_entropy
+        settings = self.settings._replace(opening_plies=0, entropy=bonus, final_entropy=bonus / 10)
+        other = Learner(self.game, settings, self._workers)
         other.network.load_state_dict(self.network.state_dict())
         other.load_state_dict(self.state_dict())
         return other

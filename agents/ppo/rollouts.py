@@ -35,9 +35,11 @@ def join(parts: Sequence[Moves]) -> Moves:
 
 def evaluate(network: nn.Module, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
     """The log of the policy, of shape (actions, rows), and the values."""
-    # A table reads bytes on a CPU, and would only convert floats back.
-    is_table = isinstance(network, TableNetwork) and observations.is_cpu
-    logits, values = network(observations if is_table else observations.float(), masks)
+    # A table reads bytes on a CPU. Any other network gets copies, which it may change.
+    if isinstance(network, TableNetwork) and observations.is_cpu:
+        logits, values = network(observations, masks)
+    else:
+        logits, values = network(observations.to(torch.float32, copy=True), masks.clone())
     # With few actions, a CPU takes the softmax much faster down columns than along rows.
     by_column = logits.T.contiguous().masked_fill(~masks.T.contiguous(), -1e9)
     return by_column.log_softmax(dim=0), values.reshape(-1)

@@ -7,6 +7,7 @@ import torch
 import plyground
 from plyground.agents.ppo.agent import FORMAT
 from plyground.cli.main import main
+from plyground.train import checkpoint
 from plyground.train.ppo import Ppo
 from plyground.train.ppo_parts.league import League
 from plyground.train.run import read_run
@@ -117,6 +118,8 @@ def test_a_users_network_repeats_exactly_and_must_be_named_to_play(tmp_path):
         ("tic_tac_toe", "--self-play 0.5", "--self-play must be"),
         ("tic_tac_toe", "--opponents nobody", "nobody"),
         ("tic_tac_toe", "--network transformer", "valid choices"),
+        ("tic_tac_toe", "--opponents gtp:command=true", "at most 32"),
+        ("tic_tac_toe", "--final-entropy 0", "must be above 0"),
         ("tic_tac_toe", "--gamma 2", "--gamma"),
         ("tic_tac_toe", "--envs 1 --shards 2", "--shards"),
         ("tic_tac_toe", "--envs 100000000", "limit is 2 GB"),
@@ -142,6 +145,23 @@ def test_version_1_plays_resumes_and_is_offered_in_the_page(tmp_path):
     np.testing.assert_allclose(chances[0, :5], [0.127, 0.085, 0.147, 0.078, 0.158], atol=1e-3)
     assert agent_choices(game, tmp_path)["run:run"].spec.startswith("ppo:path=")
     assert Ppo.main(["--resume", "--run-dir", str(run)])["step"] == 4096
+
+
+def test_a_damaged_league_is_refused(tmp_path):
+    path = shutil.copytree(STORED, tmp_path / "run") / "checkpoint.safetensors"
+    tensors, header = checkpoint.FORMAT.load(path)
+    tensors["league/networks/1/head.bias"] = np.zeros(3, np.float32)
+    checkpoint.FORMAT.save(path, tensors, **header)
+    with refused("league .* is damaged"):
+        Ppo.main(["--resume", "--run-dir", str(path.parent)])
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.uint16, np.int64, np.float16, np.float64])
+def test_observations_may_have_any_type(tmp_path, monkeypatch, dtype):
+    monkeypatch.setattr(toys.Secrets, "observation_dtype", dtype)
+    monkeypatch.setattr(toys.Secrets, "endless_after", 2)
+    train(tmp_path, toys.Secrets, f"{SMALL} --steps 256")
+    assert read_run(tmp_path).result["truncated"] == 128
 
 
 def test_the_agent_refuses_what_it_cannot_play(tmp_path):

@@ -107,6 +107,8 @@ class PpoOptions(TrainerOptions):
             check_number(flag_of(name), getattr(self, name), 0)
         for name in ("clip", "learning_rate"):
             check_number(flag_of(name), getattr(self, name), 0, above=True)
+        if self.entropy and not self.final_entropy:
+            raise PlygroundError("--final-entropy must be above 0, as the bonus falls by a factor")
         check_integer("--shards", self.shards, 1, min(self.envs, _MOST_SHARDS))
         check_integer("--league", self.league, 0, _MOST_LEAGUE)
         check_number("--exploiter-share", self.exploiter_share, 0, 0.9)
