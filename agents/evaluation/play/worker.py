@@ -238,6 +238,7 @@ class _Games:
 
     def _ask(self, entrant: int, rows: Words, seeds: Words, costs: Words) -> Words:
         """An action for each row. A batch that fails is asked again one row at a time."""
+        check_stop()
         if self.worker.cancelled:
             raise CancelledError
         agent, given = self.agents[entrant], seeds.copy() if self.is_seeded[entrant] else None
