@@ -209,7 +209,7 @@ def test_each_env_of_a_batch_starts_from_its_own_position(device):
 
 @pytest.mark.slow
 def test_a_search_is_an_opponent_and_plays_in_a_process_of_its_own():
-    env = plyground.make_sb3(Race(10), 4, opponent="perfect", seat=1, seed=0)
+    env = plyground.make_sb3(Race(12), 4, opponent="perfect", seat=1, seed=0)
     env.reset()
     rewards = [env.step(env.action_masks().argmax(axis=1))[1] for _ in range(12)]
     assert np.max(rewards) == 0 > np.min(rewards)

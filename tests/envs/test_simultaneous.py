@@ -83,7 +83,7 @@ def dropouts():
         pytest.param(Auction(1), marks=pytest.mark.slow),
         pytest.param(GOOFSPIEL, marks=pytest.mark.slow),
         pytest.param("openspiel:name=matrix_bos", marks=pytest.mark.slow),
-        pytest.param("pettingzoo:id=tests/dropouts-v0", marks=pytest.mark.slow),
+        pytest.param("pettingzoo:id=tests/dropouts-v0,max_return=20", marks=pytest.mark.slow),
         pytest.param("pettingzoo:id=classic/rps-v2,parallel=true", marks=pytest.mark.slow),
     ],
     ids=str,
