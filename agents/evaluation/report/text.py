@@ -51,7 +51,7 @@ def describe_setting(result: MatchResult | TournamentResult) -> str:
 def describe_doubt(result: MatchResult) -> list[str]:
     """Where nothing bounds the returns, no interval of them can be sure."""
     low, high = result.return_range
-    line = "With no bound on returns, their intervals assume that no rare result dwarfs those seen."
+    line = "With no bound declared, the intervals assume that no rare result dwarfs those seen."
     return [line] if result.judged_by == "return" and high - low == math.inf else []
 
 
