@@ -18,6 +18,7 @@ from numba.core import (
     untyped_passes,
 )
 
+_AGENTS = "plyground.agents."
 _ENVIRONMENT = "_ZN08NumbaEnv"
 
 
@@ -29,10 +30,10 @@ def calls_in_a_circle(library: Any) -> bool:
 
 class _LinkedLibrary(codegen.JITCodeLibrary):
     _final_module: Any
+    is_optimised_alone = True
 
     def _optimize_final_module(self) -> None:
-        """Otherwise a search would be optimised again for every kernel that leads to it."""
-        if calls_in_a_circle(self):
+        if self.is_optimised_alone or calls_in_a_circle(self):
             super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
@@ -111,4 +112,7 @@ class CalleeCompiler(compiler.Compiler):
     def compile_extra(self, func: Any) -> Any:
         self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
+        # A search would be optimised again for every kernel that leads to it, and gain nothing.
+        # The games' loops do gain from that.
+        self.state.library.is_optimised_alone = not str(func.__module__).startswith(_AGENTS)
         return super().compile_extra(func)
