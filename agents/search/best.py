@@ -25,8 +25,8 @@ from plyground.support.errors import check_integer, check_number
 DEFAULT_SECONDS = 0.1
 
 _UNKNOWN, _LEAST_LOSS = 1e30, 1e-30
-# The shares of the time after which the search for a win, and then the tree search, must end.
-_WIN_SHARE, _TREE_SHARE = 0.2, 0.8
+# The search for a win may take a large share of the time for its first few plies, and then little.
+_SHORT_PLIES, _SHORT_SHARE, _LONG_SHARE = 3, 0.25, 0.03
 # The search for a forced loss gets this share even where a long playout has overrun the clock.
 _LOSS_SHARE = 0.1
 # The search for a forced loss goes this much deeper than that for a win got.
@@ -68,18 +68,19 @@ class GuardedMcts(Search):
     @kernel
     def search(self, position: Position, allowed: int) -> None:
         space, budget, result = self.space, self.budget, self.result
-        budget.allow(_WIN_SHARE)
         space.oppose(AT_ANY_COST)
         forced, forcing, plies = self._force(position, allowed)
         if not space.has_scores and result.proven and forced < 0:
             self._delay_loss(position, allowed, forcing, forced)
         if not result.proven:
-            budget.allow(_TREE_SHARE)
+            # A forced loss is about as costly to find as a forced win.
+            reserve = min(max(budget.share_spent(), _LONG_SHARE), _SHORT_SHARE)
+            budget.allow(1 - reserve)
             space.oppose(AS_PAID)
             self.sampler.search(position, allowed)
             if not result.proven:
                 budget.allow(1.0)
-                at_least = nanoseconds() + int(_LOSS_SHARE * budget.max_nanoseconds)
+                at_least = nanoseconds() + int(min(reserve, _LOSS_SHARE) * budget.max_nanoseconds)
                 budget.deadline = max(budget.deadline, at_least)
                 space.oppose(FOR_GAIN)
                 self._avoid_losses(position, plies + _MORE_PLIES)
@@ -98,6 +99,7 @@ class GuardedMcts(Search):
         best, best_action, depth = -_UNKNOWN / 2, result.line[0], 0
         while depth < _MOST_PLIES and not result.proven and not self.budget.exhausted:
             depth, tactics.guessed = depth + 1, False
+            self.budget.allow(_SHORT_SHARE if depth <= _SHORT_PLIES else _LONG_SHARE)
             for action in tactics.moves[0, :count]:
                 if result.proven or not self.budget.spend():
                     break

@@ -54,6 +54,11 @@ class Budget(Compiled):
         # The nodes that follow may cost far more than the last ones did.
         self.next_look, self.stride = self.nodes, 1
 
+    @kernel
+    def share_spent(self) -> float:
+        elapsed = nanoseconds() - self.started
+        return max(self.nodes / self.max_nodes, elapsed / self.max_nanoseconds)
+
     @kernel(inline=True)
     def give_up(self) -> None:
         """Refuse every node until the next `allow`."""
