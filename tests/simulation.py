@@ -92,8 +92,8 @@ def return_coverage(stakes, players, rotations, is_shared, trials, rng, declared
     """
     values, chances = list(stakes), list(stakes.values())
     game = SimpleNamespace(max_return=np.abs(values).max() if declared == "max_return" else np.inf)
-    if declared == "return_range":
-        game.return_range = min(values), max(values)
+    has_range = declared == "return_range"
+    game.return_range = (min(values), max(values)) if has_range else (-np.inf, np.inf)
     matches = rng.choice(values, (trials, rotations, 1 if is_shared else players), p=chances)
     low, high = np.array([estimate_return(game, each)[1] for each in matches]).T
     truth = np.dot(values, chances)

@@ -275,7 +275,7 @@ def test_every_report_says_when_nothing_bounds_the_returns(bound):
     result = plyground.tournament(Bets(max_return=bound), [Highest(), Lowest()], games=8, workers=1)
     [match] = result.matches
     for text in (str(result), result.to_html(), str(match), format_match(match)):
-        assert ("no bound on returns" in text) == (bound == np.inf)
+        assert ("no bound declared" in text) == (bound == np.inf)
 
 
 def test_a_loss_that_was_never_seen_is_allowed_for():
