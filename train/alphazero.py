@@ -68,8 +68,6 @@ class AlphaZero(Trainer):
         from plyground.envs.device.batch import read_device
 
         super().__init__(options)
-        # Threads play batches side by side, which gains more than threads inside torch would.
-        torch.set_num_threads(1)
         torch.manual_seed(derive_seed(options.seed, _NETWORK))
         self.network = self._first_network().to(read_device(options.device))
         self.optimiser = Optimiser(self.network.parameters(), options.weight_decay)

@@ -41,12 +41,10 @@ class Imitation(Trainer):
     earlier_format = TensorFormat("othello_imitation checkpoint", 1)
 
     def __init__(self, options: ImitationOptions) -> None:
-        import torch
 
         from plyground.agents.othello.imitation.learner import ImitationLearner
 
         super().__init__(options)
-        torch.set_num_threads(1)
         self.game = Othello()
         self.splits = splits = make_splits(options, self._stored_games())
         self.engine_moves = None if options.games else np.vstack([g.moves for g in splits[:3]])

@@ -35,13 +35,10 @@ class Ppo(Trainer):
     state = ("network", "optimiser", "learner", "league", "stages", "staged_at")
 
     def __init__(self, options: PpoOptions) -> None:
-        import torch
 
         from plyground.agents.ppo.learner import Learner
 
         super().__init__(options)
-        # Threads work on shards side by side, which gains more than threads inside torch would.
-        torch.set_num_threads(1)
         self.learner = Learner(self.game, options.settings, count_workers(options.workers))
         self.network, self.optimiser = self.learner.network, self.learner.optimiser
         self._update = options.envs * options.rollout

@@ -95,6 +95,10 @@ class Trainer:
     earlier_format: ClassVar[TensorFormat | None] = None
 
     def __init__(self, options: Any) -> None:
+        import torch
+
+        # torch's sums differ with its number of threads, and so would the weights.
+        torch.set_num_threads(1)
         self.options, self.folder = options, Path(options.run_dir)
         self.step = self.truncated = 0
         self.seconds = self.cpu_seconds = 0.0

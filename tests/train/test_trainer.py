@@ -93,6 +93,8 @@ def test_every_trainer_resumes_exactly_and_loses_nothing(name, tmp_path, capsys,
         return capsys.readouterr().err.splitlines()[-1]
 
     whole, run, flags = tmp_path / "whole", tmp_path / "run", TRAINERS[name].split()
+    # The killed process starts with a thread for each core, which must change nothing.
+    torch.set_num_threads(1)
     train(whole, *flags)
     command = [sys.executable, "-c", KILLED, "train", name, "--run-dir", str(run), *flags]
     killed = subprocess.run(command, cwd=ROOT, env=python_environment(), check=False)
