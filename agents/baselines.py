@@ -1,11 +1,14 @@
 """The two weakest baselines: `random`, and `tactical`, which looks one move ahead."""
 
+from typing import cast
+
 import numpy as np
 
 from plyground.agents.compiled_agent import CompiledAgent, KernelPolicy, PositionPolicy
 from plyground.agents.spaces.slots import make_space
 from plyground.agents.spaces.space import BoardSpace
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import BoardRules, Position
 from plyground.envs.compiled.bits import lowest_bit, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
@@ -63,8 +66,8 @@ def _winning_moves(rules: BoardRules, position: Position, moves: int) -> int:
 
 def make_tactical(game: Game) -> CompiledAgent:
     """Wins if it can, else stops the other from winning at once, else plays at random."""
-    if isinstance(space := make_space(game), BoardSpace):
-        return CompiledAgent(game, Tactical(space=space))
+    if isinstance(game, BoardGame):
+        return CompiledAgent(game, Tactical(space=cast(BoardSpace, make_space(game))))
     make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
     two_plies: CompiledAgent = make(game, depth=2, eval="none", table=False)
     return two_plies
