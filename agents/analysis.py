@@ -1,4 +1,4 @@
-"""The value of a position and of each move in it, for the browser page."""
+"""The value of a position and of each move in it, for reviews and the browser page."""
 
 import contextlib
 import math
@@ -11,28 +11,31 @@ import numpy as np
 from plyground.agents.agent import Agent
 from plyground.agents.profile import profile_of
 from plyground.agents.registry import make_agent
-from plyground.agents.search.budget import Budget
+from plyground.agents.search.budget import MAX_DEPTH, Budget
 from plyground.agents.search.depth_first import DepthFirstSearch
 from plyground.agents.search.exact import SolverOnly
 from plyground.agents.search.mcts import Mcts
 from plyground.agents.search.result import Analysis
 from plyground.agents.search.searcher import Searcher, search_fields
-from plyground.agents.search.solver import ALL_SQUARES
+from plyground.agents.search.solver import most_exact
 from plyground.agents.search.uct_tree import ROOT
-from plyground.agents.spaces.traits import is_searchable
+from plyground.agents.spaces.traits import NO_CHANCE, ZERO_SUM, is_searchable
 from plyground.envs.arrays import Bytes, Floats, Words
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import BoardGame, GridGame
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
 from plyground.envs.rules import RUNNING
 from plyground.envs.state import State
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, check_number
 from plyground.support.spec import format_spec, load_object, parse_spec
 
 MOST_IDLE = 8
 # About a quarter of a second. A count, unlike a clock, gives the same values every time.
 SOLVER_NODES = 2_000_000
+REVIEW_NODES = 5_000_000
+# The unit of a game that is only won, drawn or lost.
+RESULTS = "points (a win is 1, a loss -1)"
 
 
 class AgentPool:
@@ -70,12 +73,19 @@ class Value(NamedTuple):
         text: Short enough for a square.
         exact: Whether it is proven. Any other value is an estimate.
         tie_break: Among equal values, more for a faster win or a slower loss.
+        unsquashed: What `value` was, where it has been squashed to lie between -1 and 1.
     """
 
     value: float
     text: str
     exact: bool = False
     tie_break: float = 0
+    unsquashed: float | None = None
+
+    @property
+    def amount(self) -> float:
+        """The value in the analyser's `unit`, in which values can be subtracted."""
+        return float(self.value if self.unsquashed is None else self.unsquashed)
 
     @property
     def merit(self) -> tuple[float, float]:
@@ -83,10 +93,24 @@ class Value(NamedTuple):
         return round(self.value, 9), self.tie_break
 
 
-class Analyser:
-    """`about` says what a move's value means, and `graph_title` what a position's does."""
+class Comparison(NamedTuple):
+    """The best action, its value and a played move's. `exact` says that all three are proven."""
 
-    about, graph_title = "", "The first player's score so far"
+    action: int
+    best: Value
+    played: Value
+    exact: bool
+
+
+class Analyser:
+    """`about` says what a move's value means, and `graph_title` what a position's does.
+
+    Attributes:
+        effort: How many times the usual work a search may do.
+    """
+
+    about, graph_title, unit = "", "The first player's score so far", "points"
+    effort = 1.0
 
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         self.game, self.state, self.pool = playthrough.game, playthrough.state, pool
@@ -99,6 +123,16 @@ class Analyser:
     def moves(self, seat: int) -> Sequence[Value]:
         """For `seat`, in the order of its legal actions."""
         raise PlygroundError(f"{self.game.name} has no values for its moves")
+
+    def compare(self, seat: int, action: int) -> Comparison:
+        """A legal action beside the best one, which among equals is that action."""
+        values = dict(zip(self.state.legal_actions(seat), self.moves(seat), strict=True))
+        best = max(values, key=lambda each: (values[each].merit, each == action))
+        exact = all(value.exact for value in values.values())
+        return Comparison(best, values[best], values[action], exact)
+
+    def scaled(self, nodes: int) -> int:
+        return math.ceil(self.effort * nodes)
 
     def play_on(
         self, spec: str, rows: Words, seat: int, firsts: Sequence[int | None], steps: int
@@ -127,7 +161,52 @@ class Analyser:
         return earned
 
 
-class SearchAnalyser(Analyser):
+class SolvingAnalyser(Analyser):
+    """Compares moves by the solver where that finishes, and else by a search without a clock."""
+
+    def compare(self, seat: int, action: int) -> Comparison:
+        state, nodes = self.state, self.review_nodes()
+        top = self._solve(state.action_mask(), nodes) if nodes else None
+        if top is not None:
+            own = top if top.action == action else self._solve(_only(state, action), nodes)
+            if own is not None:
+                best, played = self._solved(top), self._solved(own)
+                chosen = top.action if best.merit > played.merit else action
+                return Comparison(chosen, best, played, exact=True)
+        chosen, is_sure = (top.action, True) if top else self._choose()
+        values = self._estimate(list(dict.fromkeys([chosen, action])))
+        best, played = values[0], values[-1]
+        if top is None and played.merit >= best.merit:
+            chosen, best = action, played
+        return Comparison(chosen, best, played, is_sure and best.exact and played.exact)
+
+    def review_nodes(self) -> int:
+        """What the solver may spend on one move of a review."""
+        raise NotImplementedError
+
+    def _solved(self, found: Analysis) -> Value:
+        raise NotImplementedError
+
+    def _choose(self) -> tuple[int, bool]:
+        """The search's move, and whether it is proven to be the best."""
+        raise NotImplementedError
+
+    def _estimate(self, actions: Sequence[int]) -> list[Value]:
+        """Each move's value, from searches that are alike."""
+        raise NotImplementedError
+
+    def _solve(self, mask: Bytes, nodes: int, exact: int | None = None) -> Analysis | None:
+        reach = most_exact(self.game) if exact is None else exact
+
+        def make(spec: str, game: Game) -> Agent:
+            return Searcher(game, SolverOnly(**search_fields(game, Budget(max_nodes=nodes), reach)))
+
+        with self.pool.lend(f"the solver of {reach}, {nodes}", self.game, make=make) as agent:
+            found = cast(Searcher, agent).analyse(self.state, mask)
+        return found if found.proven else None
+
+
+class SearchAnalyser(SolvingAnalyser):
     """Values run from -1, a sure loss, to 1. Their text is in the evaluator's unit."""
 
     game: BoardGame
@@ -137,11 +216,12 @@ class SearchAnalyser(Analyser):
         page = profile_of(self.game).page
         name, written = parse_spec(page.search)
         options = dict(written)
-        self._empties = int(str(options.pop("exact", ALL_SQUARES)))
-        self._spec, self._depth = format_spec(name, options), int(str(options["depth"]))
+        self._empties = int(str(options.pop("exact", most_exact(self.game))))
+        self._spec = self.review_search = format_spec(name, options)
         unit = page.unit or "the evaluator's points"
         self.about = f"Values are for the player to move, in {unit}"
         self.graph_title = f"The first player's advantage, in {unit}"
+        self.unit = RESULTS if self.game.rules.win_bonus else page.unit or self.unit
 
     def position(self) -> Value:
         state = self.state
@@ -149,74 +229,104 @@ class SearchAnalyser(Analyser):
         if state.is_over:
             score = sign * self.game.score(state)
             return self._proven(score)._replace(value=float(np.sign(score)))
-        if solved := self._solve(state.action_mask()):
+        if solved := self._solve_soon(state.action_mask()):
             return self._proven(sign * solved.value)
-        return self._search(state.action_mask(), sign)
+        return self._search(self._spec, [state.action_mask()], sign)[0]
 
     def moves(self, seat: int) -> Sequence[Value]:
         masks = _each_move(self.state)
         # Where the solver cannot prove the best move, the wait for each other is not worth it.
-        if (best := self._solve(self.state.action_mask())) is None:
-            return [self._search(mask, 1) for mask in masks]
+        if (best := self._solve_soon(self.state.action_mask())) is None:
+            return [self._search(self._spec, [mask])[0] for mask in masks]
         return [self._beside(best, mask) for mask in masks]
+
+    def review_nodes(self) -> int:
+        return self.scaled(REVIEW_NODES)
+
+    def _solve_soon(self, mask: Bytes) -> Analysis | None:
+        return self._solve(mask, self.scaled(SOLVER_NODES), self._empties)
 
     def _beside(self, best: Analysis, mask: Bytes) -> Value:
         """A move's value where the best one is proven, which no estimate may then beat."""
-        if solved := (best if mask[best.action] else self._solve(mask)):
-            return self._proven(solved.value)
-        bound = self._proven(best.value)._replace(exact=False, tie_break=-math.inf)
-        found = self._search(mask, 1)
+        if solved := (best if mask[best.action] else self._solve_soon(mask)):
+            return self._solved(solved)
+        bound = self._solved(best)._replace(exact=False, tie_break=-math.inf)
+        [found] = self._search(self._spec, [mask])
         return found if found.exact or found.value < bound.value else bound
+
+    def _solved(self, found: Analysis) -> Value:
+        return self._proven(found.value)
 
     def _proven(self, score: float) -> Value:
         if score == 0 or self.game.rules.win_bonus:
             return _verdict(score)
         with self.pool.lend(self._spec, self.game) as agent:
-            return Value(_squashed(score, agent), signed(score), True, score)
+            return Value(_squashed(score, agent), signed(score), True, score, score)
 
-    def _solve(self, mask: Bytes) -> Analysis | None:
-        def make(spec: str, game: Game) -> Agent:
-            fields = search_fields(self.game, Budget(max_nodes=SOLVER_NODES), self._empties)
-            return Searcher(self.game, SolverOnly(**fields))
+    def _review_spec(self) -> str:
+        """Twice the effort buys about one more ply."""
+        name, options = parse_spec(self.review_search)
+        depth = int(str(options["depth"])) + round(math.log2(self.effort))
+        limits = {"depth": min(max(depth, 2), MAX_DEPTH)}
+        if "nodes" in options:
+            limits["nodes"] = self.scaled(int(str(options["nodes"])))
+        return format_spec(name, {**options, **limits})
 
-        with self.pool.lend("the solver", self.game, make=make) as agent:
-            found = cast(Searcher, agent).analyse(self.state.observation(), mask)
-        return found if found.proven else None
+    def _choose(self) -> tuple[int, bool]:
+        spec = self._review_spec()
+        with self.pool.lend(spec, self.game) as agent:
+            found, _ = self._to_depth(agent, self.state.action_mask(), _depth_of(spec))
+        return found.action, found.proven
 
-    def _search(self, mask: Bytes, sign: int) -> Value:
-        bonus = self.game.rules.win_bonus
-        with self.pool.lend(self._spec, self.game) as agent:
-            search = cast(DepthFirstSearch, cast(Searcher, agent).policy)
+    def _estimate(self, actions: Sequence[int]) -> list[Value]:
+        return self._search(self._review_spec(), [_only(self.state, each) for each in actions])
 
-            def to_depth(depth: int) -> Analysis:
-                search.budget.max_depth = max(depth, 1)
-                return cast(Searcher, agent).analyse(self.state.observation(), mask)
+    def _search(self, spec: str, masks: Sequence[Bytes], sign: int = 1) -> list[Value]:
+        """The best allowed move's value for each mask, all at the deepest ply that all reach."""
+        bonus, depth = self.game.rules.win_bonus, _depth_of(spec)
+        with self.pool.lend(spec, self.game) as agent:
+            searched = [self._to_depth(agent, mask, depth) for mask in masks]
+            reached = min((found.depth for found, ran_out in searched if ran_out), default=depth)
+            values = []
+            for mask, (found, _) in zip(masks, searched, strict=True):
+                if found.proven:
+                    values.append(self._proven(sign * (found.value - bonus * np.sign(found.value))))
+                    continue
+                if reached < depth:
+                    found, _ = self._to_depth(agent, mask, reached)
+                value = sign * found.value
+                if bonus:
+                    # Such an evaluator favours whoever moved last. Two depths cancel that out.
+                    value = (value + sign * self._to_depth(agent, mask, reached - 1)[0].value) / 2
+                squashed = _squashed(value, agent)
+                values.append(Value(squashed, signed(value), unsquashed=None if bonus else value))
+            return values
 
-            found = to_depth(self._depth)
-            value, ran_out = sign * found.value, search.budget.exhausted
-            if found.proven:
-                return self._proven(value - bonus * float(np.sign(value)))
-            if bonus:
-                # Such an evaluator favours whoever moved last. Over two depths that cancels out.
-                deeper = to_depth(found.depth) if ran_out else found
-                value = sign * (deeper.value + to_depth(found.depth - 1).value) / 2
-            return Value(_squashed(value, agent), signed(value))
+    def _to_depth(self, agent: Agent, mask: Bytes, depth: int) -> tuple[Analysis, bool]:
+        """What the search finds, and whether it ran out of nodes."""
+        searcher = cast(Searcher, agent)
+        searcher.budget.max_depth = max(depth, 1)
+        return searcher.analyse(self.state, mask), searcher.budget.exhausted
 
 
-class SimulationAnalyser(Analyser):
+class SimulationAnalyser(SolvingAnalyser):
     """For any other game that can be searched. Values are returns, squashed between -1 and 1."""
 
     # A game in Python is slow, so a clock ends its searches.
     _FOR_A_MOVE = "mcts:simulations=1000,time=0.05"
     _FOR_A_POSITION = "mcts:simulations=20000,time=0.2"
+    # A review has no clock. These are its solver's nodes and its simulations.
+    _IF_COMPILED, _IN_PYTHON = (500_000, 20_000), (20_000, 500)
 
     def __init__(self, playthrough: Playthrough, pool: AgentPool) -> None:
         super().__init__(playthrough, pool)
         game = self.game
         self._is_won_or_lost = game.zero_sum and game.pays_at_end and game.max_return == 1
+        self._nodes, self._simulations = self._IF_COMPILED if game.compiled else self._IN_PYTHON
         unit = "wins less losses per 100 simulated games" if self._is_won_or_lost else "points"
         self.about = f"Values are what the player to move can expect in all, in {unit}"
         self.graph_title = f"What the first player can expect, in {unit}"
+        self.unit = RESULTS if self._is_won_or_lost else self.unit
 
     def position(self) -> Value:
         if self.state.is_over:
@@ -225,6 +335,26 @@ class SimulationAnalyser(Analyser):
 
     def moves(self, seat: int) -> Sequence[Value]:
         return [self._simulate(self._FOR_A_MOVE, mask, seat) for mask in _each_move(self.state)]
+
+    def review_nodes(self) -> int:
+        return self.scaled(self._nodes) if is_searchable(self.game, NO_CHANCE, ZERO_SUM) else 0
+
+    def _solved(self, found: Analysis) -> Value:
+        if isinstance(self.game, GridGame):
+            return _verdict(found.value)
+        return self._value(self.returns[self.state.player] + found.value, True, 1)
+
+    def _review_spec(self) -> str:
+        return f"mcts:simulations={self.scaled(self._simulations)}"
+
+    def _choose(self) -> tuple[int, bool]:
+        with self.pool.lend(self._review_spec(), self.game) as agent:
+            found = cast(Searcher, agent).analyse(self.state)
+        return found.action, found.proven
+
+    def _estimate(self, actions: Sequence[int]) -> list[Value]:
+        spec, state = self._review_spec(), self.state
+        return [self._simulate(spec, _only(state, each), state.player) for each in actions]
 
     def _simulate(self, spec: str, mask: Bytes, seat: int) -> Value:
         with self.pool.lend(spec, self.game) as agent:
@@ -240,16 +370,24 @@ class SimulationAnalyser(Analyser):
 
     def _value(self, total: float, is_exact: bool, plies: int) -> Value:
         if not self._is_won_or_lost:
-            return Value(total / (1 + abs(total)), signed(total), is_exact)
+            return Value(total / (1 + abs(total)), signed(total), is_exact, unsquashed=total)
         if is_exact and total in (-1, 0, 1):
             return _verdict(total / max(plies, 1))
         return Value(total, signed(round(100 * total)), is_exact)
 
 
+def _only(state: State, action: int) -> Bytes:
+    """A mask that allows no other action."""
+    mask: Bytes = (np.arange(state.game.action_count) == action).astype(np.int8)
+    return mask
+
+
 def _each_move(state: State) -> Iterator[Bytes]:
-    """For each legal action, a mask that allows no other."""
-    actions = np.arange(state.game.action_count)
-    return ((actions == action).astype(np.int8) for action in state.legal_actions())
+    return (_only(state, action) for action in state.legal_actions())
+
+
+def _depth_of(spec: str) -> int:
+    return int(str(parse_spec(spec)[1]["depth"]))
 
 
 def _verdict(score: float) -> Value:
@@ -264,12 +402,14 @@ def _squashed(value: float, agent: Agent) -> float:
     return min(max(math.tanh(value / search.evaluator.scale), -0.999999), 0.999999)
 
 
-def make_analyser(playthrough: Playthrough, pool: AgentPool) -> Analyser:
+def make_analyser(playthrough: Playthrough, pool: AgentPool, effort: float = 1) -> Analyser:
     game = playthrough.game
     generic = SimulationAnalyser if is_searchable(game) else Analyser
     generic = SearchAnalyser if isinstance(game, BoardGame) else generic
     kind: type[Analyser] = load_object(profile_of(game).page.analyser or generic)
-    return kind(playthrough, pool)
+    analyser = kind(playthrough, pool)
+    analyser.effort = check_number("effort", effort, 0.001, 1000)
+    return analyser
 
 
 def signed(value: float) -> str:

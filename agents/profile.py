@@ -52,7 +52,9 @@ class Profile:
         grader: `function(probe, samples)`, for another kind of grade.
         can_grade: `function(game)`, false where the game's options are beyond the grade's limits.
         master_games: `function(path, **filters)`, which reads the game's own kinds of archive for
-            `load_moves`.
+            `load_moves`, and for the masters' moves in a review.
+        written_games: `function(game, file, content)`, which lists the games in those kinds of
+            file for `review`. `list_games` in agents/review/written.py describes it.
         features: `factory(game)`, for the inputs of `train sb3`'s network.
         network_game: `function(game)`: the spec of a simpler game that has the same features.
         baselines: Specs of agents that a learner is measured against, beside the generic ones.
@@ -76,6 +78,7 @@ class Profile:
     baselines: tuple[str, ...] = ()
     training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     page: Page = Page()
+    written_games: Factory | None = None
 
 
 def profile_of(game: Game) -> Profile:

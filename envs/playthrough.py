@@ -23,10 +23,12 @@ class Playthrough:
         states: From the start, so one more than `moves`. Each has the `rewards` that led to it.
     """
 
-    def __init__(self, game: Game, seed: int, moves: Iterable[Move] = ()) -> None:
+    def __init__(
+        self, game: Game, seed: int, moves: Iterable[Move] = (), start: State | None = None
+    ) -> None:
         self.game, self.seed = game, check_integer("seed", seed, 0, MAX_SEED)
         stream = np.array([self.seed], np.int64)
-        self.states, self._streams = [game.draw_start(stream)], [stream]
+        self.states, self._streams = [start or game.draw_start(stream)], [stream]
         self.moves: list[Move] = []
         for number, move in enumerate(moves, start=1):
             try:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from plyground.agents.learning.advantages import advantages as advantages
     from plyground.agents.learning.moves import load_moves as load_moves
     from plyground.agents.registry import make_agent as make_agent
+    from plyground.agents.review.review import review as review
     from plyground.agents.tsp.solve import solve_tour as solve_tour
     from plyground.conformance.suite import check_game as check_game
     from plyground.environments import make as make
@@ -54,6 +55,7 @@ _MODULES = {
     "match": "plyground.agents.evaluation.match",
     "rate": "plyground.agents.evaluation.rate",
     "register_game": "plyground.registration",
+    "review": "plyground.agents.review.review",
     "solve_tour": "plyground.agents.tsp.solve",
     "tournament": "plyground.agents.evaluation.tournament",
 }

@@ -22,7 +22,17 @@ from plyground.support.errors import PlygroundError, check_integer, check_text
 from plyground.support.files import user_path, write_output
 
 FORMAT, VERSION = "plyground-games", 1
-_LONGEST_LINE = 1 << 26
+_LONGEST_LINE, _HEADER_BYTES = 1 << 26, 4096
+
+
+def is_record(path: Path, content: bytes | None = None) -> bool:
+    """Whether a file is meant as one. `content` stands for the file's, if it is given."""
+    if content is None:
+        if path.is_dir():
+            return False
+        with path.open("rb") as file:
+            content = file.read(_HEADER_BYTES)
+    return path.suffix.lower() == ".jsonl" or FORMAT.encode() in content[:_HEADER_BYTES]
 
 
 def read_record(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plyground.agents.evaluation.records import (
-    FORMAT,
     game_of,
+    is_record,
     read_game,
     read_lines,
     read_offence,
@@ -35,7 +35,6 @@ from plyground.support.spec import build, load_object
 from plyground.support.tensors import library_of, to_array
 
 MAX_BYTES = 8 << 30
-_HEADER_BYTES = 4096
 _ALL_LEGAL = -1
 
 
@@ -108,20 +107,13 @@ def load_moves(
         raise PlygroundError(f"load_moves needs a path, not {path!r}")
     location, named = user_path(Path(path)), None if game is None else make_game(game)
     try:
-        if not _is_record(location):
+        if not is_record(location):
             return _replay(location, *_read_master_games(location, named, filters))
         if filters:
             raise PlygroundError(f"{location} is a record, so it takes no {' or '.join(filters)}")
         return _replay(location, *_read_record(location, named))
     except OSError as error:
         raise PlygroundError(f"cannot read {location}: {error.strerror}") from None
-
-
-def _is_record(path: Path) -> bool:
-    if path.is_dir():
-        return False
-    with path.open("rb") as file:
-        return path.suffix.lower() == ".jsonl" or FORMAT.encode() in file.read(_HEADER_BYTES)
 
 
 def _read_master_games(

@@ -1,13 +1,20 @@
-"""Master games for `load_moves`, with the passes that their files leave out."""
+"""Master games for `load_moves` and `review`, with the passes that their files leave out."""
 
+import functools
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from plyground.agents.learning.moves import Transcripts
-from plyground.agents.othello.archive.reading import Players, read_games
+from plyground.agents.othello.archive.movetext import Entry
+from plyground.agents.othello.archive.reading import Players, read_entries, read_games
 from plyground.agents.othello.archive.screening import Years
+from plyground.agents.review.written import WrittenGame, play_out
 from plyground.envs.board_rules import PASS
+from plyground.envs.game import Game
+from plyground.envs.playthrough import Playthrough
+from plyground.support.errors import PlygroundError
 
 
 def read_transcripts(
@@ -25,3 +32,18 @@ def read_transcripts(
         returns=np.outer(np.sign(games.scores), (1.0, -1.0)),
         forfeited=np.zeros(count, np.bool_),
     )
+
+
+def list_written(game: Game, file: Path, content: bytes | None) -> Iterator[WrittenGame]:
+    for entry in read_entries(file, content):
+        event = ", ".join(filter(None, (entry.event, entry.date)))
+        yield WrittenGame(
+            functools.partial(_replay, game, entry), (entry.black, entry.white), event
+        )
+
+
+def _replay(game: Game, entry: Entry) -> Playthrough:
+    line = entry.replay()
+    if line.fault:
+        raise PlygroundError(f"{entry.place}, {line.fault}")
+    return play_out(game, line.squares, line.start)

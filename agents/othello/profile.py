@@ -26,6 +26,7 @@ _USUAL = Profile(
     graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
     puzzle_plies=range(47, 55),
     master_games=f"{__package__}.master_games:read_transcripts",
+    written_games=f"{__package__}.master_games:list_written",
     features=f"{__package__}.features:make_encoder",
     training={
         "alphazero": {"generations": 60, "score_weight": 0.8, "exclusive_planes": (0, 1)},
@@ -34,6 +35,7 @@ _USUAL = Profile(
     page=Page(
         "Othello",
         "Trap a line of the other's discs between two of yours to turn it over. Most discs wins.",
+        analyser=f"{__package__}.analysis:OthelloAnalyser",
         search="alphabeta:depth=7,nodes=2000000,exact=20,eval=nn",
         unit="discs",
         # Solving the opening would hold a thread for good.

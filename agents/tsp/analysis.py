@@ -13,6 +13,7 @@ class TourAnalyser(Analyser):
     _AGENT, _MOST_CITIES = "ga:time=60", 60
     about = "Values are the tour's length if ga finishes it"
     graph_title = "The tour's length; higher is shorter"
+    unit = "units of length"
 
     def position(self) -> Value:
         return self._finish([None])[0]

@@ -13,6 +13,7 @@ COMMANDS = {
     "list": "show the games, agents and evaluators, with their options",
     "play": "play a game in the terminal, or watch two agents",
     "replay": "show a recorded game, or make a GIF of it",
+    "review": "show what each move of a game lost, and the best move",
     "match": "play two agents against each other",
     "tournament": "rate several agents by round robin or gauntlet",
     "grade": "measure an agent's distance from perfect play",

@@ -3,12 +3,9 @@
 import functools
 from collections.abc import Iterator
 
-from plyground.agents.othello.archive.movetext import OWN_START, Entry, Line
+from plyground.agents.othello.archive.movetext import Entry, Line, line_from
 from plyground.envs.othello.ggf import Record, read_records
-from plyground.envs.othello.notation import read_diagram
 from plyground.support.errors import PlygroundError
-
-_USUAL_START = f"{'-' * 27}OX{'-' * 6}XO{'-' * 27} X"
 
 
 def ggf_entries(text: str) -> Iterator[Entry]:
@@ -21,14 +18,6 @@ def ggf_entries(text: str) -> Iterator[Entry]:
 def _replay(record: Record) -> Line:
     try:
         record.check(8)
-        if (diagram := record.diagram(8)) and _position(diagram) != _position(_USUAL_START):
-            return Line(fault=OWN_START)
     except PlygroundError as error:
         return Line(fault=f"move {1 if record.is_whole else len(record.moves) + 1}: {error}")
-    return Line().extended([move for _, move in record.moves])
-
-
-@functools.lru_cache(16)
-def _position(diagram: str) -> tuple[bytes, int] | None:
-    found = read_diagram(diagram, 8)
-    return found and (found[0].tobytes(), found[1])
+    return line_from(record.diagram(8)).extended([move for _, move in record.moves])

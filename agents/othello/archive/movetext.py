@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import functools
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -13,8 +14,8 @@ from plyground.agents.othello.archive.replay import MOST_MOVES, NO_MOVE, START, 
 from plyground.agents.othello.archive.screening import Screen
 from plyground.envs.board_rules import PASS
 from plyground.envs.notation import square_name
-from plyground.envs.othello.notation import PASS_WORDS
-from plyground.support.errors import warn
+from plyground.envs.othello.notation import PASS_WORDS, read_diagram
+from plyground.support.errors import PlygroundError, warn
 
 ACTIONS = {square_name(square, 8): square for square in range(64)} | dict.fromkeys(PASS_WORDS, PASS)
 OWN_START = "move 1: it starts from a position of its own"
@@ -28,12 +29,17 @@ _GAP = re.compile(r"\t|\s\s|[:(\[\"]|\s-\s")
 
 
 class Line(NamedTuple):
-    """A game so far. Its `squares` stop at the first fault, and `written` counts on."""
+    """A game so far. Its `squares` stop at the first fault, and `written` counts on.
+
+    Attributes:
+        start: A diagram, if the game starts from a position of its own.
+    """
 
     squares: bytes = b""
     board: tuple[int, int, int] = START
     fault: str = ""
     written: int = 0
+    start: str = ""
 
     def extended(self, words: list[str]) -> "Line":
         actions = bytes(ACTIONS.get(word, NO_MOVE) for word in words)
@@ -43,10 +49,26 @@ class Line(NamedTuple):
         legal, own, other, seat = follow(*self.board, np.frombuffer(bytearray(actions), np.uint8))
         squares = self.squares + actions[:legal].replace(bytes([PASS]), b"")
         fault = f"move {len(squares) + 1}: {_describe(words[legal])}" if legal < len(words) else ""
-        return Line(squares, (own, other, seat), fault, written)
+        return Line(squares, (own, other, seat), fault, written, self.start)
 
     def row(self) -> list[int]:
         return list(self.squares.ljust(MOST_MOVES, bytes([NO_MOVE])))
+
+
+@functools.lru_cache(16)
+def line_from(diagram: str) -> Line:
+    """A game that has no moves yet. Without a diagram, it has the usual start."""
+    if not diagram:
+        return Line()
+    try:
+        found = read_diagram(diagram, 8)
+    except PlygroundError as error:
+        return Line(fault=f"move 1: {error}")
+    if found is None:
+        return Line(fault=OWN_START)
+    discs, seat = found
+    own, other = np.packbits(discs.reshape(64, 2).T, bitorder="little").view("<i8").tolist()
+    return Line() if (own, other, seat) == START else Line(board=(own, other, seat), start=diagram)
 
 
 class Entry(NamedTuple):
@@ -72,8 +94,8 @@ def gather(label: str, entries: Iterable[Entry], screen: Screen) -> Games:
         if not screen.wants(year):
             continue
         game = entry.replay()
-        if game.fault:
-            screen.reject(f"{label}, {entry.place}, {game.fault}")
+        if fault := OWN_START if game.start else game.fault:
+            screen.reject(f"{label}, {entry.place}, {fault}")
             continue
         rows.append(game.row())
         years.append(year)

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from plyground.agents.othello.archive.movetext import OWN_START, Entry, Line
+from plyground.agents.othello.archive.movetext import OWN_START, Entry, Line, line_from
 from plyground.envs.othello.notation import split_moves
 
 Tags = dict[str, str]
@@ -49,20 +49,25 @@ def _replay(tags: Tags, movetext: str) -> Line:
     size = tags.get("boardsize") or tags.get("size") or "8"
     if set(re.findall(r"\d+", size)) != {"8"}:
         return Line(fault=f"move 1: the board's size is {size[:20]!r}, not 8")
-    if not _is_usual_start(tags.get("fen", "")):
-        return Line(fault=OWN_START)
     removed = 1
     while removed:
         movetext, removed = _VARIATION.subn(" ", movetext)
     closed = re.split(r"[\[{(]", movetext, maxsplit=1)[0]
-    game = Line().extended(split_moves(closed))
+    game = _start(tags.get("fen", "")).extended(split_moves(closed))
     if not game.fault and closed != movetext:
         fault = f"{_UNCLOSED[movetext[len(closed)]]} is cut off"
         return Line(fault=f"move {len(game.squares) + 1}: {fault}")
     return game if game.fault or movetext.strip() else Line(fault="move 1: the moves are cut off")
 
 
-def _is_usual_start(fen: str) -> bool:
-    """FEN for Othello varies in its letters, so this asks only for discs in the centre alone."""
-    board = re.sub(r"\d", lambda run: "-" * int(run[0]), fen.partition(" ")[0]).replace("/", "")
-    return not fen or re.fullmatch(r"-{27}[^-]{2}-{6}[^-]{2}-{27}.?", board) is not None
+def _start(fen: str) -> Line:
+    """FEN for Othello varies in its letters, so any discs in the centre alone are the usual start.
+
+    Another position is known only from letters that name the colours.
+    """
+    rows, side, *_ = [*fen.split(), "", ""]
+    board = re.sub(r"\d", lambda run: "-" * int(run[0]), rows).replace("/", "")
+    if not fen or re.fullmatch(r"-{27}[^-]{2}-{6}[^-]{2}-{27}.?", board):
+        return Line()
+    line = line_from(f"{board} {side}")
+    return Line(fault=OWN_START) if line.fault else line

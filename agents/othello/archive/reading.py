@@ -1,5 +1,6 @@
 """`read_games`: every kind of file, and the filters."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,15 +9,20 @@ from typing import Literal, get_args
 
 from plyground.agents.othello.archive.games import Games, join_games
 from plyground.agents.othello.archive.ggf import ggf_entries
-from plyground.agents.othello.archive.movetext import Entry, gather
+from plyground.agents.othello.archive.movetext import Entry, Line, gather
 from plyground.agents.othello.archive.pgn import is_pgn, pgn_entries
 from plyground.agents.othello.archive.screening import Screen, Years, parse_years
-from plyground.agents.othello.archive.sources import WHAT_IS_READ, Source, find_sources
+from plyground.agents.othello.archive.sources import (
+    WHAT_IS_READ,
+    Source,
+    find_sources,
+    open_sources,
+)
 from plyground.agents.othello.archive.tables import find_table, has_opening, table_entries
 from plyground.agents.othello.archive.transcripts import transcript_entries
 from plyground.agents.othello.archive.wthor import NAME_SIZES, read_names, read_wtb
 from plyground.envs.othello.ggf import is_ggf
-from plyground.support.errors import PlygroundError, check_choice
+from plyground.support.errors import PlygroundError, check_choice, warn
 from plyground.support.files import user_path
 
 Players = Literal["all", "humans", "programs"]
@@ -62,6 +68,36 @@ def read_games(
     raise PlygroundError(f"{location} holds no games{hint}")
 
 
+def read_entries(file: Path, content: bytes | None) -> Iterator[Entry]:
+    """The games one by one. A bad game in a text keeps its place, and fails once it is replayed."""
+    screen, is_empty = Screen(None, skip_bad=True), True
+    found = (
+        find_sources(file, screen) if content is None else open_sources(str(file), content, screen)
+    )
+    sources = _without_copies(found, screen)
+    lists = [_names(sources, suffix) for suffix in NAME_SIZES]
+    for source in sources:
+        if source.suffix in NAME_SIZES:
+            continue
+        is_wthor = source.suffix == ".wtb"
+        entries = _rows(_read(source, lists, screen)) if is_wthor else _text_entries(source, screen)
+        for entry in entries:
+            if screen.first_fault:
+                warn(f"{screen.first_fault}; that is left out")
+            screen.first_fault, is_empty = "", False
+            yield entry._replace(place=f"{source.label}, {entry.place}")
+    if is_empty:
+        empty = f"{file} holds no games; the formats are {_FORMATS}"
+        raise PlygroundError(screen.first_fault or empty)
+
+
+def _rows(games: Games) -> Iterator[Entry]:
+    for row, length in enumerate(games.lengths):
+        replay = functools.partial(Line, games.moves[row, :length].tobytes())
+        facts = str(games.years[row]), *games.names[row], games.tournaments[row]
+        yield Entry(f"game {row + 1}", replay, *facts)
+
+
 def _without_copies(sources: Iterable[Source], screen: Screen) -> list[Source]:
     """A folder often holds both a zip file and what was unpacked from it."""
     distinct: dict[bytes, Source] = {}
@@ -82,18 +118,20 @@ def _read(source: Source, lists: Sequence[list[str]], screen: Screen) -> Games:
     if source.suffix == ".wtb":
         players, tournaments = lists
         return read_wtb(source.label, source.content, players, tournaments, screen)
+    return gather(source.label, _text_entries(source, screen), screen)
+
+
+def _text_entries(source: Source, screen: Screen) -> Iterator[Entry]:
     text = source.text()
     other = next((name for name, start in _OTHER_FORMATS.items() if re.match(start, text)), None)
     if "\0" in text:
         screen.reject(f"{source.label} is not text, and is not named .wtb as a WTHOR file is")
     elif other and not is_ggf(text):
         screen.reject(f"{source.label} is {other}, which is not read; the formats are {_FORMATS}")
+    elif first := next(entries := _entries(source, text, screen), None):
+        yield from itertools.chain([first], entries)
     else:
-        entries = _entries(source, text, screen)
-        if first := next(entries, None):
-            return gather(source.label, itertools.chain([first], entries), screen)
         screen.pass_over(source.label, "no moves such as f5d6c3 were found")
-    return join_games([])
 
 
 def _entries(source: Source, text: str, screen: Screen) -> Iterator[Entry]:

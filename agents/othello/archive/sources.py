@@ -53,11 +53,16 @@ def find_sources(path: Path, screen: Screen) -> Iterator[Source]:
         raise PlygroundError(f"{path} does not exist")
     for file in files:
         _check_size(str(file), file.stat().st_size)
-        source = _unpack(str(file), file.read_bytes(), screen)
-        if source and (source.suffix == ".zip" or source.content.startswith(b"PK\3\4")):
-            yield from _unzip(source, screen)
-        elif source:
-            yield source
+        yield from open_sources(str(file), file.read_bytes(), screen)
+
+
+def open_sources(name: str, content: bytes, screen: Screen) -> Iterator[Source]:
+    """A file's own content, or what is packed in it."""
+    source = _unpack(name, content, screen)
+    if source and (source.suffix == ".zip" or source.content.startswith(b"PK\3\4")):
+        yield from _unzip(source, screen)
+    elif source:
+        yield source
 
 
 def _files_in(folder: Path, screen: Screen) -> Iterator[Path]:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from plyground.agents.othello.archive.movetext import Entry, Line, without_name
+from plyground.agents.othello.archive.movetext import Entry, Line, line_from, without_name
 from plyground.agents.othello.archive.replay import MOST_MOVES
 from plyground.envs.othello.notation import split_moves
 
@@ -16,8 +16,10 @@ _SQUARE = re.compile(r"[a-h][1-8]", re.IGNORECASE)
 # A line that is legal both after the last and from the start is a new game if it is this long.
 _SHORTEST_OPENING = 4
 
-# A line's number, its moves, and whether they have a name.
-_Moves = tuple[int, list[str], bool]
+_DIAGRAM = re.compile(r"\s*((?=\S*o)[-.xo*]{64}\s*[xo*](?: to move)?)(?![i-z])([^;%]*)", re.I)
+
+# A line's number, its moves, whether they have a name, and any diagram before them.
+_Moves = tuple[int, list[str], bool, str]
 
 
 def transcript_entries(text: str) -> Iterator[Entry]:
@@ -30,8 +32,12 @@ def _games(text: str) -> Iterator[tuple[int, Line]]:
     game, last_line = Line(), 0
     # A copy of a tee reads ahead without moving the original.
     [lines] = itertools.tee(_lines_of_moves(text), 1)
-    for line_number, words, is_named in lines:
-        fresh, longer = Line().extended(words), game.extended(words)
+    for line_number, words, is_named, diagram in lines:
+        fresh, longer = line_from(diagram).extended(words), game.extended(words)
+        if diagram:
+            yield from [(last_line, game)] if last_line else []
+            game, last_line = fresh, line_number
+            continue
         is_new = last_line and ((is_named and not fresh.fault) or _starts_game(fresh, game, longer))
         if is_new and not _goes_on(longer, fresh, copy.copy(lines)):
             yield last_line, game
@@ -46,13 +52,15 @@ def _lines_of_moves(text: str) -> Iterator[_Moves]:
     for line_number, line in enumerate(text.splitlines(), 1):
         written = line.partition("#")[0]
         words = split_moves(moves := without_name(written))
-        if words and (_SQUARE.search(written) or not _LONG_WORD.search(written)):
-            yield line_number, words, moves != written
+        if set_up := _DIAGRAM.match(written):
+            yield line_number, split_moves(set_up[2]), False, set_up[1]
+        elif words and (_SQUARE.search(written) or not _LONG_WORD.search(written)):
+            yield line_number, words, moves != written, ""
 
 
 def _goes_on(longer: Line, fresh: Line, later: Iterator[_Moves]) -> bool:
     """Whether a line that could be an opening is followed by moves that only `longer` allows."""
-    for _, words, _ in () if longer.fault else later:
+    for _, words, *_ in () if longer.fault else later:
         longer, fresh = longer.extended(words), fresh.extended(words)
         if longer.fault or fresh.fault:
             return not longer.fault and bool(Line().extended(words).fault)
