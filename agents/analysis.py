@@ -34,6 +34,8 @@ MOST_IDLE = 8
 # About a quarter of a second. A count, unlike a clock, gives the same values every time.
 SOLVER_NODES = 2_000_000
 REVIEW_NODES = 5_000_000
+# These would make values depend on the machine's load, or come from no search.
+_NOT_IN_REVIEWS = ("time", "threads", "book")
 # The unit of a game that is only won, drawn or lost.
 RESULTS = "points (a win is 1, a loss -1)"
 
@@ -90,7 +92,7 @@ class Value(NamedTuple):
     @property
     def merit(self) -> tuple[float, float]:
         """The order of moves. Sums that differ only by rounding are equal."""
-        return round(self.value, 9), self.tie_break
+        return round(self.amount, 9), self.tie_break
 
 
 class Comparison(NamedTuple):
@@ -265,7 +267,8 @@ class SearchAnalyser(SolvingAnalyser):
 
     def _review_spec(self) -> str:
         """Twice the effort buys about one more ply."""
-        name, options = parse_spec(self.review_search)
+        name, written = parse_spec(self.review_search)
+        options = {key: value for key, value in written.items() if key not in _NOT_IN_REVIEWS}
         depth = int(str(options["depth"])) + round(math.log2(self.effort))
         limits = {"depth": min(max(depth, 2), MAX_DEPTH)}
         if "nodes" in options:

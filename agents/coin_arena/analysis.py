@@ -30,7 +30,7 @@ class ArenaAnalyser(Analyser):
 
     def moves(self, seat: int) -> Sequence[Value]:
         if self.game.sight is not None:
-            raise PlygroundError("they would give away what is out of sight")
+            raise PlygroundError("the values would give away what is out of sight")
         starts = np.tile(self.state.words, (self._SAMPLES, 1))
         # Each sample draws other coins, so the values give nothing away.
         starts[:, COIN_SEED] = 0

@@ -11,8 +11,10 @@ from plyground.agents.review.masters import Choices
 from plyground.agents.spaces.traits import check_searchable
 from plyground.envs.game import Game
 from plyground.envs.playthrough import Playthrough
+from plyground.support.errors import PlygroundError
 from plyground.support.threads import check_stop
 
+NO_MOVES = "the game has no moves to review"
 # Rewards such as 0.1 do not add up exactly, and an equal move must lose 0.
 _DECIMALS = 9
 
@@ -73,6 +75,8 @@ def check_reviewable(game: Game, effort: float = 1) -> None:
 def review_last(playthrough: Playthrough, pool: AgentPool, effort: float = 1) -> list[ReviewedMove]:
     """Review the last step, and take it back. No clock or earlier call affects the result."""
     check_stop()
+    if not playthrough.moves:
+        raise PlygroundError(NO_MOVES)
     step = len(playthrough.moves) - 1
     number, turns = scoresheet_numbers(playthrough)[step], playthrough.turns(step)
     playthrough.rewind(step)

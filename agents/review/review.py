@@ -11,7 +11,7 @@ from typing import Any
 
 from plyground.agents.analysis import AgentPool
 from plyground.agents.review.masters import Masters
-from plyground.agents.review.moves import ReviewedMove, check_reviewable, review_last
+from plyground.agents.review.moves import NO_MOVES, ReviewedMove, check_reviewable, review_last
 from plyground.agents.review.result import Review, seat_names
 from plyground.agents.review.written import WrittenGame, list_games, play_out
 from plyground.envs.game import Game
@@ -62,7 +62,7 @@ def review(
             reviewed[:0] = review_last(playthrough, pool, effort)
             bar.update(done)
     if not reviewed:
-        raise PlygroundError("the game has no moves to review")
+        raise PlygroundError(NO_MOVES)
     if archive is not None:
         reviewed = [dataclasses.replace(m, masters=archive.at(states[m.step])) for m in reviewed]
     names = zip(

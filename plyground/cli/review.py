@@ -13,7 +13,8 @@ from tyro.conf import Positional, arg
 from plyground.agents.evaluation.records import game_of, is_record, read_record
 from plyground.agents.review.review import find_games, review
 from plyground.envs.game import Game
-from plyground.envs.registry import make_game
+from plyground.envs.identity import GameId
+from plyground.envs.registry import is_known, make_game
 from plyground.support.command import parse_options
 from plyground.support.console import printable
 from plyground.support.errors import PlygroundError
@@ -26,7 +27,7 @@ class Options:
 
     words: Annotated[Positional[tuple[str, ...]], arg(metavar="GAME MOVES")]
     """A game such as othello, and then a transcript, a file, or - for standard input. A record
-    needs no game before it."""
+    needs no game before it, unless the game is your own."""
     game: Annotated[int | None, arg(metavar="N")] = None
     """Which of a file's games, counted from 1; the first unless given."""
     list: bool = False
@@ -79,7 +80,9 @@ def _read_words(words: Sequence[str]) -> tuple[Game, str]:
         moves = " ".join(words[1:])
         return make_game(words[0]), decode_text(sys.stdin.buffer.read()) if moves == "-" else moves
     if words and os.path.isfile(path := user_path(words[0])) and is_record(path):  # noqa: PTH113
-        return game_of(next(read_record(path))), words[0]
+        header = next(read_record(path))
+        if is_known(GameId.from_header(header).name):
+            return game_of(header), words[0]
     raise PlygroundError(
         "give a game and its moves or file, as in: plyground review othello f5d6c3"
     )

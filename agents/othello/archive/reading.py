@@ -82,13 +82,20 @@ def read_entries(file: Path, content: bytes | None) -> Iterator[Entry]:
         is_wthor = source.suffix == ".wtb"
         entries = _rows(_read(source, lists, screen)) if is_wthor else _text_entries(source, screen)
         for entry in entries:
-            if screen.first_fault:
-                warn(f"{screen.first_fault}; that is left out")
-            screen.first_fault, is_empty = "", False
+            _admit_fault(screen)
+            is_empty = False
             yield entry._replace(place=f"{source.label}, {entry.place}")
     if is_empty:
         empty = f"{file} holds no games; the formats are {_FORMATS}"
         raise PlygroundError(screen.first_fault or empty)
+    _admit_fault(screen)
+    screen.name_passed_over()
+
+
+def _admit_fault(screen: Screen) -> None:
+    if screen.first_fault:
+        warn(f"{screen.first_fault}; that is left out")
+        screen.first_fault = ""
 
 
 def _rows(games: Games) -> Iterator[Entry]:
