@@ -52,8 +52,11 @@ def review(
     check_reviewable(game, effort)
     if filters and masters is None:
         raise PlygroundError(f"{' and '.join(filters)} can only choose among masters")
-    written = _choose(find_games(game, moves, check_text("start", start), seed), number)
+    games = find_games(game, moves, check_text("start", start), seed)
+    written = _choose(games, 1 if number is None else number)
     playthrough = written.replay()
+    if number is None and next(games, None):
+        warn("this is the first of several games; number= or --game chooses another")
     states, steps = list(playthrough.states), len(playthrough.moves)
     archive = None if masters is None else Masters(game, masters, **filters)
     pool, reviewed = AgentPool(), list[ReviewedMove]()
@@ -93,12 +96,9 @@ def find_games(
     return iter([WrittenGame(functools.partial(play_out, game, moves, start, seed))])
 
 
-def _choose(games: Iterator[WrittenGame], number: int | None) -> WrittenGame:
-    wanted = check_integer("the number of a game", 1 if number is None else number, 1)
-    count = 0
+def _choose(games: Iterator[WrittenGame], number: int) -> WrittenGame:
+    wanted, count = check_integer("the number of a game", number, 1), 0
     for count, written in enumerate(games, start=1):
         if count == wanted:
-            if number is None and next(games, None):
-                warn("this is the first of several games; number= or --game chooses another")
             return written
     raise PlygroundError(f"there is no game {wanted}: the last is game {count}")

@@ -57,7 +57,7 @@ def list_games(
             text = decode_text(file.read_bytes() if content is None else content)
             for line, moves in _transcripts(game, file, text):
                 replay = functools.partial(_play_text, game, moves, start, seed)
-                yield WrittenGame(functools.partial(_naming, f"{file}, line {line},", replay))
+                yield WrittenGame(functools.partial(_naming, f"{file}, line {line}:", replay))
     except OSError as error:
         raise PlygroundError(f"cannot read {file}: {error.strerror}") from None
 
@@ -91,6 +91,8 @@ def _play_text(game: Game, moves: str, start: str, seed: int | None) -> Playthro
 
 def _transcripts(game: Game, file: Path, text: str) -> list[tuple[int, str]]:
     """Each game's first line and its moves. A game has one line, unless its moves are numbered."""
+    if "\0" in text:
+        raise PlygroundError(f"{file} is not text, so it holds no transcript of {game.spec}")
     games: list[tuple[int, str]] = []
     for line, written in enumerate(text.splitlines(), start=1):
         written = written.partition("#")[0].strip()

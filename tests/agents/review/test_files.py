@@ -123,8 +123,9 @@ def test_a_record_brings_its_chance_and_its_names(tmp_path, capsys):
         ("othello", "f5d6", {"number": 2}, "no game 2"),
         ("othello", "f5d6", {"effort": 0}, "effort must be"),
         ("othello", "f5d6", {"years": "2001"}, "among masters"),
-        ("tic_tac_toe", "b2 b2", {}, "line 1, move 2: b2 is illegal"),
+        ("tic_tac_toe", "b2 b2", {}, "line 1: move 2: b2 is illegal"),
         ("tic_tac_toe", "b2", {"masters": "."}, "no master games"),
+        ("tic_tac_toe", "b2\0", {}, "is not text"),
         ("dice", "hhh", {}, "has chance"),
     ],
 )
