@@ -56,7 +56,7 @@ def first_seats(state, result):
     [
         ("tic_tac_toe", rewards, 9),
         ("othello", discs, 7),
-        pytest.param(Kalah(seeds=1), rewards, 4, marks=pytest.mark.slow),
+        pytest.param(Kalah(seeds=1), rewards, 6, marks=pytest.mark.slow),
         pytest.param("othello:size=4", discs, 10, marks=pytest.mark.slow),
         pytest.param("isolation:width=4,height=4", rewards, 7, marks=pytest.mark.slow),
         pytest.param("connect_four:rows=3,columns=4,connect=3", rewards, 9, marks=pytest.mark.slow),
