@@ -19,6 +19,8 @@ CHUNK, NARROW = 64, 16
 # A product keeps this many rows of `_WIDE` sums in registers, and only AVX-512 has room for more.
 _ROWS = 4
 _WIDE = CHUNK if binding.get_host_cpu_features().get("avx512f") else NARROW
+_HALF = max(_WIDE // 2, NARROW)
+_FLOAT = np.dtype(np.float32).itemsize
 
 
 def padded(width: int) -> int:
@@ -69,20 +71,32 @@ def add_to_rows(table: Array, rows: Array, count: int, terms: Array) -> None:
             lanes.store(table, start, lanes.load(table, start, CHUNK) + term)
 
 
-@kernel
+@intrinsic
+def _strided(typing_context: Any, array: Any) -> Any:
+    """The array with its layout forgotten, so that one compiled product serves every layout."""
+    return array.copy(layout="A", readonly=False)(array), lambda _, __, ___, args: args[0]
+
+
+@kernel(inline=True)
 def add_product(left: Array, right: Array, sums: Array, rows: int) -> None:
     """`sums[:rows] += left[:rows] @ right`.
 
-    `rows` is rounded up to a multiple of 4, and the arrays must have room for that.
+    `rows` is rounded up to a multiple of 4, and the arrays must have room for that. Any of them may
+    be a slice, and `left` may be transposed.
     """
+    _add_product(_strided(left), _strided(right), _strided(sums), rows)
+
+
+@kernel
+def _add_product(left: Array, right: Array, sums: Array, rows: int) -> None:
     width = sums.shape[1]
-    wide = width - width % _WIDE
+    wide, half = width - width % _WIDE, width - width % _HALF
     for column in range(0, wide, _WIDE):
-        tile = lanes.load(sums, 0, _WIDE)
-        _add_columns(left, right, sums, rows, column, tile)
-    for column in range(wide, width, NARROW):
-        narrow_tile = lanes.load(sums, 0, NARROW)
-        _add_columns(left, right, sums, rows, column, narrow_tile)
+        _add_columns(left, right, sums, rows, column, lanes.load(sums, 0, _WIDE))
+    if wide < half:
+        _add_columns(left, right, sums, rows, wide, lanes.load(sums, 0, _HALF))
+    if half < width:
+        _add_columns(left, right, sums, rows, half, lanes.load(sums, 0, NARROW))
 
 
 @kernel(inline=True)
@@ -90,14 +104,16 @@ def _add_columns(
     left: Array, right: Array, sums: Array, rows: int, column: int, tile: lanes.Lanes
 ) -> None:
     """As many columns as `tile` has lanes."""
-    down, width = left.shape[1], sums.shape[1]
+    down, across = left.strides[0] // _FLOAT, left.strides[1] // _FLOAT
+    width, right_width = sums.strides[0] // _FLOAT, right.strides[0] // _FLOAT
     for row in range(0, rows, _ROWS):
         start = row * width + column
         first, second = _load_like(sums, start, tile), _load_like(sums, start + width, tile)
         third = _load_like(sums, start + 2 * width, tile)
         fourth = _load_like(sums, start + 3 * width, tile)
-        for index in range(down):
-            terms, at = _load_like(right, index * width + column, tile), row * down + index
+        for index in range(left.shape[1]):
+            terms = _load_like(right, index * right_width + column, tile)
+            at = row * down + index * across
             first = _multiply_add(_spread(left, at, tile), terms, first)
             second = _multiply_add(_spread(left, at + down, tile), terms, second)
             third = _multiply_add(_spread(left, at + 2 * down, tile), terms, third)

@@ -1,4 +1,4 @@
-"""AdamW, with Muon's steps for the square layers of a network, which learn faster so."""
+"""AdamW, with Muon's steps for square layers and stacks of them, which learn faster so."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -21,22 +21,23 @@ class Optimiser(torch.optim.AdamW):
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         for each in group["params"]:
-            if each.grad is not None and each.ndim == 2 and len(each) == each.shape[1]:
+            if each.grad is not None and each.ndim in (2, 3) and each.shape[-2] == each.shape[-1]:
                 if not self.state[each]:
                     self.state[each] = {"step": torch.zeros(()), "mean": torch.zeros_like(each)}
                 mean = self.state[each]["mean"].lerp_(each.grad, 1 - _MOMENTUM)
                 direction = _orthogonalise(each.grad.lerp(mean, _MOMENTUM))
                 each.mul_(1 - group["lr"] * group["weight_decay"])
-                each.sub_(direction, alpha=group["lr"] * _STEP_SIZE * len(each) ** 0.5)
+                each.sub_(direction, alpha=group["lr"] * _STEP_SIZE * each.shape[-1] ** 0.5)
                 # AdamW passes over a parameter that has no gradient.
                 each.grad = None
         return super().step(closure)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = matrix / (matrix.norm(dim=(-2, -1), keepdim=True) + 1e-12)
+    add_product = torch.addmm if matrix.ndim == 2 else torch.baddbmm
     for _ in range(_ITERATIONS):
-        gram = matrix @ matrix.T
-        odd_powers = torch.addmm(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
-        matrix = torch.addmm(matrix, odd_powers, matrix, beta=_LINEAR)
+        gram = matrix @ matrix.mT
+        odd_powers = add_product(gram, gram, gram, beta=_CUBIC, alpha=_QUINTIC)
+        matrix = add_product(matrix, odd_powers, matrix, beta=_LINEAR)
     return matrix
