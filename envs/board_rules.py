@@ -176,7 +176,7 @@ class BoardRules(GridRules):
     @kernel(inline=True)
     def mask(self, state: Words, player: int, mask: Bytes) -> None:
         moves_now = player == state[_SEAT] and state[_STATUS] == RUNNING
-        legal = state[_LEGAL] if moves_now else 0
+        legal = state[_LEGAL] * moves_now
         if len(mask) > PASS:
             lanes.store(mask, 0, lanes.spread_bits(legal))
             mask[PASS] = moves_now and legal == 0

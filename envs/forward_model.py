@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
+from plyground.envs.compiled.arrays import describe_array
 from plyground.envs.compiled.direct import direct
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -22,10 +22,8 @@ _BYTES = types.Bytes(types.uint8, 1, "C", readonly=True)
 
 def _emit_as_bytes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    view, one = context.make_array(_BYTES)(context, builder), args[1].type(1)
-    data = builder.bitcast(array.data, view.data.type)
-    populate_array(view, data, [builder.mul(args[1], array.itemsize)], [one], one, meminfo=None)
-    return view._getvalue()
+    data = builder.bitcast(array.data, cgutils.voidptr_t)
+    return describe_array(context, builder, _BYTES, data, [builder.mul(args[1], array.itemsize)])
 
 
 @intrinsic

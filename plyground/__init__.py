@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from plyground.registration import register_game as register_game
-from plyground.registration import register_shipped_games as _register_shipped_games
+from plyground.support.garbage import collection_paused as _collection_paused
 from plyground.support.spec import load_object as _load_object
 from plyground.support.version import VERSION as _VERSION
+
+with _collection_paused():
+    from plyground.registration import register_game as register_game
+    from plyground.registration import register_shipped_games as _register_shipped_games
 
 if TYPE_CHECKING:
     from plyground.agents.agent import Agent as Agent

@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
-
 from plyground.agents.evaluation.records import read_lines
 from plyground.support.errors import PlygroundError, warn
 from plyground.support.spec import parse_spec
@@ -137,6 +135,8 @@ class Journal:
 @contextlib.contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """The lock is a file beside the record, since a locked file cannot be read on Windows."""
+    import filelock
+
     record = path.resolve()
     lock = filelock.FileLock(record.with_name(f".{record.name}.lock"), timeout=0)
     try:

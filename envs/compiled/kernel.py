@@ -1,15 +1,20 @@
 """`@kernel`: the one decorator for compiled functions and methods."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar, cast, overload
 
 from numba.core import compiler, errors, event, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
-from plyground.envs.compiled.cache import KernelCache
-from plyground.envs.compiled.linking import CalleeCompiler
+from plyground.envs.compiled.cache import CalleeCache, EntryCache
+from plyground.envs.compiled.linking import EntryCompiler
+from plyground.envs.compiled.pipeline import CalleeCompiler
+from plyground.envs.compiled.shortcuts import shortcuts
+from plyground.support.garbage import collection_paused
 from plyground.support.wait_notice import AT_WORK, COMPILING
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,20 +33,24 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
-class _Cached(CPUDispatcher):
-    def __init__(self, function: Any, options: dict[str, object], pipeline: type) -> None:
-        super().__init__(function, targetoptions=options, pipeline_class=pipeline)
-        self._cache = KernelCache(function, options)
-
-
-class _Callee(_Cached):
-    """A kernel as other kernels call it. Leaving out the Python wrapper halves compile time."""
+class _Callee(CPUDispatcher):
+    """A kernel as other kernels call it."""
 
     def __init__(self, function: Any, options: dict[str, object]) -> None:
         twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
         functools.update_wrapper(twin, function)
         twin.__defaults__ = function.__defaults__
-        super().__init__(twin, options | {"no_cpython_wrapper": True}, CalleeCompiler)
+        super().__init__(twin, {}, options | {"no_cpython_wrapper": True}, CalleeCompiler)
+        self._cache = CalleeCache(twin, self.targetoptions)
+
+    def compile(self, sig: Any) -> Any:
+        if known := self.overloads.get(sig):
+            return known.entry_point
+        with global_compiler_lock, collection_paused(), shortcuts():
+            return super().compile(sig)
+
+    def add_overload(self, cres: Any) -> None:
+        self.overloads[tuple(cres.signature.args)] = cres
 
     # numba compiles a version for each literal argument, and a recursive one of those crashes
     # when it comes back from the cache. Both ways of typing a call forget the literals.
@@ -56,15 +65,26 @@ class _Callee(_Cached):
         return template, signature, args, kws
 
 
-class Kernel(_Cached):
+class Kernel(CPUDispatcher):
     """A kernel as Python calls it."""
 
     def __init__(self, function: Any, options: dict[str, object]) -> None:
         self.callee = _Callee(function, options)
-        super().__init__(function, options | {"forceinline": False}, compiler.Compiler)
+        pipeline: Any = functools.partial(EntryCompiler, self.callee)
+        # A generator needs more wrappers than one.
+        if inspect.isgeneratorfunction(function):
+            pipeline = compiler.Compiler
+        super().__init__(function, {}, options | {"forceinline": False}, pipeline)
+        self._cache = EntryCache(function, options)
         self._type = self.callee._type
         self.typingctx._remove_global(self)
         self.typingctx.insert_global(self, self._type)
+
+    def compile(self, sig: Any) -> Any:
+        if known := self.overloads.get(sig):
+            return known.entry_point
+        with global_compiler_lock, collection_paused(), self._cache.turn_to_compile(sig):
+            return super().compile(sig)
 
     @property
     def _numba_type_(self) -> Any:

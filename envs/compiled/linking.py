@@ -1,118 +1,181 @@
-"""Compiling a kernel that only other kernels call.
+"""From kernels' LLVM code to machine code.
 
-numba copies a callee's LLVM code into each caller, and makes machine code for both. The callee's
-own is needed only if it is called by address, so leaving it out otherwise saves time.
+numba would copy a callee into each caller, and optimise it and make machine code at every level.
+Here a kernel keeps only a list of pieces. They are joined and optimised once, when Python calls.
 """
 
+import copy
+import functools
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import (
-    codegen,
-    compiler,
-    compiler_machinery,
-    ir,
-    ir_utils,
-    lowering,
-    typed_passes,
-    untyped_passes,
-)
+from numba.core import cgutils, codegen, compiler, environment, targetconfig
+from numba.core.runtime import rtsys
 
-_AGENTS = "plyground.agents."
 _ENVIRONMENT = "_ZN08NumbaEnv"
+_IF_USED = "linkonce_odr"
 
 
-def calls_in_a_circle(library: Any) -> bool:
-    """Kernels that call each other do so by addresses, which hold in this process only."""
-    variables = library._final_module.global_variables
-    return any(each.name.startswith(codegen.RuntimeLinker.PREFIX) for each in variables)
+class Pieces:
+    """A kernel's code and that of all that it reaches, in the shape of a numba `CodeLibrary`.
+
+    Attributes:
+        bitcodes: LLVM modules, each after those that it calls.
+        environments: By their names, the lists of Python objects that the code uses.
+        has_dynamic_globals: Whether the code holds addresses, which no other process can use.
+        calls_in_a_circle: Kernels that call each other do so by addresses too.
+    """
+
+    recorded_timings = None
+
+    def __init__(self, generator: Any) -> None:
+        self.codegen = generator
+        self.bitcodes: dict[bytes, None] = {}
+        self.environments: dict[str, Any] = {}
+        self.has_dynamic_globals = self.calls_in_a_circle = False
+        self._reload_init: set[Any] = set()
+        self._exported: list[str] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: each for name, each in self.environments.items() if each.can_cache()}
+        return vars(self) | {"codegen": None, "environments": kept}
+
+    def create_ir_module(self, name: str) -> Any:
+        return self.codegen._create_empty_module(name)
+
+    def add_linking_library(self, library: Any) -> None:
+        other = library if isinstance(library, Pieces) else _as_pieces(library)
+        self.bitcodes |= other.bitcodes
+        self.environments |= other.environments
+        self._reload_init |= other._reload_init
+        self.has_dynamic_globals |= other.has_dynamic_globals
+        self.calls_in_a_circle |= other.calls_in_a_circle
+
+    def add_ir_module(self, source: Any) -> None:
+        module = llvm.parse_assembly(cgutils.normalize_ir_text(str(source)))
+        module.verify()
+        for function in source.functions:
+            if not function.is_declaration and function.linkage in ("", "external"):
+                self._exported.append(function.name)
+        _set_linkage(module, self._exported, _IF_USED)
+        self._add(module, list(source.globals))
+
+    def _add(self, module: Any, names: list[str]) -> None:
+        self.bitcodes[module.as_bitcode()] = None
+        for name in names:
+            self.has_dynamic_globals |= name.startswith("numba.dynamic.globals")
+            self.calls_in_a_circle |= name.startswith(codegen.RuntimeLinker.PREFIX)
+            if name.startswith(_ENVIRONMENT) and (found := environment.lookup_environment(name)):
+                self.environments[name] = found
+
+    def _ensure_finalized(self) -> None:
+        pass
+
+    def _get_module_for_linking(self) -> Any:
+        """All the pieces as one module."""
+        self._define_environments()
+        # A function is linked in only if something before it has asked for it.
+        module, *callees = map(llvm.parse_bitcode, reversed(self.bitcodes))
+        for callee in callees:
+            module.link_in(callee)
+        return module
+
+    def _define_environments(self) -> None:
+        is_defined = self.codegen._engine.is_symbol_defined
+        if names := [name for name in self.environments if not is_defined(name)]:
+            library = self.codegen.create_library("environments")
+            library._final_module.link_in(_variables(names))
+            library._finalize_final_module()
+            for name in names:
+                self.codegen.set_env(name, self.environments[name])
+
+    def optimise(self) -> None:
+        """Make one optimised piece of them all."""
+        module = self._get_module_for_linking()
+        _set_linkage(module, self._exported, "external")
+        _optimise(module, self.codegen)
+        _set_linkage(module, self._exported, _IF_USED)
+        self.bitcodes, self.has_dynamic_globals = {}, False
+        self._add(module, [variable.name for variable in module.global_variables])
+
+    def publish(self) -> None:
+        """Make machine code now, so that a call by address finds it."""
+        library = self.codegen.create_library("circle")
+        library._final_module = module = self._get_module_for_linking()
+        _set_linkage(module, self._exported, "external")
+        library.finalize()
 
 
-class _LinkedLibrary(codegen.JITCodeLibrary):
-    _final_module: Any
-    is_optimised_alone = True
+def _variables(names: list[str]) -> Any:
+    return llvm.parse_assembly("".join(f'@"{name}" = common global ptr null\n' for name in names))
+
+
+def _set_linkage(module: Any, names: list[str], linkage: str) -> None:
+    for name in names:
+        module.get_function(name).linkage = linkage
+
+
+def _optimise(module: Any, generator: Any) -> None:
+    passes, builder = generator._module_pass_manager()
+    passes.run(module, builder)
+
+
+@functools.cache
+def _as_pieces(library: Any) -> Pieces:
+    """What numba compiled in its own way: its runtime, its overloads, or a user's `njit`."""
+    pieces, module = Pieces(library.codegen), library._get_module_for_linking()
+    pieces._add(module, [variable.name for variable in module.global_variables])
+    pieces._reload_init |= library._reload_init
+    return pieces
+
+
+class _EntryLibrary(codegen.JITCodeLibrary):
+    def __init__(self, generator: Any, description: Any) -> None:
+        super().__init__(generator, description.qualname)
+        self._description = description
+        self.enable_object_caching()
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
 
     def _optimize_final_module(self) -> None:
-        if self.is_optimised_alone or calls_in_a_circle(self):
-            super()._optimize_final_module()
+        # Not "internal": LLVM would change its arguments, and later callers find it by its name.
+        _set_linkage(self._final_module, [self._description.llvm_func_name], "external")
+        _optimise(self._final_module, self.codegen)
 
-    def _finalize_final_module(self) -> None:
-        if not calls_in_a_circle(self):
-            self._finalize_dynamic_globals()
-            self._finalized = True
-            self._get_module_for_linking()
-            # Through these, numba tells a kernel where its Python objects are.
-            variables = self._final_module.global_variables
-            kept = "\n".join(str(each) for each in variables if each.name.startswith(_ENVIRONMENT))
-            empty = self._codegen._create_empty_module(self.name)
-            self._final_module = llvm.parse_assembly(f"{empty}\n{kept}")
-        super()._finalize_final_module()
+    def _get_module_for_linking(self) -> Any:
+        """Nothing links to an entry. numba stores this beside the machine code, for its names."""
+        return _variables([self._description.llvm_cpython_wrapper_name])
 
 
-class _Lower(lowering.Lower):
-    def _lower_call_RecursiveCall(self, fnty: Any, expr: Any, signature: Any) -> Any:  # noqa: N802
-        """numba would call a kernel's version for other types by address, even a finished one."""
-        finished = fnty.dispatcher_type.dispatcher.overloads.get(tuple(signature.args))
-        if finished is None:
-            return super()._lower_call_RecursiveCall(fnty, expr, signature)
-        values = self.fold_call_args(fnty, signature, expr.args, expr.vararg, expr.kws)
-        self.context.add_linking_libs([finished.library])
-        return self.context.call_internal(self.builder, finished.fndesc, signature, values)
+class EntryCompiler(compiler.CompilerBase):
+    """Wraps the version of a kernel that other kernels call, so that Python can call it."""
 
-
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
-    _name = "callee_lowering"
-    lowering_class = _Lower
-
-
-@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
-class _FoldConstants(compiler_machinery.FunctionPass):
-    """Writes the flags of a `Compiled` class as constants, so that no dead branch is compiled."""
-
-    _name = "fold_class_constants"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for statement in block.find_insts(ir.Assign):
-                if isinstance(flag := _resolve(state, statement.value), bool):
-                    statement.value = ir.Const(flag, statement.loc)
-        state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
-        return True
-
-
-def _resolve(state: Any, value: Any) -> Any:
-    """For a chain of attributes from an argument: a field's type, or a class's own member."""
-    if isinstance(value, ir.Arg):
-        return state.args[value.index]
-    if not (isinstance(value, ir.Expr) and value.op == "getattr"):
-        return None
-    owner = _resolve(state, ir_utils.guard(ir_utils.get_definition, state.func_ir, value.value))
-    if not hasattr(owner, "field_types"):
-        return None
-    return owner.field_types.get(value.attr) or getattr(owner.instance_class, value.attr, None)
-
-
-class CalleeCompiler(compiler.Compiler):
-    """Its result's `library._get_module_for_linking()` holds the code."""
-
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (_Lowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in pipeline.passes
-        ]
-        pipeline.add_pass_after(_FoldConstants, untyped_passes.RewriteSemanticConstants)
-        pipeline.finalize()
-        return [pipeline]
+    def __init__(self, callee: Any, *arguments: Any) -> None:
+        _, _, _, signature, *_ = arguments
+        callee.compile(signature)
+        self._called = callee.overloads[signature]
+        super().__init__(*arguments)
 
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _LinkedLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
-        # A search would be optimised again for every kernel that leads to it, and gain nothing.
-        # The games' loops do gain from that.
-        self.state.library.is_optimised_alone = not str(func.__module__).startswith(_AGENTS)
-        return super().compile_extra(func)
+        state, called = self.state, self._called
+        # The wrapper adds to its environment, and the callee's may be in the cache already.
+        description = copy.copy(called.fndesc)
+        description.env_name += "_entry"
+        objects = environment.Environment.from_fndesc(description)
+        context = state.targetctx.subtarget(environment=objects, fndesc=description)
+        library = _EntryLibrary(context.codegen(), description)
+        with targetconfig.ConfigStack().enter(state.flags), context.push_code_library(library):
+            release_gil = state.flags.release_gil
+            context.create_cpython_wrapper(library, description, objects, None, release_gil)
+        library.add_linking_library(called.library)
+        library.add_linking_library(rtsys.library)
+        entry_point = context.get_executable(library, description, objects)
+        return called._replace(
+            library=library,
+            fndesc=description,
+            environment=objects,
+            entry_point=entry_point,
+            metadata={},
+            reload_init=list(library._reload_init),
+        )

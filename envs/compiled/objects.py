@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
-from numba.np.arrayobj import populate_array
 
+from plyground.envs.compiled.arrays import describe_array
 from plyground.envs.compiled.kernel import Kernel
 from plyground.envs.compiled.user_code import is_in_package
 
@@ -117,13 +117,8 @@ def _get(context: Any, builder: Any, owner: ObjectType, block: Any, name: str) -
         return context.unpack_value(builder, field, slot)
     item = context.get_data_type(field.dtype)
     shape = [_load_fixed(builder, block, offset + 1 + axis, _WORD) for axis in range(field.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(item))]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(field)(context, builder)
     data = _load_fixed(builder, block, offset, item.as_pointer())
-    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
-    return array._getvalue()
+    return describe_array(context, builder, field, data, shape)
 
 
 @imputils.lower_setattr_generic(ObjectType)

@@ -1,13 +1,15 @@
 """Fingerprints of the source code that a kernel is compiled from."""
 
-import ast
 import functools
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _ENVS = Path(__file__).resolve().parent.parent
 _FOLDERS = {"plyground.envs": _ENVS, "plyground.agents": _ENVS.parent / "agents"}
+# An import as ruff lays it out. Parsing each file would take a tenth of a short program's time.
+_IMPORT = re.compile(r"(?:from|import) (plyground[\w.]*)( import \((?s:.*?)\n *\)|.*)")
 
 
 def _find_modules() -> Iterator[tuple[str, Path]]:
@@ -59,10 +61,6 @@ def _read(module: str) -> tuple[str, frozenset[str]]:
     """A module's hash and what it imports. ruff bans relative imports, so names are whole."""
     source = _PATHS[module].read_bytes()
     names: set[str] = set()
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names.add(node.module)
-            names.update(f"{node.module}.{alias.name}" for alias in node.names)
+    for package, members in _IMPORT.findall(source.decode()):
+        names.update([package, *(f"{package}.{each}" for each in re.findall(r"\w+", members))])
     return hashlib.sha256(source).hexdigest(), frozenset(names & _PATHS.keys())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from plyground.envs.arrays import Array, Floats, Words
-from plyground.envs.compiled.addresses import array_at
+from plyground.envs.compiled.arrays import array_at
 from plyground.envs.compiled.direct import owner_of
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled

@@ -3,12 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Self
-
-from rich import box, progress
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
+from typing import Any, Self
 
 from plyground.support.wait_notice import (
     AT_WORK,
@@ -21,6 +16,11 @@ _SECONDS_BETWEEN_PLAIN_LINES = 5.0
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Cells stay text. They wrap to fit a terminal, and a pipe gets them unwrapped."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(width=None if sys.stdout.isatty() else 10_000, force_jupyter=False)
 
     def as_shown(cell: object) -> Text:
@@ -47,15 +47,33 @@ def format_duration(seconds: float) -> str:
     )
 
 
-class _Bar(progress.Progress):
-    """The note has a line of its own: beside the bar, it leaves no room in 80 columns."""
+def _make_bar() -> Any:
+    """rich is imported only where something is shown, since a short program would notice it."""
+    from rich import progress
+    from rich.console import Console, RenderableType
+    from rich.text import Text
 
-    note = ""
+    class Bar(progress.Progress):
+        """The note has a line of its own: beside the bar, it leaves no room in 80 columns."""
 
-    def get_renderables(self) -> Iterator[RenderableType]:
-        yield from super().get_renderables()
-        if self.task_ids and (note := current_wait() or self.note):
-            yield Text(f"  {note}")
+        note = ""
+
+        def get_renderables(self) -> Iterator[RenderableType]:
+            yield from super().get_renderables()
+            if self.task_ids and (note := current_wait() or self.note):
+                yield Text(f"  {note}")
+
+    console = Console(stderr=True)
+    return Bar(
+        progress.SpinnerColumn("dots" if console.encoding.startswith("utf") else "line"),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.TextColumn("{task.fields[status]}", markup=False),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
 
 
 class Progress:
@@ -76,19 +94,10 @@ class Progress:
         self._label, self._total, self._shown = label, total, shown
         self._done_at_start, self._warm_up = done, warm_up
         self._started = self._last_line = time.monotonic()
-        console = Console(stderr=True)
-        self._bar = _Bar(
-            progress.SpinnerColumn("dots" if console.encoding.startswith("utf") else "line"),
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(bar_width=20),
-            progress.TextColumn("{task.fields[status]}", markup=False),
-            console=console,
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=4,
-        )
         self._is_live = shown and sys.stderr.isatty()
-        self._task = self._bar.add_task(label, total=total, completed=int(done), status="")
+        if self._is_live:
+            self._bar = _make_bar()
+            self._task = self._bar.add_task(label, total=total, completed=int(done), status="")
 
     def __enter__(self) -> Self:
         if self._shown and not self._is_live:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from plyground.support.errors import PlygroundError
+from plyground.support.garbage import collection_paused
 
 Built = TypeVar("Built")
 
@@ -84,7 +85,8 @@ def load_object(reference: object) -> Any:
     if not isinstance(reference, str):
         return reference
     module, _, name = reference.partition(":")
-    return getattr(importlib.import_module(module), name)
+    with collection_paused():
+        return getattr(importlib.import_module(module), name)
 
 
 def option_parameters(factory: Callable[..., object]) -> dict[str, inspect.Parameter]:

@@ -83,12 +83,55 @@ def scratch(tmp_path):
     return Scratch(tmp_path)
 
 
-def test_two_cold_processes_then_a_warm_one_then_a_changed_constant(scratch):
+def test_two_cold_processes_compile_once_then_a_warm_one_then_a_changed_constant(scratch):
     racers = [scratch.start(ENTRY.format("")) for _ in range(2)]
-    assert [racer.communicate()[0].split()[0] for racer in racers] == ["3", "3"]
+    assert sorted(racer.communicate()[0].strip() for racer in racers) == ["3 0", "3 1"]
     assert scratch.run() == "3 1"
+    sizes = {each.name.split("-")[0]: each.stat().st_size for each in scratch.cache.rglob("*-*")}
+    assert all(sizes[name] for name in ("entry", "descend", "step"))
     (scratch.envs / "probe_constant.py").write_text("STEP = 2")
     assert scratch.run() == "6 0"
+
+
+HANG = (
+    "import time; from numba.core import event; from unittest.mock import Mock; "
+    "hang = lambda _: print(flush=True) or time.sleep(600); "
+    "event.register('numba:compile', Mock(event.Listener, notify=hang)); "
+)
+
+
+def test_a_process_that_hangs_or_is_killed_while_it_compiles_blocks_no_other(scratch):
+    with scratch.start(ENTRY.format(HANG)) as holder:
+        try:
+            holder.stdout.readline()
+            patience = (
+                "from plyground.envs.compiled import cache; cache._SECONDS_OF_PATIENCE = {}; "
+            )
+            assert scratch.run(ENTRY.format(patience.format(0.1))) == "3 0"
+            for entry in scratch.cache.rglob("entry-*"):
+                entry.unlink()
+            waiter = scratch.start(ENTRY.format(patience.format(600) + "print(flush=True); "))
+            waiter.stdout.readline()
+        finally:
+            holder.kill()
+    assert waiter.communicate(timeout=120)[0].strip() == "3 0"
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(scratch):
+    scratch.run()
+    # Permissions do not bind root, who may be running this.
+    read_only = (
+        "import os, sys\n"
+        "def refuse(event, args):\n"
+        "    writes = event == 'open' and args[2] & (os.O_WRONLY | os.O_RDWR)\n"
+        "    if writes or event in ('os.mkdir', 'os.utime', 'os.rename', 'os.remove'):\n"
+        "        raise OSError(30, 'Read-only file system')\n"
+        "sys.addaudithook(refuse)\n"
+    )
+    entries = sorted(scratch.cache.rglob("*"))
+    new = "from plyground.envs.probe_caller import descend; print(descend(2.0, 0)); "
+    assert scratch.run(read_only + ENTRY.format(new)).split() == ["2", "3", "1"]
+    assert sorted(scratch.cache.rglob("*")) == entries
 
 
 CIRCLE = """
