@@ -27,6 +27,7 @@ COMMANDS = {
     "train": "run a trainer",
     "compare": "compare training runs over their seeds",
     "export": "write a trained network as ONNX",
+    "compile": "fill the cache of compiled code, for a container image or a cluster",
     "download": "fetch the WTHOR database of Othello games",
 }
 

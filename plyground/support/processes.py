@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -62,6 +63,13 @@ class ProcessGroup:
         with contextlib.suppress(psutil.Error):
             self._members.append(psutil.Process(process.pid))
         return process
+
+    def start_module(self, name: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+        """`python -m`, importing from where this process does."""
+        # Without -P it would import from the working folder, which may be a stranger's run.
+        command = [sys.executable, "-P", "-m", name, *arguments]
+        settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        return self.start(command, env=settings, stdin=subprocess.DEVNULL, **options)
 
     def enter(self) -> None:
         """A fork calls this to join the group."""
