@@ -1,16 +1,12 @@
-"""This checkout beside another version: `python -m benchmarks.release --checkout COMMIT`."""
+"""The searches beside another version's: `python -m benchmarks.release --checkout COMMIT`."""
 
-import json
-import re
-import sys
 import tempfile
 from dataclasses import dataclass
 
 from benchmarks import release_jobs
-from benchmarks.checkouts import THIS, checked_out, start_python
+from benchmarks.checkouts import time_jobs
 from plyground.support.command import friendly_exits, parse_options
 from plyground.support.console import print_table
-from plyground.support.errors import check_integer, unknown
 
 HEADER = "job", "other (s)", "this (s)", "change", "other's nodes", "these nodes"
 
@@ -29,12 +25,6 @@ class Options:
     """Start both sides with an empty kernel cache, and also compare their first runs."""
 
 
-def run(process, job):
-    """The job's seconds and nodes, or None on a side that cannot do it."""
-    print(job, file=process.stdin)
-    return json.loads(process.stdout.readline() or sys.exit(f"{job} failed"))
-
-
 def row(name, other, this):
     seconds = [f"{each[0]:.4f}" if each else "lacks it" for each in (other, this)]
     nodes = [f"{each[1]:,}" if each and each[1] else "" for each in (other, this)]
@@ -43,27 +33,12 @@ def row(name, other, this):
 
 def main():
     options = parse_options(Options, None, "python -m benchmarks.release")
-    check_integer("--rounds", options.rounds, 1)
-    jobs = [job for job in release_jobs.JOBS if re.search(options.only, job)]
-    if not jobs:
-        raise unknown("job", options.only, release_jobs.JOBS)
     rows, first_runs = [], []
-    with checked_out(options.checkout) as other, tempfile.TemporaryDirectory() as cache:
-
-        def start(checkout, side):
-            settings = {"NUMBA_CACHE_DIR": f"{cache}/{side}"} if options.compiling else {}
-            return start_python(checkout, release_jobs.__file__, **settings)
-
-        with start(other, "other") as old, start(THIS, "this") as new:
-            for job in jobs:
-                first = run(old, job), run(new, job)
-                first_runs += [first] if all(first) else []
-                rounds = [
-                    (first[0] and run(old, job), first[1] and run(new, job))
-                    for _ in range(options.rounds)
-                ]
-                best = (side[0] and min(side) for side in zip(*rounds, strict=True))
-                rows.append(row(job, *best))
+    with tempfile.TemporaryDirectory() as cache:
+        jobs = release_jobs.__file__, release_jobs.JOBS, options.only, options.rounds
+        for job, firsts, best in time_jobs(*jobs, options.checkout, options.compiling and cache):
+            first_runs += [firsts] if all(firsts) else []
+            rows.append(row(job, *best))
     if options.compiling and first_runs:
         totals = [(sum(each[0] for each in side), 0) for side in zip(*first_runs, strict=True)]
         rows.append(row("the first runs of all that both have", *totals))

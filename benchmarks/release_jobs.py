@@ -1,13 +1,7 @@
-"""The jobs of `benchmarks.release`. Either checkout runs this, and times each job on request."""
+"""The jobs of `benchmarks.release`, which either checkout can run."""
 
-import json
 import random
-import sys
-import time
 from functools import partial
-from pathlib import Path
-
-import gymnasium
 
 import plyground
 
@@ -26,39 +20,6 @@ GAMES = {
 UNEVALUATED = ("hex", "gomoku", "kalah")
 # A simulation plays a whole game, so it costs about as much as this many nodes.
 NODES_A_SIMULATION = 20
-
-
-def batch(name):
-    games = plyground.make_batch(name, 1024, workers=1)
-    step, actions = games.reset(0), []
-    for _ in range(300):
-        actions.append(step.action_mask.argmax(-1))
-        step = games.step(actions[-1])
-    return lambda: (games.reset(0), [games.step(each) and None for each in actions])
-
-
-def vector_env():
-    env = gymnasium.make_vec("plyground/Othello-v0", 1024, workers=1)
-
-    def play():
-        _, info = env.reset(seed=0)
-        for _ in range(100):
-            *_, info = env.step(info["action_mask"].argmax(1))
-
-    return play
-
-
-def aec_env():
-    env = plyground.make("connect_four")
-
-    def play():
-        for seed in range(100):
-            env.reset(seed)
-            for _ in env.agent_iter():
-                seen, _, is_over, *_ = env.last()
-                env.step(None if is_over else seen["action_mask"].argmax())
-
-    return play
 
 
 def positions(game, plies):
@@ -117,31 +78,9 @@ def searches():
 
 # Each makes a function to time, and a search's function returns its nodes.
 JOBS = {
-    **{
-        f"batch {name}": partial(batch, name) for name in ("othello", "connect_four", "tic_tac_toe")
-    },
-    "vector env othello": vector_env,
-    "aec env connect_four": aec_env,
     **dict(searches()),
     "probcut othello": partial(search, "othello", "alphabeta:nodes=100000,eval=nn", 20),
     "alphazero connect_four": network_search,
     "self-play othello": othello_self_play,
     "short match connect_four": partial(match, "connect_four", "tactical", "random", 200),
 }
-
-
-def time_job(name, made):
-    started = time.process_time()
-    try:
-        made[name] = made.get(name) or JOBS[name]()
-        nodes = made[name]()
-    except (plyground.PlygroundError, ImportError) as error:
-        print(f"{name}, in {Path.cwd()}: {error}", file=sys.stderr)
-        return None
-    return time.process_time() - started, nodes if isinstance(nodes, int) else 0
-
-
-if __name__ == "__main__":
-    made = {}
-    for line in sys.stdin:
-        print(json.dumps(time_job(line.strip(), made)), flush=True)
