@@ -5,10 +5,11 @@ from typing import cast
 import numpy as np
 
 from plyground.agents.compiled_agent import CompiledAgent, KernelPolicy, PositionPolicy
+from plyground.agents.spaces.simulator import places_stones
 from plyground.agents.spaces.slots import make_space
 from plyground.agents.spaces.space import BoardSpace
 from plyground.envs.arrays import Array, Bytes, Words
-from plyground.envs.board_game import BoardGame
+from plyground.envs.board_game import BoardGame, GridGame
 from plyground.envs.board_rules import BoardRules, Position
 from plyground.envs.compiled.bits import lowest_bit, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
@@ -68,6 +69,10 @@ def make_tactical(game: Game) -> CompiledAgent:
     """Wins if it can, else stops the other from winning at once, else plays at random."""
     if isinstance(game, BoardGame):
         return CompiledAgent(game, Tactical(space=cast(BoardSpace, make_space(game))))
-    make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
-    two_plies: CompiledAgent = make(game, depth=2, eval="none", table=False)
-    return two_plies
+    agent: CompiledAgent
+    if isinstance(game, GridGame) and places_stones(game.rules):
+        agent = load_object("plyground.agents.search.stone_tactics:make_stone_tactics")(game)
+    else:
+        make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
+        agent = make(game, depth=2, eval="none", table=False)
+    return agent

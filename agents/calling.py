@@ -4,6 +4,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import numpy as np
 
@@ -26,6 +27,11 @@ def takes_batches(agent: Agent) -> bool:
     return agent.stateless and (agent.needs_states or type(agent).act_batch is not Agent.act_batch)
 
 
+def is_all_kernel(agent: Agent) -> TypeGuard[CompiledAgent]:
+    """Whether no code of a subclass stands between `act_batch` and the agent's policy."""
+    return type(agent).act_batch is CompiledAgent.act_batch
+
+
 def start_game(agent: Agent, seed: int) -> None:
     """`reset`, which also seeds an agent whose own `reset` does not pass the seed on."""
     with lock_of(agent):
@@ -41,8 +47,7 @@ def ask(agent: Agent, turns: Turns, costs: Words = UNMETERED) -> Words:
         actions, spent = agent.answer(turns)
         costs[:] = spent[: len(costs)]
         return actions
-    is_compiled = type(agent).act_batch is CompiledAgent.act_batch
-    if states is None and seeds is not None and is_compiled and isinstance(agent, CompiledAgent):
+    if states is None and seeds is not None and is_all_kernel(agent):
         return agent.act_metered(observations, masks, seeds, costs)
     started = time.perf_counter_ns()
     answer: object

@@ -88,12 +88,17 @@ class CompiledAgent(Agent):
         )
         masks = as_rows("action mask", action_masks, (game.action_count,), np.int8)
         count = len(boards)
-        actions = np.empty(count, np.int64)
         with lock_of(self):
             row_seeds = self._next_seeds(count) if seeds is None else as_seeds(seeds)
-            if len(masks) != count or row_seeds.shape != (count,):
-                raise PlygroundError(f"{count} observations need as many action masks and seeds")
-            refused = self._choose(boards, masks, row_seeds, actions, costs)
+        if len(masks) != count or row_seeds.shape != (count,):
+            raise PlygroundError(f"{count} observations need as many action masks and seeds")
+        return self.act_unchecked(boards, masks, row_seeds, costs)
+
+    def act_unchecked(self, boards: Array, masks: Bytes, seeds: Words, costs: Words) -> Words:
+        """`act_metered` for arrays as the engine makes them, with each observation flattened."""
+        actions = np.empty(count := len(boards), np.int64)
+        with lock_of(self):
+            refused = self._choose(boards, masks, seeds, actions, costs)
         if refused >= 0:
             where = f" in row {refused}" if count > 1 else ""
             raise PlygroundError(f"{self.name} cannot move{where}: {REFUSALS[actions[refused]]}")
@@ -131,9 +136,11 @@ def as_rows(kind: str, batch: Array, shape: tuple[int, ...], dtype: type[np.gene
 
 def as_seeds(seeds: Sequence[int] | Array) -> Words:
     given = np.asarray(seeds)
-    if given.size and (given.dtype.kind not in "iu" or given.min() < 0):
+    # On a few numbers, `min` takes several times as long as `argmin`.
+    if given.size and (given.dtype.kind not in "iu" or given.item(given.argmin()) < 0):
         raise PlygroundError("seeds must be whole numbers from 0 to 2**64 - 1")
-    return given.astype(np.int64) & SEED_MASK
+    words = given.astype(np.int64)
+    return words & SEED_MASK if given.dtype.kind == "u" else words
 
 
 @kernel
@@ -152,10 +159,11 @@ def choose_all(
     costs: Words,
 ) -> int:
     """Fill `actions`. Returns the first row that was refused, or -1."""
+    # The clock costs a good part of a quick move, so one look ends a row and starts the next.
+    started = nanoseconds() if len(costs) else 0
     for row in range(len(actions)):
         if (row + 1) % _ROWS_BETWEEN_SIGNALS == 0:
             check_signals()
-        started = nanoseconds() if row < len(costs) else 0
         if allows_any(masks[row]):
             actions[row] = policy.choose(observations[row], masks[row], seeds[row])
         else:
@@ -163,7 +171,8 @@ def choose_all(
         if actions[row] < 0:
             return row
         if row < len(costs):
-            costs[row, 0] = nanoseconds() - started
+            now = nanoseconds()
+            costs[row, 0], started = now - started, now
             costs[row, 1] = policy.nodes_spent()
     return -1
 

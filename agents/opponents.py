@@ -3,16 +3,16 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from plyground.agents.agent import Agent
-from plyground.agents.calling import ask_or_refuse, start_game
-from plyground.agents.compiled_agent import CompiledAgent
+from plyground.agents.calling import ask_or_refuse, is_all_kernel, start_game
+from plyground.agents.compiled_agent import UNMETERED, CompiledAgent
 from plyground.agents.registry import make_agent
 from plyground.envs.arrays import Array, Words
+from plyground.envs.engine.opponents import Turns
 from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_number
 from plyground.support.threads import share_out
@@ -39,7 +39,15 @@ class AgentFactory:
         return agent
 
     start_game = staticmethod(start_game)
-    ask = staticmethod(partial(ask_or_refuse, role="the opponent"))
+
+    def ask(self, agent: Agent, turns: Turns) -> Words:
+        observations, masks, seeds, states = turns
+        if states is None and seeds is not None and is_all_kernel(agent):
+            # In a single env, checking the engine's own arrays would take a quarter of a step.
+            return agent.act_unchecked(
+                observations.reshape(len(masks), -1), masks, seeds, UNMETERED
+            )
+        return ask_or_refuse(agent, turns, "the opponent")
 
 
 def read_pool(opponent: Any) -> list[tuple[object, float]]:

@@ -1,12 +1,16 @@
 """The network's search beside mctx, and its mistakes: `python -m benchmarks.alphazero`."""
 
 import functools
+import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+
+# Before NumPy loads: its idle threads would spin, and count as the search's CPU time.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import numpy as np
 import torch

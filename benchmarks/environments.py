@@ -1,6 +1,7 @@
-"""Steps a CPU second beside Pgx and PettingZoo, with observations and masks at every step."""
+"""Steps a CPU second beside Pgx, EnvPool and PettingZoo, with observations and masks."""
 
-import statistics
+import contextlib
+import math
 import subprocess
 import sys
 import time
@@ -23,8 +24,10 @@ SECONDS_A_ROUND = 0.15
 class Options:
     pgx_python: Path = Path(sys.executable)
     """An interpreter that has Pgx (`pip install pgx`)."""
+    envpool_python: Path = Path(sys.executable)
+    """An interpreter that has EnvPool (`pip install envpool`)."""
     rounds: int = 5
-    """Each figure is the median of this many, taken in turn with the peer's."""
+    """Each figure is the median of this many, taken in turn with the peers'."""
     only: str = ""
     """Measure just the rows whose name holds this text, such as `tic_tac_toe`."""
 
@@ -124,40 +127,57 @@ def learner_work(kind, actions):
     return work
 
 
-def compare(label, actions, work, peer, rounds):
-    work()
-    pairs = [(rate(work), peer()) for _ in range(rounds)]
-    ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
-    print(
-        f"| {label} | {actions} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}x |", flush=True
-    )
+@contextlib.contextmanager
+def started(python, script):
+    """What asks a peer's process for a rate. Once the process has ended, it answers NaN."""
+    command = [python, "-P", Path(__file__).with_name(script)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(command, **pipes) as process:
+
+        def ask(name, actions):
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.write(f"{name} {actions}\n".encode())
+            return float(process.stdout.readline() or math.nan)
+
+        yield ask
+
+
+def rows(pgx, envpool):
+    """Each row's name and kind of actions, what makes our work, and its peers."""
+    for actions in ("random", "recorded"):
+        for name in ("othello", "connect_four", "tic_tac_toe"):
+            peers = {"Pgx": partial(pgx, name, actions), "EnvPool": partial(envpool, name, actions)}
+            yield f"`make_batch`, {name}", actions, partial(batch_work, name, actions), peers
+        for kind in ("make_vec", "make_sb3"):
+            peers = {"Pgx": partial(pgx, "othello", actions)}
+            yield f"`{kind}`, othello", actions, partial(learner_work, kind, actions), peers
+    theirs = aec_work(pettingzoo.make("aec", "classic/connect_four-v3"))
+    ours = partial(aec_work, plyground.make("connect_four"))
+    yield "AEC, connect_four", "random", ours, {"PettingZoo": partial(rate, theirs)}
 
 
 def main(options):
-    if subprocess.run([options.pgx_python, "-c", "import pgx"], capture_output=True).returncode:
-        sys.exit(f"{options.pgx_python} has no Pgx: install it, or pass --pgx-python")
-    command = [options.pgx_python, "-P", Path(__file__).with_name("pgx_steps.py")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    print("| Work | Actions | Plyground | Peer | Ratio |\n|---|---|--:|--:|--:|")
-    with subprocess.Popen(command, text=True, **pipes) as process:
-
-        def pgx(name, actions):
-            print(name, actions, file=process.stdin, flush=True)
-            return float(process.stdout.readline())
-
-        for actions in ("random", "recorded"):
-            for name in ("othello", "connect_four", "tic_tac_toe"):
-                if options.only in (label := f"`make_batch`, {name}"):
-                    work, peer = batch_work(name, actions), partial(pgx, name, actions)
-                    compare(label, actions, work, peer, options.rounds)
-            for kind in ("make_vec", "make_sb3"):
-                if options.only in (label := f"`{kind}`, othello"):
-                    work, peer = learner_work(kind, actions), partial(pgx, "othello", actions)
-                    compare(label, actions, work, peer, options.rounds)
-    if options.only in (label := "AEC, connect_four"):
-        theirs = aec_work(pettingzoo.make("aec", "classic/connect_four-v3"))
-        ours = aec_work(plyground.make("connect_four"))
-        compare(label, "random", ours, partial(rate, theirs), options.rounds)
+    failed = set()
+    print("| Work | Actions | Plyground | Peer | Its rate | Ratio |\n|---|---|--:|---|--:|--:|")
+    with (
+        started(options.pgx_python, "pgx_steps.py") as pgx,
+        started(options.envpool_python, "envpool_steps.py") as envpool,
+    ):
+        for label, actions, make_work, peers in rows(pgx, envpool):
+            if options.only not in label:
+                continue
+            (work := make_work())()
+            sides = partial(rate, work), *peers.values()
+            rounds = [[side() for side in sides] for _ in range(options.rounds)]
+            ours, *others = np.median(rounds, axis=0)
+            for peer, theirs in zip(peers, others, strict=True):
+                if math.isnan(theirs):
+                    failed.add(peer)
+                    continue
+                cells = f"{ours:,.0f} | {peer} | {theirs:,.0f} | {ours / theirs:.1f}x"
+                print(f"| {label} | {actions} | {cells} |", flush=True)
+    if failed:
+        sys.exit(f"no figures from {' or '.join(sorted(failed))}: it is not installed, or it hung")
 
 
 if __name__ == "__main__":

@@ -49,8 +49,10 @@ SOLITARY = {
     "tsp_20": "tsp:cities=20",
     "tsp_500": "tsp:cities=500",
 }
-COMPILED_ENVS, PYTHON_ENVS = 1024, 64
-SECONDS_A_ROUND = 0.02
+COMPILED_ENVS, PYTHON_ENVS = 1024, 32
+SECONDS_A_ROUND = 0.04
+# Fewer games of a match, or steps of a batch, would time little but their start.
+FEWEST = 8
 # A frame costs too much to draw one for every step of a long game.
 MOST_FRAMES = 40
 
@@ -74,8 +76,8 @@ class FirstLegal(plyground.Agent):
         return int(action_mask.argmax())
 
 
-# Each interface returns `play(size, choose)`, which plays `size` games, or that many steps of a
-# batch, and counts its steps. `choose` gives the actions for a state or for masks.
+# Each interface returns `play(size, choose)`, which does work in proportion to `size` and
+# counts its steps. `choose` gives the actions for a state or for masks.
 
 
 def states(game):
@@ -149,9 +151,9 @@ def vector_env(game, opponent):
 
     def play(size, choose):
         _, info = env.reset(seed=0)
-        for _ in range(size):
+        for _ in range(FEWEST * size):
             *_, info = env.step(choose(info["action_mask"]))
-        return size * env.num_envs
+        return FEWEST * size * env.num_envs
 
     return play
 
@@ -162,9 +164,9 @@ def sb3_env(game, opponent):
     def play(size, choose):
         env.seed(0)
         env.reset()
-        for _ in range(size):
+        for _ in range(FEWEST * size):
             env.step(choose(env.action_masks()))
-        return size * env.num_envs
+        return FEWEST * size * env.num_envs
 
     return play
 
@@ -174,9 +176,9 @@ def batch(game, device=None):
 
     def play(size, choose):
         step = games.reset(0)
-        for _ in range(size):
+        for _ in range(FEWEST * size):
             step = games.step(choose(step.action_mask))
-        return size * games.num_envs
+        return FEWEST * size * games.num_envs
 
     return play
 
@@ -186,10 +188,10 @@ def match(game, opponent):
 
     def play(size, choose):
         if size in moves:
-            run(games=2 * size)
+            run(games=FEWEST * size)
         else:
             with tempfile.TemporaryDirectory() as folder:
-                run(games=2 * size, record=(path := Path(folder, "games.jsonl")))
+                run(games=FEWEST * size, record=(path := Path(folder, "games.jsonl")))
                 moves[size] = sum(len(line.get("actions", ())) for line in read_record(path))
         return moves[size]
 
@@ -242,7 +244,7 @@ def list_jobs():
         if spec.startswith("coin_arena"):
             yield f"parallel {name}", partial(job, parallel, spec)
         opponents = ["random"] + ["python"] * (name not in SOLITARY)
-        opponents += ["tactical", "mcts:simulations=10"] * (name in SEARCHED)
+        opponents += ["tactical", "mcts:simulations=5"] * (name in SEARCHED)
         for opponent, (label, interface) in itertools.product(opponents, opposed.items()):
             yield f"{label} {name} {opponent}", partial(job, interface, spec, opponent)
 

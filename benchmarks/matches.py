@@ -44,19 +44,6 @@ def whole_command(games):
     return seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
-def plain_loop(games):
-    """The same agents in the usual PettingZoo loop, on one core, with no record."""
-    env, agent = plyground.make(TACTICAL[0]), plyground.make_agent(TACTICAL[1], TACTICAL[0])
-    started = None
-    for seed in range(games + 1):
-        env.reset(seed=seed)
-        for _ in env.agent_iter():
-            observation, _, terminated, truncated, _ = env.last()
-            env.step(None if terminated or truncated else agent.act(**observation))
-        started = started or time.perf_counter()
-    return time.perf_counter() - started
-
-
 def random_positions(game, count):
     batch, rng = plyground.make_batch(game, num_envs=count // 30, seed=0), np.random.default_rng(0)
     step, observations, masks = batch.reset(), [], []
@@ -107,12 +94,8 @@ def main():
     print_table(["games of tactical, with a record", "seconds", "peak MB"], rows)
 
     timed(*TACTICAL)
-    loop, match = 500 / plain_loop(500), 100_000 / timed(*TACTICAL, games=100_000, workers=1)
-    rows = [
-        ["PettingZoo loop", f"{loop:,.0f}", 1],
-        ["match", f"{match:,.0f}", f"{match / loop:.0f}"],
-    ]
-    print_table(["one core, no record", "games a second", "ratio"], rows)
+    rate = 100_000 / timed(*TACTICAL, games=100_000, workers=1)
+    print(f"\nOn one core and without a record: {rate:,.0f} games a second\n")
 
     print_scaling()
 

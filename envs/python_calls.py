@@ -1,12 +1,11 @@
 """Calling a game in plain Python, and checking all that it returns."""
 
-import contextlib
 import itertools
 import math
 import reprlib
 import struct
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -55,6 +54,7 @@ class _Checked(dict[Any, Any]):
 class CheckedCalls:
     def __init__(self, game: "PythonGame") -> None:
         self._game, self._no_chance = game, _NoChance(game, "play")
+        self._blaming = _Blaming(game)
         room = _REMEMBERED_BYTES // (_BYTES_AN_ACTION * game.action_count + _BYTES_AN_ANSWER)
         self._turns = _Checked(self._check_legal, room)
         self._rewards = _Checked(self._check_rewards, room)
@@ -69,7 +69,7 @@ class CheckedCalls:
 
     def start(self, stream: Words) -> tuple[Any, Turn, int]:
         game, (legal_actions, player) = self._game, self._questions()
-        with self._blaming():
+        with self._blaming:
             rng: Any = _seeded(stream) if game.chance else _NoChance(game, "start")
             self._check_immutable("start", value := game.start(rng))
             if not (turn := self._turn(legal_actions(value))).legal:
@@ -121,7 +121,7 @@ class CheckedCalls:
 
     def forfeit_rewards(self, value: Any, offender: int) -> Sequence[float]:
         game = self._game
-        with self._blaming():
+        with self._blaming:
             paid = game.forfeit_rewards(value, offender)
         if not (isinstance(paid, Sequence | np.ndarray) and self._pays_everyone(paid)):
             wanted = f"a list of {game.players} finite reward(s)"
@@ -130,33 +130,29 @@ class CheckedCalls:
 
     def observe(self, values: Sequence[Any], seats: Sequence[int]) -> Array:
         game = self._game
-        with self._blaming():
+        with self._blaming:
             views = list(map(game.observe, values, seats))
         given, low, high = self._stack(views), game.observation_low, game.observation_high
-        for extreme in (given.min(), given.max()) if given.size else ():
+        # On a few numbers, `min` takes several times as long as `argmin`.
+        for extreme in (given.flat[given.argmin()], given.flat[given.argmax()]) if views else ():
             if not (low <= extreme <= high and math.isfinite(extreme)):
                 limits = f"a number from observation_low={low} to observation_high={high}"
                 raise game.fault("observe", f"returned {extreme}, which is not {limits}")
         observations = given.astype(game.observation_dtype, copy=False)
-        if observations.dtype.kind != "f" and (observations != given).any():
+        may_differ = observations is not given and observations.dtype.kind != "f"
+        if may_differ and (observations != given).any():
             raise game.fault("observe", f"returned a number that {observations.dtype} cannot hold")
         return observations
-
-    @contextlib.contextmanager
-    def _blaming(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            blame_game(error, type(self._game).__name__)
-            raise
 
     def _stack(self, views: list[Any]) -> Array:
         wanted = self._game.observation_shape
         # NumPy reads a list of tuples several times more slowly than `struct` does.
         if not views or (len(wanted) == 1 and type(views[0]) in (list, tuple)):
-            with contextlib.suppress(struct.error, TypeError):
+            try:
                 packed = bytearray().join(itertools.starmap(self._pack, views))
                 return np.frombuffer(packed).reshape(len(views), *wanted)
+            except (struct.error, TypeError):
+                pass
         try:
             given = np.array(views)
         except ValueError:
@@ -244,6 +240,20 @@ class SimultaneousCalls(CheckedCalls):
                 "legal_actions", f"is empty for seat {legal.index(())} {problem}"
             )
         return Turn(legal if all(legal) else (), b"".join(masks), statuses[0])
+
+
+class _Blaming:
+    """Marks an exception as the game's. A generator would cost more than most games' methods."""
+
+    def __init__(self, game: "PythonGame") -> None:
+        self._name = type(game).__name__
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception):
+            blame_game(error, self._name)
 
 
 class _NoChance:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.forward_model import stream_start
 from plyground.envs.game import Game
 from plyground.envs.python_calls import CheckedCalls, Rewards, SimultaneousCalls, Turn
 from plyground.envs.state import State
@@ -166,15 +167,16 @@ class PythonState(State):
         return observations
 
     def action_mask(self, player: int | None = None) -> Bytes:
-        return np.frombuffer(self.turn.mask, np.int8) * (self._seat(player) == self._player)
+        mask = self.turn.mask if self._seat(player) == self._player else self._game.action_count
+        return np.frombuffer(bytearray(mask), np.int8)
 
     def legal_actions(self, player: int | None = None) -> list[int]:
         return list(self.turn.legal) if self._seat(player) == self._player else []
 
     def play(self, action: int | Sequence[int], seed: int | None = None) -> State:
-        if type(action) is int and action in self.turn.legal and not self._game.chance:
-            return self.step((action,), _NO_STREAM)
-        return self._play_checked(action, seed)
+        stream = np.array([stream_start(seed)], np.int64) if self._game.chance else _NO_STREAM
+        is_legal = type(action) is int and action in self.turn.legal
+        return self.step((action,) if is_legal else self.check_move(action), stream)
 
     def step(self, actions: Sequence[Any], stream: Words) -> "PythonState":
         game, values = self._game, [self._value]

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Words
-from plyground.envs.compiled.streams import new_stream
-from plyground.envs.forward_model import REFUSED
+from plyground.envs.forward_model import REFUSED, stream_start
 from plyground.envs.rules import RUNNING, TRUNCATED
 from plyground.support.errors import PlygroundError, check_integer
 
@@ -94,24 +93,35 @@ class State:
         return self._play_checked(action, seed)
 
     def _play_checked(self, action: int | Sequence[int], seed: int | None) -> "State":
-        stream = new_stream(seed) if self._game.chance else np.zeros(1, np.int64)
-        return self.step(self.check_move(action), stream)
+        game = self._game
+        chance, actions = stream_start(seed) if game.chance else 0, self._read_move(action)
+        child = State(
+            game, *game.forward_model.play_any(self._value, np.array(actions, np.int64), chance)
+        )
+        if child._status == REFUSED:
+            self.check_move(actions)
+            raise game.fault("rules.allows", f"refuses {actions}, which rules.mask allows")
+        return child
 
     def check_move(self, action: int | Sequence[int]) -> list[int]:
         """The action of each player who is to move, if all are legal."""
-        game = self._game
-        if self.is_over:
-            raise PlygroundError("the game is over, so no action can be played")
-        seats = range(game.players) if game.simultaneous else [self._player]
-        actions = np.atleast_1d(np.asarray(action, dtype=object)).tolist()
-        if len(actions) != len(seats):
-            raise PlygroundError(f"a step of {game.name} takes {len(seats)} action(s): {action!r}")
-        for seat, chosen in zip(seats, actions, strict=True):
-            check_integer("an action", chosen, 0, game.action_count - 1)
+        game, actions = self._game, self._read_move(action)
+        for seat, chosen in enumerate(actions, 0 if game.simultaneous else self._player):
             if not self.action_mask(seat)[chosen]:
                 legal = " ".join(map(game.format_action, self.legal_actions(seat)))
                 raise PlygroundError(f"{game.format_action(chosen)} is illegal; legal: {legal}")
-        return list(map(int, actions))
+        return actions
+
+    def _read_move(self, action: int | Sequence[int]) -> list[int]:
+        """An action in range for each player who is to move."""
+        game = self._game
+        if self._status != RUNNING:
+            raise PlygroundError("the game is over, so no action can be played")
+        movers = game.players if game.simultaneous else 1
+        actions = np.array(action, object, ndmin=1).tolist()
+        if len(actions) != movers:
+            raise PlygroundError(f"a step of {game.name} takes {movers} action(s): {action!r}")
+        return [check_integer("an action", each, 0, game.action_count - 1) for each in actions]
 
     def step(self, actions: Sequence[int], stream: Words) -> "State":
         """`play` for actions that are known to be legal, with chance drawn from `stream`."""

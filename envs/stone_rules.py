@@ -34,6 +34,11 @@ class StoneRules(GridRules):
         raise NotImplementedError
 
     @kernel(inline=True)
+    def may_win(self, cells: Bytes, cell: int, stone: int) -> bool:
+        """False spares a search the move, so only where this stone on `cell` surely cannot win."""
+        return True
+
+    @kernel(inline=True)
     def reset(self, state: Words, stream: Words) -> None:
         state[:] = 0
 

@@ -1,6 +1,6 @@
 """The factories of every kind of env. They take specs, and pass on options to the game."""
 
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from gymnasium.vector import AutoresetMode
 
@@ -11,7 +11,7 @@ from plyground.envs.adapters.parallel import GameParallelEnv
 from plyground.envs.engine.batch import Batch, build_batch
 from plyground.envs.engine.inputs import Seeds
 from plyground.envs.engine.runner import Runner
-from plyground.envs.engine.versus import Versus
+from plyground.envs.engine.versus import SingleVersus, Versus
 from plyground.envs.game import Game
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from plyground.envs.device.batch import TensorBatch
 
 AnyGame = str | Game | type[Game]
+AnyVersus = TypeVar("AnyVersus", bound=Versus)
 
 _ENV_OPTIONS = ("illegal", "position", "opening_plies", "workers")
 
@@ -95,7 +96,7 @@ def make_sb3(
     """
     from plyground.envs.adapters.sb3 import GameVecEnv
 
-    env = GameVecEnv(_versus(game, num_envs, **options), render_mode)
+    env = GameVecEnv(_versus(Versus, game, num_envs, **options), render_mode)
     if seed is not None:
         env.seed(seed)
     return env
@@ -103,7 +104,7 @@ def make_sb3(
 
 def make_gymnasium(game: AnyGame, render_mode: str | None = None, **options: Any) -> GameEnv:
     """What `gymnasium.make` calls."""
-    return GameEnv(_versus(game, 1, **options), render_mode)
+    return GameEnv(_versus(SingleVersus, game, 1, **options), render_mode)
 
 
 # `gymnasium.make` looks here to offer modes such as "rgb_array_list".
@@ -119,10 +120,11 @@ def make_gymnasium_vector(
     **options: Any,
 ) -> GameVectorEnv:
     """What `gymnasium.make_vec` calls."""
-    return GameVectorEnv(_versus(game, num_envs, **options), render_mode, autoreset_mode)
+    return GameVectorEnv(_versus(Versus, game, num_envs, **options), render_mode, autoreset_mode)
 
 
 def _versus(
+    kind: type[AnyVersus],
     game: AnyGame,
     count: int,
     /,
@@ -130,12 +132,12 @@ def _versus(
     seat: int | str | None = None,
     max_episode_steps: int | None = None,
     **options: Any,
-) -> Versus:
+) -> AnyVersus:
     from plyground.agents.opponents import AgentFactory
 
     runner = _runner(game, count, options, has_opponents=True)
     factory = AgentFactory(runner.game, runner.workers if runner.num_envs > 1 else 1)
-    return Versus(runner, factory, opponent, seat, max_episode_steps)
+    return kind(runner, factory, opponent, seat, max_episode_steps)
 
 
 def _runner(

@@ -296,12 +296,17 @@ class _Slots:
         return first
 
 
+def places_stones(rules: Rules) -> bool:
+    """Whether the rules move as `StoneRules` do, which a subclass may have changed."""
+    return all(getattr(type(rules), name) is vars(StoneRules)[name] for name in ("mask", "step"))
+
+
 def make_simulator(game: Game, slots: int) -> Simulator:
     simulator: Simulator
     if game.compiled:
         rules, width = game.rules, game.action_count
         kind: Any = GridSimulator if isinstance(rules, GridRules) else RulesSimulator
-        if all(getattr(type(rules), name) is vars(StoneRules)[name] for name in ("mask", "step")):
+        if places_stones(rules):
             kind = partial(StoneSimulator, empty=np.zeros(width, np.int64))
         simulator = kind(
             rules=rules,

@@ -14,6 +14,7 @@ from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_choice
 
 if TYPE_CHECKING:
+    from plyground.envs.drawing.raster import Rasteriser
     from plyground.envs.drawing.window import Window
 
 
@@ -24,6 +25,7 @@ class Renderer:
         check_choice("render mode", mode, RENDER_MODES)
         self.game, self.mode = game, mode
         self._window: Window | None = None
+        self._rasteriser: Rasteriser | None = None
 
     def render(self, state: State, seat: int | None = None) -> str | NDArray[np.uint8] | None:
         """Text for `ansi`, a new (height, width, 3) image for `rgb_array`, and None for `human`.
@@ -37,9 +39,11 @@ class Renderer:
 
     def show(self, picture: Picture) -> NDArray[np.uint8] | None:
         """What `render` does with a state's picture."""
-        from plyground.envs.drawing.raster import rasterise
+        if self._rasteriser is None:
+            from plyground.envs.drawing.raster import Rasteriser
 
-        frame = rasterise(picture)
+            self._rasteriser = Rasteriser()
+        frame = self._rasteriser.draw(picture)
         if self.mode == "rgb_array":
             return frame
         if self._window is None:
@@ -56,7 +60,7 @@ class Renderer:
             self._window = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_window": None}
+        return vars(self) | {"_window": None, "_rasteriser": None}
 
 
 def render_metadata() -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.error import ResetNeeded
 
 from plyground.envs.adapters.display import render_metadata
@@ -11,7 +10,7 @@ from plyground.envs.adapters.learner import LearnerEnv
 from plyground.envs.adapters.spaces import observation_space
 from plyground.envs.arrays import Array
 from plyground.envs.engine.inputs import read_action
-from plyground.envs.engine.versus import Versus
+from plyground.envs.engine.versus import SingleVersus
 from plyground.support.errors import PlygroundError, check_integer
 
 
@@ -23,8 +22,9 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
     """A step is the learner's move and the opponents' answers."""
 
     metadata = render_metadata()
+    _versus: SingleVersus
 
-    def __init__(self, versus: Versus, render_mode: str | None = None) -> None:
+    def __init__(self, versus: SingleVersus, render_mode: str | None = None) -> None:
         self._attach(versus, render_mode)
         self.observation_space = observation_space(self.game)
         self.action_space = gymnasium.spaces.Discrete(self.game.action_count)
@@ -43,16 +43,14 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
         if not self._versus.runner.is_ready:
             raise ResetNeededError("no game is in progress: call reset() first")
         number = read_action(action, self.game.action_count)
-        rewards, terminated, truncated, illegal, _ = self._versus.step(
-            np.array([[number]], np.int64)
-        )
-        observation, info = self._report(illegal.item())
-        return observation, rewards.item(), terminated.item(), truncated.item(), info
+        reward, terminated, truncated, is_illegal = self._versus.step_one(number)
+        observation, info = self._report(is_illegal)
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
         """1 for each legal action, as MaskablePPO asks for them."""
-        mask: Array = super().action_masks()[0]
-        return mask
+        self._versus.runner.require_ready()
+        return self._versus.observe_one()[1]
 
     def render(self) -> Any:
         return self._display.render()
@@ -61,11 +59,11 @@ class GameEnv(LearnerEnv, gymnasium.Env[Array, Any]):
         self._release()
 
     def _report(self, illegal: bool) -> tuple[Array, dict[str, Any]]:
-        observations, masks = self._versus.observe()
+        observation, mask = self._versus.observe_one()
         episodes = self._versus.episodes
         self._display.refresh()
-        return observations[0], {
-            "action_mask": masks[0],
+        return observation, {
+            "action_mask": mask,
             "illegal_action": illegal,
             "seat": episodes.seats.item(),
             "opponent": episodes.opponents.item(),

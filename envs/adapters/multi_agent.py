@@ -70,10 +70,7 @@ class MultiAgent:
         self._display.close()
 
     def _view(self, seat: int, may_move: bool) -> dict[str, Array]:
-        game = self.game
-        observation = np.empty(game.observation_shape, game.observation_dtype)
-        mask = np.zeros(game.action_count, np.int8)
-        self._runner.games.observe_one(seat, may_move, observation.ravel(), mask)
+        observation, mask = self._runner.observe_one(seat, may_move)
         return {"observation": observation, "action_mask": mask}
 
     def _infos(self, offender: int = NOBODY) -> dict[str, dict[str, bool]]:

@@ -26,7 +26,7 @@ class TensorBatch:
 
     def __init__(self, host: Batch, device: torch.device) -> None:
         self.game, self.num_envs, self.device = host.game, host.num_envs, device
-        self._host = host
+        self._host, self._kind = host, device.type
         self._axes = (self.num_envs, *([self.game.players] if self.game.simultaneous else []))
 
     def reset(self, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> Step:
@@ -35,7 +35,7 @@ class TensorBatch:
 
     def step(self, actions: Tensor) -> Step:
         """Play one action a game, or in a simultaneous game one a player."""
-        return self._to_tensors(self._host.step(self._read(actions).cpu().numpy()))
+        return self._to_tensors(self._host.step(self._check(actions).numpy(force=True)))
 
     def game_state(self, index: int = 0) -> State:
         """One of the games, as a state of the forward model."""
@@ -45,8 +45,8 @@ class TensorBatch:
         """A copy of every compiled game's `State.words`, for a search of them all."""
         return self._host.state_words()
 
-    def _read(self, actions: Tensor) -> Tensor:
-        """As contiguous `int64`. This looks at no action, so it never waits for the device."""
+    def _check(self, actions: Tensor) -> Tensor:
+        """This looks at no action, so it never waits for the device."""
         if not isinstance(actions, Tensor):
             given = type(actions).__name__
         elif actions.device != self.device:
@@ -56,18 +56,18 @@ class TensorBatch:
         elif actions.dtype not in _WHOLE or actions.shape != self._axes:
             given = f"{actions.dtype} of {tuple(actions.shape)}"
         else:
-            return actions.long().contiguous()
+            return actions
         raise PlygroundError(
             f"actions must be a tensor of whole numbers of shape {self._axes} on {self.device}, "
             f"not {given}"
         )
 
     def _to_tensors(self, step: Step) -> Step:
-        if self.device.type == "mps":
+        if self._kind == "mps":
             # Apple's GPUs have no float64.
             step = step._replace(rewards=step.rewards.astype(np.float32))
         tensors = [each if each is None else torch.from_numpy(each) for each in step]
-        if self.device.type != "cpu":
+        if self._kind != "cpu":
             tensors = [each if each is None else each.to(self.device) for each in tensors]
         return Step._make(tensors)
 
@@ -101,7 +101,7 @@ class CudaBatch(TensorBatch):
 
     def step(self, actions: Tensor) -> Step:
         self._runner.require_ready()
-        chosen, device = self._read(actions), self.device
+        chosen, device = self._check(actions).long().contiguous(), self.device
         outputs = [
             each and torch.empty(each[0], dtype=each[1], device=device) for each in self._outputs
         ]

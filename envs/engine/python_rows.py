@@ -31,7 +31,7 @@ class PythonRows:
         self.states[:] = _as_row(self._usual_start)
 
     def state(self, game: Game, row: int) -> PythonState:
-        return self.game.state_of(*self.states[row].item())
+        return self.game.state_of(*self.states.item(row))
 
     def keys(self) -> list[Hashable]:
         return list(self.states["value"])
@@ -218,5 +218,5 @@ class SimultaneousPythonRows(PythonRows):
         masks[:] = self._masks(rows)
 
 
-def _as_row(state: PythonState) -> Array:
-    return np.array((state.value, state.turn, state.player), _ROW)
+def _as_row(state: PythonState) -> tuple[object, object, int]:
+    return state.value, state.turn, state.player

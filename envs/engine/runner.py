@@ -227,6 +227,14 @@ class Runner:
         self.run(self.games.observe, count, rows, seats, observations, masks)
         return observations.reshape(count, *game.observation_shape), masks
 
+    def observe_one(self, seat: int, may_move: bool) -> tuple[Array, Bytes]:
+        """A new observation and mask of the first game, with no axis for the row."""
+        game = self.game
+        observation = np.empty(game.observation_shape, game.observation_dtype)
+        mask = np.zeros(game.action_count, np.int8)
+        self.games.observe_one(seat, may_move, observation.ravel(), mask)
+        return observation, mask
+
     def turns(self, rows: Words, seeds: Words | None, with_states: bool = False) -> Turns:
         """What to ask the players who are to move in these rows."""
         states = [self.games.state(self.game, row) for row in rows] if with_states else None

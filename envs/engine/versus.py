@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from plyground.envs.compiled.direct import direct
 from plyground.envs.engine.episodes import ANY_SEAT, CUT_OFF, Episodes
 from plyground.envs.engine.inputs import Seeds
 from plyground.envs.engine.opponents import Opponent, OpponentFactory, Pool, Turns
-from plyground.envs.engine.rows import NOBODY, Start
+from plyground.envs.engine.rows import NOBODY, REFUSED, STEPPED, Start
 from plyground.envs.engine.runner import Runner
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.threads import lock_of
@@ -118,8 +118,7 @@ class Versus:
             self._deal(rows, start)
             self._let_opponents_move(rows)
             # An episode cannot be over before its first step, so such a game is drawn again.
-            rows = rows[self.episodes.turns[rows] == NOBODY]
-            if not len(rows):
+            if not len(rows := self._finished(rows)):
                 self.runner.is_ready = True
                 return
         raise _NoMoveError(
@@ -142,14 +141,12 @@ class Versus:
         offenders = runner.judge(runner.rows, actions)
         runner.is_ready = False
         if offenders is not None:
-            forfeits = np.zeros_like(episodes.earned)
-            runner.forfeit(offenders, forfeits)
-            np.add(episodes.earned, forfeits, out=episodes.earned)
+            self._forfeit(offenders)
         self._take_turns(runner.rows, actions)
         if len(over):
             self._deal(over, runner.start)
         self._let_opponents_move(runner.rows)
-        if len(over) and len(over := over[episodes.turns[over] == NOBODY]):
+        if len(over) and len(over := self._finished(over)):
             self.begin(over)
         rewards = np.empty(count)
         terminated, truncated = np.empty(count, np.bool_), np.empty(count, np.bool_)
@@ -176,6 +173,15 @@ class Versus:
     def close(self) -> None:
         self.runner.is_ready = False
         self.pool.close()
+
+    def _finished(self, rows: Words) -> Words:
+        finished: Words = rows[self.episodes.turns[rows] == NOBODY]
+        return finished
+
+    def _forfeit(self, offenders: Bytes) -> None:
+        earned = self.episodes.earned
+        self.runner.forfeit(offenders, forfeits := np.zeros_like(earned))
+        earned += forfeits
 
     def _deal(self, rows: Words, start: Start) -> None:
         self.runner.begin(rows, start)
@@ -224,10 +230,12 @@ class Versus:
         movers = games.turns[rows]
         reported = movers >= runner.movers - 1
         runner.take_turns(rows, actions, self.episodes.earned)
-        first_seats, rows = movers[reported] - (runner.movers - 1), rows[reported]
+        self._report_moves(rows[reported], movers[reported].tolist())
+
+    def _report_moves(self, rows: Words, last_movers: list[int]) -> None:
         for index, agent in self._followers(rows):
-            moves = games.moves[rows[index]].tolist()
-            for seat, action in enumerate(moves, int(first_seats[index])):
+            moves = self.runner.games.moves[rows[index]].tolist()
+            for seat, action in enumerate(moves, last_movers[index] + 1 - len(moves)):
                 agent.observe(seat, action)
 
     def _seeds(self, rows: Words) -> Words:
@@ -243,6 +251,64 @@ class Versus:
                 if (agent := self.pool.follower(number, row)) is not None:
                     with lock_of(agent):
                         yield index, agent
+
+
+class SingleVersus(Versus):
+    """One env, whose moves are plain numbers: arrays of one row would cost more than the game."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._turn, self._learner = self.episodes.turns, self.episodes.seats
+        # What `settle` reads and writes: resting, the reward, terminated and truncated.
+        self._settled = [np.zeros(1, kind) for kind in (bool, float, bool, bool)]
+
+    def step_one(self, action: int) -> tuple[float, bool, bool, bool]:
+        """`step` for an action in range: the reward, terminated, truncated and illegal."""
+        runner = self.runner
+        if (seat := self._turn.item()) == NOBODY:
+            raise PlygroundError("the game is over: call reset() before the next step")
+        runner.is_ready = False
+        if is_illegal := not self._play(seat, action):
+            # Nothing has changed, so an error leaves the game as it was.
+            runner.is_ready = True
+            self._forfeit(cast(Bytes, runner.judge(runner.rows, np.array([[action]], np.int64))))
+        self._let_opponents_move(runner.rows)
+        _, reward, terminated, truncated = settled = self._settled
+        self.episodes.settle(*settled)
+        runner.is_ready = True
+        return reward.item(), terminated.item(), truncated.item(), is_illegal
+
+    def observe_one(self) -> tuple[Array, Bytes]:
+        may_move = self._turn.item() != NOBODY or self.episodes.statuses.item() == CUT_OFF
+        return self.runner.observe_one(self._learner.item(), may_move)
+
+    def _finished(self, rows: Words) -> Words:
+        return rows if self._turn.item() == NOBODY else rows[:0]
+
+    def _let_opponents_move(self, rows: Words) -> None:
+        runner, learner = self.runner, self._learner.item()
+        while (seat := self._turn.item()) != learner and seat != NOBODY:
+            member = self.pool.members[number := self.episodes.opponents.item()]
+            agent, seeds = member.agent, self._seeds(rows)
+            observation, mask = runner.observe_one(seat, True)
+            if agent.stateless:
+                states = [runner.games.state(self.game, 0)] if agent.needs_states else None
+                turns = Turns(observation[None], mask[None], seeds, states)
+            else:
+                agent, turns = member.copies[0], Turns(observation[None], mask[None], None)
+            action = self._factory.ask(agent, turns).item()
+            if not (0 <= action < len(mask) and self._play(seat, action)):
+                runner.judge(rows, np.array([[action]], np.int64), self.pool.names[number])
+
+    def _play(self, seat: int, action: int) -> bool:
+        """Take the turn of the seat to move, if the action is legal."""
+        games = self.runner.games
+        if (progress := games.play_one(action)) == STEPPED:
+            if paid := games.rewards.item(learner := self._learner.item()):
+                self.episodes.earned[0, learner] += paid
+            if self.pool.has_state:
+                self._report_moves(self.runner.rows, [seat])
+        return progress != REFUSED
 
 
 def _read_seat(seat: int | str | None, players: int) -> int | None:

@@ -1,15 +1,16 @@
 """`openspiel:name=NAME`: one of OpenSpiel's games."""
 
 import difflib
+import functools
 import importlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from plyground.envs.arrays import Array
-from plyground.envs.python_calls import Turn
-from plyground.envs.rules import RUNNING
+from plyground.envs.python_calls import CheckedCalls, Turn
+from plyground.envs.rules import RUNNING, TERMINATED
 from plyground.envs.state import State
 from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
 from plyground.support.errors import PlygroundError
@@ -39,6 +40,36 @@ class _History:
 
     def __str__(self) -> str:
         return str(self.state).rstrip()
+
+
+class _LateTurn:
+    """A `Turn` that lists its actions on demand: a search never asks most of its states."""
+
+    def __init__(self, game: "OpenSpielGame", history: _History) -> None:
+        self._game, self._history = game, history
+        self.status = TERMINATED if history.state.is_terminal() else RUNNING
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("legal", "mask"):
+            raise AttributeError(name)
+        game = self._game
+        self.legal, self.mask, status = CheckedCalls._turn(
+            game.calls, game.legal_actions(self._history)
+        )
+        if status != self.status:
+            raise PlygroundError(f"{game.spec} has no legal action in a game that is not over")
+        return getattr(self, name)
+
+
+class _LateCalls(CheckedCalls):
+    def _questions(self) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+        return lambda history: history, self._game.player
+
+    def _turn(self, listed: Any) -> Any:
+        return _LateTurn(cast(OpenSpielGame, self._game), listed)
+
+    def _check_immutable(self, method: str, value: object) -> None:
+        """A `_History` is, and its hash grows with the game."""
 
 
 class OpenSpielGame(WrappedGame):
@@ -93,6 +124,11 @@ class OpenSpielGame(WrappedGame):
         if self._hides and kind.provides_information_state_tensor:
             return "information_state_tensor", 0
         return _plainest_tensor(kind), self.players - 1
+
+    @functools.cached_property
+    def calls(self) -> CheckedCalls:
+        checked = super().calls
+        return checked if self.simultaneous else _LateCalls(self)
 
     def twin(self) -> "OpenSpielGame | None":
         options: Any = self.options

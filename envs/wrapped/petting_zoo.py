@@ -1,7 +1,6 @@
 """`pettingzoo:id=ID`: an AEC or Parallel env in PettingZoo's registry."""
 
 import contextlib
-import copy
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -64,6 +63,7 @@ class PettingZooGame(WrappedGame):
 
     Args:
         parallel: Whether to take the Parallel env. By default, only if there is no AEC one.
+        reusable: Whether the env draws only from its seed, and forgets a game when it is reset.
     """
 
     name = "pettingzoo"
@@ -80,6 +80,7 @@ class PettingZooGame(WrappedGame):
         perfect_information: bool | None = None,
         pays_at_end: bool | None = None,
         max_return: float | None = None,
+        reusable: bool | None = None,
         **options: object,
     ) -> None:
         self._id = id
@@ -100,7 +101,7 @@ class PettingZooGame(WrappedGame):
             cause = " ".join(str(error).split())
             raise PlygroundError(f"PettingZoo cannot make {id}: {cause}") from error
         self._read_spaces(env)
-        self._is_reusable = full_id in _REUSABLE
+        self.reusable = full_id in _REUSABLE
         if full_id in _DECLARED:
             vars(self).update(_DECLARED[full_id](env.unwrapped))
         given = {
@@ -109,6 +110,7 @@ class PettingZooGame(WrappedGame):
             "perfect_information": perfect_information,
             "pays_at_end": pays_at_end,
             "max_return": max_return,
+            "reusable": reusable,
         }
         self._given = {trait: value for trait, value in given.items() if value is not None}
         vars(self).update(self._given)
@@ -155,15 +157,17 @@ class PettingZooGame(WrappedGame):
 
     def observe(self, state: _Moment, player: int) -> Any:
         table = self._take(state.seed, state.moves)
-        # The env may write its next observation into the same array.
-        seen = copy.deepcopy(table.observe(player))
-        self._put_back(table, state)
-        if seen is None:
-            return np.zeros(self.observation_shape).clip(
+        if (seen := table.observe(player)) is None:
+            seen = np.zeros(self.observation_shape).clip(
                 self.observation_low, self.observation_high
             )
-        seen = seen["observation"] if self._has_mask else seen
-        return seen if isinstance(self._space, spaces.Box) else spaces.flatten(self._space, seen)
+        else:
+            seen = seen["observation"] if self._has_mask else seen
+            seen = seen if self._is_box else spaces.flatten(self._space, seen)
+        # The env may write its next observation into the same array.
+        seen = np.array(seen)
+        self._put_back(table, state)
+        return seen
 
     def forfeit_rewards(self, words: Any, offender: int) -> Sequence[float]:
         if self.forfeit_advice:
@@ -200,8 +204,8 @@ class PettingZooGame(WrappedGame):
                 raise PlygroundError(f"the players of {self._id} have different spaces")
         self._has_mask = isinstance(seen, spaces.Dict) and "action_mask" in seen.spaces
         self._space = seen["observation"] if self._has_mask else seen
-        is_box = isinstance(self._space, spaces.Box)
-        box: Any = self._space if is_box else spaces.flatten_space(self._space)
+        self._is_box = isinstance(self._space, spaces.Box)
+        box: Any = self._space if self._is_box else spaces.flatten_space(self._space)
         self.players, self.action_count = len(agents), int(actions.n)
         self.observation_shape = box.shape
         self.observation_dtype = np.int8 if box.dtype == bool else box.dtype.type
@@ -212,7 +216,7 @@ class PettingZooGame(WrappedGame):
         table = self._waiting.pop((seed, moves), None) or self._finished.pop((seed, moves), None)
         if table is None:
             kind = ParallelTable if self.simultaneous else AecTable
-            table = kind(self._make_env, seed, self.chance and not self._is_reusable)
+            table = kind(self._make_env, seed, self.chance and not self.reusable)
             for move in moves:
                 table.step(move)
         return table
@@ -229,7 +233,9 @@ class PettingZooGame(WrappedGame):
 
     def _allowed(self, table: Table, seat: int) -> tuple[int, ...]:
         source = table.observe(seat) if self._has_mask else table.info(seat)
-        return tuple(np.flatnonzero(source.get("action_mask", [1] * self.action_count)).tolist())
+        if "action_mask" not in source:
+            return tuple(range(self.action_count))
+        return tuple(np.asarray(source["action_mask"]).ravel().nonzero()[0].tolist())
 
     def _park(
         self, table: Table, seed: int, moves: tuple[Any, ...], returns: tuple[float, ...]
@@ -248,7 +254,8 @@ class PettingZooGame(WrappedGame):
                 self._release(tables.popitem(last=False)[1])
 
     def _release(self, table: Table) -> None:
-        if self._is_reusable:
+        table.close()
+        if self.reusable:
             self._spare_envs.append(table.env)
 
 

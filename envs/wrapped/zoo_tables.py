@@ -7,8 +7,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from pettingzoo.utils import wrappers
 
 _GLOBAL_CHANCE = threading.RLock()
+# Making one of these takes fifty times as long as seeding it.
+_SPARE_GENERATORS: list[np.random.MT19937] = []
+# The engine makes all of their checks itself, and they take longer than most games.
+_CHECKS = (
+    wrappers.OrderEnforcingWrapper,
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
 
 
 class _Table:
@@ -20,11 +29,23 @@ class _Table:
     def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
         self._chance: Any = None
         if may_draw:
-            self._chance = random.Random(seed).getstate(), np.random.MT19937(seed)
+            try:
+                self._chance = None, _SPARE_GENERATORS.pop()
+            except IndexError:
+                self._chance = None, np.random.MT19937(0)
         with self._own_chance():
+            if may_draw:
+                random.seed(seed)
+                np.random.seed(seed)
             self.env = make_env()
+            while type(self.env) in _CHECKS:
+                self.env = self.env.env
             self._start = self.env.reset(seed=seed)
         self._agents = list(self.env.possible_agents)
+
+    def close(self) -> None:
+        if self._chance is not None:
+            _SPARE_GENERATORS.append(self._chance[1])
 
     def _own_chance(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext() if self._chance is None else self._swapped_chance()
@@ -44,9 +65,10 @@ class AecTable(_Table):
         super().__init__(make_env, seed, may_draw)
         self.seat = self._agents.index(self.env.agent_selection)
         self.is_over = self.is_truncated = False
+        self._seen: tuple[int, Any] | None = None
 
     def step(self, action: int) -> list[float]:
-        env = self.env
+        env, self._seen = self.env, None
         with self._own_chance():
             env.step(action)
             rewards = [float(env.rewards.get(agent, 0)) for agent in self._agents]
@@ -59,7 +81,10 @@ class AecTable(_Table):
         return rewards
 
     def observe(self, seat: int) -> Any:
-        return self.env.observe(self._agents[seat])
+        """The mover is asked twice, for its mask and for its view."""
+        if self._seen is None or self._seen[0] != seat:
+            self._seen = seat, self.env.observe(self._agents[seat])
+        return self._seen[1]
 
     def info(self, seat: int) -> Any:
         return self.env.infos[self._agents[seat]]
@@ -112,6 +137,7 @@ Table = AecTable | ParallelTable
 def _swap_global_chance(states: Any) -> Any:
     """Takes and returns Python's state and NumPy's bit generator, which is quick to swap."""
     before = random.getstate(), np.random.get_bit_generator()  # type: ignore[attr-defined]
-    random.setstate(states[0])
+    if states[0] is not None:
+        random.setstate(states[0])
     np.random.set_bit_generator(states[1])  # type: ignore[attr-defined]
     return before

@@ -52,7 +52,7 @@ def check_text(name: str, value: object) -> str:
 
 def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
     """Return `value` as an int, if it is a whole number from `low` to `high`."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):
         number = int(value)
         if number >= low and (high is None or number <= high):
             return number

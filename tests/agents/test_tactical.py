@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from plyground import make_agent, make_game
+from plyground import make_agent, make_batch, make_game
 from tests.positions import random_state, view
 
 
@@ -41,3 +41,28 @@ def test_never_misses_a_win(name, plies):
             chances += 1
             assert choices(game, state, 20).keys() <= wins
     assert chances > 0
+
+
+@pytest.mark.parametrize(
+    ("moves", "expected"),
+    [("a1 a3 b1 b3 c1 c3", {3}), ("a1 a3 b1 b3 c1", {3}), ("a1 a2 b1", {2, 3, 4, *range(6, 20)})],
+    ids=["wins before blocking", "blocks", "else anything"],
+)
+def test_wins_or_blocks_among_stones(moves, expected):
+    game = make_game("tic_tac_toe:rows=4,columns=5,connect=4")
+    agent, state = make_agent("tactical", game), game.parse_position(moves)
+    seen = (np.repeat(each[None], 300, axis=0) for each in view(state))
+    assert set(agent.act_batch(*seen, np.arange(300)).tolist()) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", ["rows=4,columns=5,connect=3", "rows=9,columns=9,connect=5"])
+def test_among_stones_it_plays_as_two_plies_of_alphabeta_do(size):
+    batch, seeds = make_batch(f"tic_tac_toe:{size}", 64, seed=0), np.arange(64)
+    specs = "tactical", "alphabeta:depth=2,eval=none,table=false", "random"
+    tactical, search, random = (make_agent(spec, batch.game, seed=0) for spec in specs)
+    step = batch.reset()
+    for _ in range(100):
+        seen, seeds = (step.observation, step.action_mask), seeds + 64
+        assert np.array_equal(tactical.act_batch(*seen, seeds), search.act_batch(*seen, seeds))
+        step = batch.step(random.act_batch(*seen))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_game
+from plyground.envs.compiled.streams import new_stream
 from plyground.envs.game import Game
 from plyground.envs.registry import GAMES
 from tests.envs.playthroughs import golden_path, random_game, transcript, variants
@@ -159,3 +160,25 @@ def test_a_game_of_chance_without_a_notation_for_positions_says_so():
 def test_an_argument_of_the_wrong_kind_is_named(mistake, cause):
     with pytest.raises(PlygroundError, match=cause):
         mistake(make_game("connect_four"))
+
+
+@pytest.mark.parametrize("name", ["dice", "coin_arena", "tsp"])
+def test_a_seed_gives_a_move_the_stream_that_numpy_derives_from_it(name):
+    game = make_game(name)
+    seeds = [0, 2**32 - 1, 2**32, 2**63 - 1, 2**63, 2**70]
+    seeds += list(np.random.default_rng(0).integers(2**63, size=40))
+    state = game.initial_state(0)
+    for seed in seeds:
+        state = game.initial_state(seed) if state.is_over else state
+        moves = [state.legal_actions(seat)[0] for seat in range(game.players)]
+        expected = state.step(moves, new_stream(seed))
+        state = state.play(moves if game.simultaneous else np.int64(moves[0]), seed)
+        assert (state, state.rewards) == (expected, expected.rewards)
+
+
+def test_a_move_without_a_seed_draws_afresh_and_is_still_checked():
+    dice, tour = (make_game(name).initial_state(0) for name in ("dice", "tsp"))
+    assert len({dice.play(0) for _ in range(20)}) > 1
+    for action, seed, cause in [(2, 0, "is illegal"), (True, 0, "action"), (1, -1, "seed")]:
+        with pytest.raises(PlygroundError, match=cause):
+            tour.play(2).play(action, seed)

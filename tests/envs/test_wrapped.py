@@ -222,6 +222,17 @@ def test_one_seed_gives_one_game_whatever_the_env_remembers_or_draws_from(carele
     assert random.getstate() == before
 
 
+def test_only_an_env_that_is_declared_reusable_plays_a_second_game(careless, monkeypatch):
+    made, make = [], pettingzoo.make
+    monkeypatch.setattr(pettingzoo, "make", lambda *given: made.append(given) or make(*given))
+    for option, is_reused in [("", False), (",reusable=true", True)]:
+        made.clear()
+        (batch := plyground.make_batch(careless + option, 1, seed=0)).reset()
+        for _ in range(3 * 40):
+            batch.step([0])
+        assert (len(made) < 40) == is_reused
+
+
 def test_an_envs_truncation_stays_truncation(careless):
     batch = plyground.make_batch(careless, 1, final_observation=True)
     batch.reset()

@@ -1,10 +1,12 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 import plyground
+from plyground.environments import make_gymnasium, make_gymnasium_vector
 from tests.envs.episodes import COPIERS, First, Last, legal_choices, refused
 
 TIC_TAC_TOE = "plyground/TicTacToe-v0"
@@ -254,3 +256,15 @@ def test_any_number_of_workers_gives_the_same_episodes(monkeypatch):
         rng = np.random.default_rng(0)
         runs.append([envs.step(legal_choices(rng, envs.action_masks()))[0] for _ in range(20)])
     assert np.array_equal(*runs)
+
+
+@pytest.mark.parametrize("game", ["tic_tac_toe", "coin_arena", "python:class=examples.kalah.Kalah"])
+def test_a_single_env_plays_as_a_vector_env_does_with_forfeits_a_limit_and_a_pool(game):
+    options = {"opponent": ["random", First()], "max_episode_steps": 4, "opening_plies": 1}
+    vector, rng = make_gymnasium_vector(game, 2, **options), np.random.default_rng(0)
+    singles = gymnasium.vector.SyncVectorEnv([lambda: make_gymnasium(game, **options)] * 2)
+    seen = [env.reset(seed=0) for env in (vector, singles)]
+    for _ in range(80):
+        assert data_equivalence(*seen, exact=True)
+        actions = (1.3 * rng.random(vector.action_masks().shape) + vector.action_masks()).argmax(1)
+        seen = [env.step(actions) for env in (vector, singles)]

@@ -12,7 +12,7 @@ import pytest
 from plyground import PlygroundError, make_game
 from plyground.envs.adapters import display as renderer_module
 from plyground.envs.adapters.display import Renderer
-from plyground.envs.drawing.raster import rasterise
+from plyground.envs.drawing.raster import Rasteriser, rasterise
 from plyground.envs.drawing.shapes import (
     Circle,
     Label,
@@ -61,6 +61,35 @@ def test_labels_are_anchored(anchor, side):
     rows, columns = np.nonzero(ink(Label(0, 0, "HH", 2, BLACK, anchor)))
     assert rows.mean() == pytest.approx(99.5, abs=1.5)
     assert np.sign(round((columns.mean() - 99.5) / 10)) == side
+
+
+def test_a_frame_does_not_depend_on_those_before_it():
+    rng, rasteriser, shapes = np.random.default_rng(0), Rasteriser(200), []
+
+    def random_shape():
+        x, y, *ends = rng.uniform(-6, 6, 6).tolist()
+        width, height, pen = rng.uniform(0, 1.5, 3).tolist()
+        fill, stroke = (f"#{each:06x}" for each in rng.integers(1 << 24, size=2))
+        points = [(x, y), (x + ends[0] / 4, y + ends[1] / 4), (x + ends[2] / 4, y + ends[3] / 4)]
+        return [
+            Rectangle(x, y, width, height, fill, stroke, pen / 3, pen / 2),
+            Circle(x, y, width, fill, stroke, pen),
+            Polygon(points, fill),
+            Line(points, stroke, pen),
+            Label(x, y, "jWy", 0.2 + pen, fill, rng.choice(["start", "middle", "end"])),
+        ][rng.integers(5)]
+
+    for _ in range(150):
+        # A shape comes, comes twice, or changes its place in the order. Then the oldest goes.
+        place, kind = rng.integers(len(shapes) + 1), rng.integers(4) if shapes else 2
+        shapes.insert(
+            place, shapes.pop() if kind == 0 else shapes[-1] if kind == 1 else random_shape()
+        )
+        shapes = shapes[-15:]
+        picture = Picture(Rectangle(-5, -5, 10, 10, "#ffffff"), shapes)
+        frame = rasteriser.draw(picture)
+        assert np.array_equal(frame, rasterise(picture, 200))
+        frame[:] = 0
 
 
 @pytest.mark.parametrize("name", GAMES)
