@@ -26,7 +26,9 @@ def draw_openings(game: Game, plies: int, count: int, seed: int) -> Words:
     if plies == 0:
         return np.zeros((1, 0), np.int64)
     count = min(count, MOST_OPENINGS)
-    runner = Runner(game, _DRAWS_AT_ONCE, workers=1, records_openings=True)
+    # In plain Python, hundreds of draws would take longer than a short match.
+    at_once = _DRAWS_AT_ONCE if game.compiled else _DRAWS_AT_ONCE // 16
+    runner = Runner(game, at_once, workers=1, records_openings=True)
     runner.games.draws[0], start = new_stream(seed), runner.make_start(None, plies, is_trial=True)
     seen: set[Hashable] = set()
     found, drawn, fruitful = [], 0, 0
@@ -40,7 +42,7 @@ def draw_openings(game: Game, plies: int, count: int, seed: int) -> Words:
                 seen.add(keys[row])
                 new.append(row)
         found.append(start.openings[new, :, 1])
-        drawn += _DRAWS_AT_ONCE
+        drawn += at_once
         fruitful = drawn + -drawn % _DRAWS_A_ROUND if new else fruitful
     if not seen:
         raise PlygroundError(f"opening_plies={plies} is too many: {game.spec} is over by then")
