@@ -1,5 +1,6 @@
 """The two weakest baselines: `random`, and `tactical`, which looks one move ahead."""
 
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -69,10 +70,9 @@ def make_tactical(game: Game) -> CompiledAgent:
     """Wins if it can, else stops the other from winning at once, else plays at random."""
     if isinstance(game, BoardGame):
         return CompiledAgent(game, Tactical(space=cast(BoardSpace, make_space(game))))
-    agent: CompiledAgent
+    make: Callable[..., CompiledAgent]
     if isinstance(game, GridGame) and places_stones(game.rules):
-        agent = load_object("plyground.agents.search.stone_tactics:make_stone_tactics")(game)
-    else:
-        make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
-        agent = make(game, depth=2, eval="none", table=False)
-    return agent
+        make = load_object("plyground.agents.search.stone_tactics:make_stone_tactics")
+        return make(game)
+    make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
+    return make(game, depth=2, eval="none", table=False)
