@@ -38,6 +38,7 @@ SEARCHED = {
     "openspiel_go_9": "openspiel:name=go,board_size=9",
 }
 UNSEARCHED = {
+    "openspiel_pig": "openspiel:name=pig",
     "pettingzoo_connect_four": "pettingzoo:id=classic/connect_four-v3",
     "pettingzoo_unknown": f"pettingzoo:id={UNKNOWN_ENV}",
     "coin_arena": "coin_arena",

@@ -93,8 +93,7 @@ def _changes(last: _Drawn, shapes: list[Shape], boxes: dict[Shape, Box]) -> list
     """Where shapes have come or gone. None if it is better, or needed, to draw everything."""
     if [*filter(boxes.get, last.shapes)] != [*filter(last.boxes.get, shapes)]:
         return None
-    every = last.boxes | boxes
-    changed = {every[shape] for shape in last.boxes.keys() ^ boxes.keys()}
+    changed = {boxes.get(shape) or last.boxes[shape] for shape in set(last.boxes) ^ set(boxes)}
     areas = {box: (box[2] - box[0]) * (box[3] - box[1]) for box in changed}
     whole = last.image.width * last.image.height * _OVERSAMPLING**2
     is_small = sum(areas.values()) + _PIXELS_A_PATCH * len(areas) < whole
@@ -103,7 +102,8 @@ def _changes(last: _Drawn, shapes: list[Shape], boxes: dict[Shape, Box]) -> list
 
 def _touch(boxes: list[Any], patches: list[Box]) -> list[bool]:
     """For each box, whether it meets a patch."""
-    one, other = np.reshape(boxes, (-1, 4)).T[..., None], np.reshape(patches, (-1, 4)).T
+    sides = np.fromiter(itertools.chain(*boxes, *patches), np.int32).reshape(-1, 4).T
+    one, other = sides[:, : len(boxes), None], sides[:, len(boxes) :]
     meets = (one[0] < other[2]) & (other[0] < one[2]) & (one[1] < other[3]) & (other[1] < one[3])
     return list(meets.any(axis=1).tolist())
 
@@ -143,8 +143,10 @@ class _Canvas:
 
     def box(self, x: float, y: float, across: float, down: float) -> tuple[int, int, int, int]:
         """The first and last pixels within `across` and `down` of a centre."""
-        near, far = self.pixels([(x - across, y - down), (x + across, y + down)])
-        return *near, max(far[0] - 1, near[0]), max(far[1] - 1, near[1])
+        (left, top), scale = self.origin, self.scale
+        near_x, near_y = round((x - across - left) * scale), round((y - down - top) * scale)
+        far_x, far_y = round((x + across - left) * scale), round((y + down - top) * scale)
+        return near_x, near_y, max(far_x - 1, near_x), max(far_y - 1, near_y)
 
     def outline(self, shape: Rectangle | Circle) -> tuple[int, int, int, int]:
         """Pillow strokes inside an edge, so a stroked shape grows by half of the stroke."""

@@ -1,8 +1,10 @@
 """`openspiel:name=NAME`: one of OpenSpiel's games."""
 
+import bisect
 import difflib
 import functools
 import importlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -28,7 +30,7 @@ class _History:
     def __init__(self, state: Any, rng: np.random.Generator) -> None:
         while state.is_chance_node():
             outcomes, shares = zip(*state.chance_outcomes(), strict=True)
-            drawn = int(np.cumsum(shares).searchsorted(rng.random(), "right"))
+            drawn = bisect.bisect([*itertools.accumulate(shares)], rng.random())
             state.apply_action(outcomes[min(drawn, len(outcomes) - 1)])
         self.state = state
 
