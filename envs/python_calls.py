@@ -56,7 +56,7 @@ class CheckedCalls:
         self._game, self._no_chance = game, _NoChance(game, "play")
         self._blaming = _Blaming(game)
         room = _REMEMBERED_BYTES // (_BYTES_AN_ACTION * game.action_count + _BYTES_AN_ANSWER)
-        self._turns = _Checked(self._check_legal, room)
+        self.turns = _Checked(self._check_legal, room)
         self._rewards = _Checked(self._check_rewards, room)
         movers = game.players if game.simultaneous else 1
         self.truncated = Turn((), bytes(movers * game.action_count), TRUNCATED)
@@ -84,7 +84,7 @@ class CheckedCalls:
         One loop that keeps no temporary is faster than a pass for each method: the garbage
         collector then never wakes.
         """
-        game, known_rewards, known_turns = self._game, self._rewards, self._turns
+        game, known_rewards, known_turns = self._game, self._rewards, self.turns
         play, (legal_actions, player) = game.play, self._questions()
         rng: Any = self._no_chance
         has_chance, all_rewards, turns, seats = game.chance, [], [], []
@@ -196,7 +196,7 @@ class CheckedCalls:
             raise self._game.fault("legal_actions", problem)
         actions = tuple(listed)
         try:
-            turn: Turn = self._turns[actions]
+            turn: Turn = self.turns[actions]
         except TypeError:
             turn = self._check_legal(actions)
         return turn

@@ -6,12 +6,13 @@ import functools
 import importlib
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from plyground.envs.arrays import Array
 from plyground.envs.python_calls import CheckedCalls, Turn
+from plyground.envs.python_game import PythonGame
 from plyground.envs.rules import RUNNING, TERMINATED
 from plyground.envs.state import State
 from plyground.envs.wrapped.wrapped_game import SIT_OUT, WrappedGame
@@ -47,20 +48,27 @@ class _History:
 class _LateTurn:
     """A `Turn` that lists its actions on demand: a search never asks most of its states."""
 
-    def __init__(self, game: "OpenSpielGame", history: _History) -> None:
+    __slots__ = ("_game", "_history", "_listed", "status")
+
+    def __init__(self, game: PythonGame, history: _History) -> None:
         self._game, self._history = game, history
+        self._listed: Turn | None = None
         self.status = TERMINATED if history.state.is_terminal() else RUNNING
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("legal", "mask"):
-            raise AttributeError(name)
-        game = self._game
-        self.legal, self.mask, status = CheckedCalls._turn(
-            game.calls, game.legal_actions(self._history)
-        )
-        if status != self.status:
-            raise PlygroundError(f"{game.spec} has no legal action in a game that is not over")
-        return getattr(self, name)
+    @property
+    def legal(self) -> tuple[int, ...]:
+        return (self._listed or self._list()).legal
+
+    @property
+    def mask(self) -> bytes:
+        return (self._listed or self._list()).mask
+
+    def _list(self) -> Turn:
+        turn: Turn = self._game.calls.turns[tuple(self._history.state.legal_actions())]
+        if turn.status != self.status:
+            raise PlygroundError(f"{self._game.spec} has no legal action in an unfinished game")
+        self._listed = turn
+        return turn
 
 
 class _LateCalls(CheckedCalls):
@@ -68,7 +76,7 @@ class _LateCalls(CheckedCalls):
         return lambda history: history, self._game.player
 
     def _turn(self, listed: Any) -> Any:
-        return _LateTurn(cast(OpenSpielGame, self._game), listed)
+        return _LateTurn(self._game, listed)
 
     def _check_immutable(self, method: str, value: object) -> None:
         """A `_History` is, and its hash grows with the game."""
