@@ -1,6 +1,5 @@
 """The two weakest baselines: `random`, and `tactical`, which looks one move ahead."""
 
-from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -70,9 +69,10 @@ def make_tactical(game: Game) -> CompiledAgent:
     """Wins if it can, else stops the other from winning at once, else plays at random."""
     if isinstance(game, BoardGame):
         return CompiledAgent(game, Tactical(space=cast(BoardSpace, make_space(game))))
-    make: Callable[..., CompiledAgent]
+    options: dict[str, object] = {}
     if isinstance(game, GridGame) and places_stones(game.rules):
-        make = load_object("plyground.agents.search.stone_tactics:make_stone_tactics")
-        return make(game)
-    make = load_object("plyground.agents.search.alphabeta:make_alphabeta")
-    return make(game, depth=2, eval="none", table=False)
+        factory = "stone_tactics:make_stone_tactics"
+    else:
+        factory, options = "alphabeta:make_alphabeta", {"depth": 2, "eval": "none", "table": False}
+    search: CompiledAgent = load_object(f"plyground.agents.search.{factory}")(game, **options)
+    return search
