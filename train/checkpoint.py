@@ -1,18 +1,27 @@
 """The one format of checkpoints: some of a trainer's attributes, stored without a pickle."""
 
 import operator
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
 from plyground.envs.arrays import Array
 from plyground.support.errors import PlygroundError
 from plyground.support.tensor_files import TensorFormat
 
+if TYPE_CHECKING:
+    import torch
+
 FORMAT = TensorFormat("trainer checkpoint", 1)
+
+
+def _is_torchs(value: object, kind: str = "Tensor") -> bool:
+    """`isinstance`, which imports nothing for a trainer that does without torch."""
+    library = sys.modules.get("torch")
+    return library is not None and isinstance(value, operator.attrgetter(kind)(library))
 
 
 def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -21,7 +30,7 @@ def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], d
     values = {name: operator.attrgetter(name)(owner) for name in names}
 
     def pack(value: Any, key: str) -> Any:
-        is_learnt = isinstance(value, torch.Tensor) and value.is_leaf and value.requires_grad
+        is_learnt = _is_torchs(value) and value.is_leaf and value.requires_grad
         whole = values[key.partition("/")[0]]
         is_loose = value is not whole and not hasattr(whole, "state_dict")
         if is_loose and (is_learnt or hasattr(value, "state_dict")):
@@ -32,7 +41,7 @@ def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], d
             )
         if hasattr(value, "state_dict"):
             return pack(value.state_dict(), key)
-        if isinstance(value, torch.Tensor | np.ndarray):
+        if isinstance(value, np.ndarray) or _is_torchs(value):
             tensors[key] = as_array(value)
             return {"array" if isinstance(value, np.ndarray) else "tensor": key}
         if isinstance(value, Mapping):
@@ -51,9 +60,11 @@ def pack_state(owner: object, names: Sequence[str]) -> tuple[dict[str, Array], d
     return tensors, {name: pack(value, name) for name, value in values.items()}
 
 
-def as_array(value: torch.Tensor | Array) -> Array:
+def as_array(value: "torch.Tensor | Array") -> Array:
     if isinstance(value, np.ndarray):
         return value
+    import torch
+
     # NumPy has no bfloat16.
     return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
@@ -64,6 +75,8 @@ def unpack_state(packed: Mapping[str, Any], tensors: Mapping[str, Array]) -> dic
             case {"array": key}:
                 return tensors[key]
             case {"tensor": key}:
+                import torch
+
                 return torch.tensor(tensors[key])
             case {"dict": pairs}:
                 return {unpack(key): unpack(each) for key, each in pairs}
@@ -81,12 +94,12 @@ def set_state(owner: object, name: str, stored: Any) -> None:
     holder, _, last = name.rpartition(".")
     owner = operator.attrgetter(holder)(owner) if holder else owner
     current = getattr(owner, last)
-    is_array = isinstance(current, torch.Tensor | np.ndarray)
+    is_array = isinstance(current, np.ndarray) or _is_torchs(current)
     if hasattr(current, "load_state_dict"):
         current.load_state_dict(stored)
         _check_moments(current)
     elif is_array and _layout(current) == _layout(stored):
-        (current.data if isinstance(current, torch.Tensor) else current)[...] = stored
+        (current.data if _is_torchs(current) else current)[...] = stored
     elif is_array and holder:
         raise ValueError(f"its {name} is not an array of the same shape and type")
     elif isinstance(current, dict) and isinstance(stored, dict):
@@ -97,13 +110,13 @@ def set_state(owner: object, name: str, stored: Any) -> None:
 
 
 def _layout(value: Any) -> object:
-    array = as_array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
+    array = as_array(value) if _is_torchs(value) else np.asarray(value)
     return array.shape, array.dtype
 
 
-def _check_moments(optimiser: object) -> None:
+def _check_moments(optimiser: Any) -> None:
     """A fused optimiser checks no bounds."""
-    if isinstance(optimiser, torch.optim.Optimizer) and optimiser.defaults.get("fused"):
+    if _is_torchs(optimiser, "optim.Optimizer") and optimiser.defaults.get("fused"):
         for parameter, state in optimiser.state.items():
             if any(each.shape != parameter.shape for key, each in state.items() if key != "step"):
                 raise ValueError("its optimiser's state has another shape")
@@ -112,7 +125,7 @@ def _check_moments(optimiser: object) -> None:
 def is_finite(owner: object, names: Sequence[str]) -> bool:
     """Whether all the parameters of the named torch modules are."""
     values = (operator.attrgetter(name)(owner) for name in names)
-    modules = (each for each in values if isinstance(each, torch.nn.Module))
+    modules = (each for each in values if _is_torchs(each, "nn.Module"))
     return all(np.isfinite(as_array(p)).all() for each in modules for p in each.parameters())
 
 
@@ -129,12 +142,14 @@ def read_checkpoint(
 
 
 def fill_by_name(
-    module: torch.nn.Module,
-    optimiser: torch.optim.Optimizer,
+    module: "torch.nn.Module",
+    optimiser: "torch.optim.Optimizer",
     tensors: Mapping[str, Array],
     prefixes: tuple[str, str] = ("", ""),
 ) -> None:
     """From an earlier checkpoint, which has each parameter and Adam's state under its name."""
+    import torch
+
     for name, parameter in module.named_parameters():
         parameter.data.copy_(torch.tensor(tensors[prefixes[0] + name]))
         start = f"{prefixes[1]}{name}."

@@ -71,6 +71,7 @@ class OthelloNetwork(Trainer):
     earlier_format = TensorFormat("othello_nn checkpoint", 2)
 
     def __init__(self, options: OthelloOptions) -> None:
+        self._uses_torch = options.device != "cpu"
         super().__init__(options)
         self.game, self.steps, self.measure_every = (
             Othello(),

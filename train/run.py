@@ -4,6 +4,7 @@ import contextlib
 import importlib.metadata
 import json
 import platform
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,7 +37,7 @@ _UNVOUCHED = "a change of {} would go unseen, unless its class had a `fingerprin
 class Run:
     """The folder of a run in progress; see `open_run`."""
 
-    _events: "SummaryWriter"
+    _events: Any
 
     def __init__(self, folder: Path, trainer: str) -> None:
         self.folder, self.trainer = folder, trainer
@@ -47,8 +48,21 @@ class Run:
         kept = [point for point in read_points(self.folder) if point["step"] <= step]
         lines = "".join(f"{json.dumps(each)}\n" for each in (_CURVES, *kept))
         write_atomically(self.folder / CURVES_FILE, lines.encode())
-        with event_writer(self.folder / "events", purge_step=step + 1) as self._events:
-            yield
+        # TensorBoard's own writer, since torch's would import torch.
+        from tensorboard.compat.proto.event_pb2 import SessionLog
+        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+        self._events = EventFileWriter(str(self.folder / "events"))
+        self._add_event(step + 1, file_version="brain.Event:2")
+        self._add_event(step + 1, session_log={"status": SessionLog.START})
+        yield
+        # Not after Ctrl-C: one that lands in the writer's queue makes closing wait for two minutes.
+        self._events.close()
+
+    def _add_event(self, step: int, **content: Any) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event
+
+        self._events.add_event(Event(wall_time=time.time(), step=step, **content))
 
     def log(self, step: int, seconds: float, scalars: Mapping[str, float]) -> None:
         path = self.folder / CURVES_FILE
@@ -56,7 +70,7 @@ class Run:
             print(json.dumps({"step": step, "seconds": seconds, "scalars": scalars}), file=file)
         with naming_failures(self.folder / "events"):
             for tag, value in scalars.items():
-                self._events.add_scalar(tag, value, step)
+                self._add_event(step, summary={"value": [{"tag": tag, "simple_value": value}]})
             self._events.flush()
 
     def write_result(self, result: Mapping[str, Any]) -> None:
@@ -80,12 +94,12 @@ class Run:
 
 
 @contextlib.contextmanager
-def event_writer(folder: Path, purge_step: int | None = None) -> Iterator["SummaryWriter"]:
+def event_writer(folder: Path) -> Iterator["SummaryWriter"]:
     from torch.utils.tensorboard import SummaryWriter
 
-    writer = SummaryWriter(str(folder), purge_step=purge_step)
+    writer = SummaryWriter(str(folder))
     yield writer
-    # Not after Ctrl-C: one that lands in the writer's queue makes closing wait for two minutes.
+    # Not after Ctrl-C, as in `curves_from`.
     writer.close()
 
 

@@ -93,12 +93,15 @@ class Trainer:
     closing_factor = 4
     # The format of checkpoint that `upgrade` reads.
     earlier_format: ClassVar[TensorFormat | None] = None
+    # Importing torch takes a third of a short run.
+    _uses_torch = True
 
     def __init__(self, options: Any) -> None:
-        import torch
+        if self._uses_torch:
+            import torch
 
-        # torch's sums differ with its number of threads, and so would the weights.
-        torch.set_num_threads(1)
+            # torch's sums differ with its number of threads, and so would the weights.
+            torch.set_num_threads(1)
         self.options, self.folder = options, Path(options.run_dir)
         self.step = self.truncated = 0
         self.seconds = self.cpu_seconds = 0.0
@@ -291,12 +294,13 @@ class Trainer:
 
     def _reseed(self, *purpose: int) -> None:
         """So that no generator's state need be stored, and measuring changes no training."""
-        import torch
-
         self.seed = derive_seed(self.options.seed, *purpose)
         random.seed(self.seed)
         np.random.seed(self.seed % (1 << 32))
-        torch.manual_seed(self.seed)
+        if self._uses_torch:
+            import torch
+
+            torch.manual_seed(self.seed)
 
     def _resume(self) -> None:
         if (self.folder / CHECKPOINT_FILE).exists():

@@ -252,7 +252,8 @@ def test_minutes_do_not_count_compiling(tmp_path, monkeypatch):
 def test_ctrl_c_does_not_wait_for_tensorboards_thread(tmp_path, monkeypatch):
     """An interrupt inside the queue can cost the thread its wake-up."""
     closed = []
-    monkeypatch.setattr("torch.utils.tensorboard.SummaryWriter.close", closed.append)
+    writer = "tensorboard.summary.writer.event_file_writer.EventFileWriter"
+    monkeypatch.setattr(f"{writer}.close", closed.append)
     stop_at(monkeypatch, 2)
     with pytest.raises(KeyboardInterrupt):
         count(tmp_path)
