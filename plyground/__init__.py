@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from plyground.support.garbage import collection_paused as _collection_paused
+from plyground.support.garbage import quick_imports as _quick_imports
 from plyground.support.spec import load_object as _load_object
 from plyground.support.version import VERSION as _VERSION
 
-with _collection_paused():
+with _quick_imports():
     from plyground.registration import register_game as register_game
     from plyground.registration import register_shipped_games as _register_shipped_games
 

@@ -1,6 +1,6 @@
 """What every compiled kernel is built from."""
 
-from plyground.support.garbage import collection_paused
+from plyground.support.garbage import quick_imports
 
-with collection_paused():
+with quick_imports():
     import numba  # noqa: F401

@@ -205,6 +205,7 @@ def _wait_for(entry: Path, locks: IO[bytes]) -> None:
         del AT_WORK[entry]
 
 
+@functools.cache
 def _processor() -> Any:
     return registry.cpu_target.target_context.codegen().magic_tuple()
 

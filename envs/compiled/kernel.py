@@ -1,6 +1,7 @@
 """`@kernel`: the one decorator for compiled functions and methods."""
 
 import functools
+import gc
 import inspect
 from collections.abc import Callable
 from types import FunctionType
@@ -47,7 +48,10 @@ class _Callee(CPUDispatcher):
         if known := self.overloads.get(sig):
             return known.entry_point
         with global_compiler_lock, collection_paused(), shortcuts():
-            return super().compile(sig)
+            compiled = super().compile(sig)
+            # While it is still in the processor's cache, and so that the memory serves again.
+            gc.collect(0)
+            return compiled
 
     def add_overload(self, cres: Any) -> None:
         self.overloads[tuple(cres.signature.args)] = cres

@@ -14,6 +14,8 @@ from numba.core.runtime import rtsys
 
 _ENVIRONMENT = "_ZN08NumbaEnv"
 _IF_USED = "linkonce_odr"
+# Its loops gather scattered rows, so vectors would only take time to compile.
+_BOOKKEEPING = "plyground.agents.evaluation."
 
 
 class Pieces:
@@ -24,6 +26,7 @@ class Pieces:
         environments: By their names, the lists of Python objects that the code uses.
         has_dynamic_globals: Whether the code holds addresses, which no other process can use.
         calls_in_a_circle: Kernels that call each other do so by addresses too.
+        is_simplified_first: Whether the kernel's own code is simplified before it is joined.
     """
 
     recorded_timings = None
@@ -32,7 +35,7 @@ class Pieces:
         self.codegen = generator
         self.bitcodes: dict[bytes, None] = {}
         self.environments: dict[str, Any] = {}
-        self.has_dynamic_globals = self.calls_in_a_circle = False
+        self.has_dynamic_globals = self.calls_in_a_circle = self.is_simplified_first = False
         self._reload_init: set[Any] = set()
         self._exported: list[str] = []
 
@@ -57,6 +60,9 @@ class Pieces:
         for function in source.functions:
             if not function.is_declaration and function.linkage in ("", "external"):
                 self._exported.append(function.name)
+        for name in self._exported if self.is_simplified_first else ():
+            passes, builder = self.codegen._function_pass_manager()
+            passes.run(module.get_function(name), builder)
         _set_linkage(module, self._exported, _IF_USED)
         self._add(module, list(source.globals))
 
@@ -115,8 +121,8 @@ def _set_linkage(module: Any, names: list[str], linkage: str) -> None:
         module.get_function(name).linkage = linkage
 
 
-def _optimise(module: Any, generator: Any) -> None:
-    passes, builder = generator._module_pass_manager()
+def _optimise(module: Any, generator: Any, **options: Any) -> None:
+    passes, builder = generator._module_pass_manager(**options)
     passes.run(module, builder)
 
 
@@ -141,7 +147,10 @@ class _EntryLibrary(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         # Not "internal": LLVM would change its arguments, and later callers find it by its name.
         _set_linkage(self._final_module, [self._description.llvm_func_name], "external")
-        _optimise(self._final_module, self.codegen)
+        if self._description.modname.startswith(_BOOKKEEPING):
+            _optimise(self._final_module, self.codegen, loop_vectorize=False)
+        else:
+            _optimise(self._final_module, self.codegen)
 
     def _get_module_for_linking(self) -> Any:
         """Nothing links to an entry. numba stores this beside the machine code, for its names."""

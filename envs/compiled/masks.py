@@ -34,7 +34,10 @@ def mask_bits(mask: Array, start: int) -> int:
 
 @kernel(inline=True)
 def allows_any(mask: Array) -> bool:
-    return mask_bits(mask, 0) != 0 or count_allowed(mask) > 0
+    start = 0
+    while start < len(mask) and mask_bits(mask, start) == 0:
+        start += 64
+    return start < len(mask)
 
 
 @kernel

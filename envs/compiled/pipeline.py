@@ -6,6 +6,8 @@ from typing import Any
 
 from numba.core import (
     analysis,
+    callconv,
+    cgutils,
     compiler,
     compiler_machinery,
     funcdesc,
@@ -22,7 +24,8 @@ from plyground.envs.compiled.arrays import DATA, SHAPE, describe_array
 from plyground.envs.compiled.linking import Pieces
 from plyground.envs.compiled.user_code import is_in_package
 
-_ABOVE_THE_RULES = ("plyground.agents.", "plyground.envs.engine.")
+_NOT_RULES = ("plyground.agents.", "plyground.envs.compiled.", "plyground.envs.engine.")
+_NO_FAULT = callconv.RETCODE_OK, callconv.RETCODE_NONE
 _ONLY_FOR_INSPECTION = {typed.AnnotateTypes, typed.DumpParforDiagnostics}
 # These serve closures, `with`, array expressions, reference counts and the names below.
 _FOR_WHAT_IS_NOT_PLAIN = {
@@ -48,7 +51,7 @@ def is_plain(identity: Any) -> bool:
 def _has_plain_code(identity: Any) -> bool:
     return (
         is_in_package(identity.func)
-        and not identity.is_generator
+        and not (identity.is_generator or identity.code.co_exceptiontable)
         and _NOT_PLAIN.isdisjoint(identity.code.co_names)
         and not any(isinstance(constant, CodeType) for constant in identity.code.co_consts)
     )
@@ -58,8 +61,21 @@ def _is_worth_optimising_alone(code: Any) -> bool:
     """Reference counts, and the short loops of a game's rules, come out faster so."""
     if not is_in_package(code.func_id.func):
         return True
-    is_rule = not code.func_id.modname.startswith(_ABOVE_THE_RULES)
+    is_rule = not code.func_id.modname.startswith(_NOT_RULES)
     return is_rule and bool(analysis.compute_cfg_from_blocks(code.blocks).loops())
+
+
+def _has_fixed_loop(state: Any) -> bool:
+    """LLVM unrolls a loop of fixed length only while it is small, before its calls are inlined."""
+    code, kinds = state.func_ir, state.typemap
+    for loop in (each for block in code.blocks.values() for each in block.find_exprs("getiter")):
+        source = ir_utils.guard(ir_utils.get_definition, code, loop.value)
+        given = source.args if getattr(source, "op", None) == "call" else ()
+        bounds = [kinds[each.name] for each in given]
+        is_fixed_range = bounds and all(isinstance(each, types.Literal) for each in bounds)
+        if is_fixed_range or isinstance(kinds[loop.value.name], types.BaseTuple):
+            return True
+    return False
 
 
 def _short_name(name: str, arguments: Any, *, abi_tags: Any = (), uid: int | None = None) -> Any:
@@ -86,6 +102,27 @@ class _Lower(lowering.Lower):
         values = self.fold_call_args(fnty, signature, expr.args, expr.vararg, expr.kws)
         self.context.add_linking_libs([finished.library])
         return self.context.call_internal(self.builder, finished.fndesc, signature, values)
+
+    def _lower_call_normal(self, fnty: Any, expr: Any, signature: Any) -> Any:
+        """With no `try` to serve, a call takes a third of numba's instructions."""
+        callee, returned = getattr(fnty, "callee", fnty), signature.return_type
+        is_simple = isinstance(callee, types.Dispatcher) and is_plain(self.func_ir.func_id)
+        if not is_simple or isinstance(returned, types.Optional):
+            return super()._lower_call_normal(fnty, expr, signature)
+        context, builder, kinds = self.context, self.builder, signature.as_function().args
+        compiled = callee.dispatcher.overloads[kinds]
+        context.add_linking_libs([compiled.library])
+        values = [self.loadvar(expr.func.name)] if signature.recvr else []
+        values += self.fold_call_args(fnty, signature, expr.args, expr.vararg, expr.kws)
+        arguments = context.get_arg_packer(kinds).as_arguments(builder, values)
+        function = context.declare_function(self.module, compiled.fndesc)
+        result = cgutils.alloca_once(builder, function.args[0].type.pointee)
+        # The callee describes an exception where this kernel's own caller will look for it.
+        status = builder.call(function, [result, self.function.args[1], *arguments])
+        faults = [builder.icmp_signed("!=", status, each) for each in _NO_FAULT]
+        with cgutils.if_unlikely(builder, builder.and_(*faults)):
+            builder.ret(status)
+        return context.get_returned_value(builder, returned, builder.load(result))
 
     # numba's own indexing copies the array's description to the stack and back at every use.
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
@@ -151,6 +188,8 @@ class _Lowering(typed.NativeLowering):
     def run_pass(self, state: Any) -> Any:
         # Not sooner, or a `with objmode` block would inherit it.
         state.flags.no_compile = True
+        is_needed = _is_worth_optimising_alone(state.func_ir) or _has_fixed_loop(state)
+        state.library.is_simplified_first = is_needed
         return super().run_pass(state)
 
 
@@ -184,22 +223,37 @@ def _resolve(state: Any, value: Any) -> Any:
     return owner.field_types.get(value.attr) or getattr(owner.instance_class, value.attr, None)
 
 
+class _Unwatched(compiler_machinery.PassManager):
+    def _runPass(self, index: int, step: Any, state: Any) -> None:  # noqa: N802
+        """To time and announce a pass takes longer than most passes over a short kernel."""
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
+def _make_pipeline(state: Any, is_short: bool) -> Any:
+    pipeline = (_Unwatched if is_short else compiler_machinery.PassManager)("nopython")
+    skipped = _ONLY_FOR_INSPECTION | (_FOR_WHAT_IS_NOT_PLAIN if is_short else set())
+    pipeline.passes = [
+        (_Lowering if step is typed.NativeLowering else step, description)
+        for step, description in compiler.DefaultPassBuilder.define_nopython_pipeline(state).passes
+        if step not in skipped
+    ]
+    pipeline.add_pass_after(_FoldConstants, untyped.RewriteSemanticConstants)
+    pipeline.finalize()
+    return pipeline
+
+
 class CalleeCompiler(compiler.Compiler):
     """Its result has no machine code, and its `library` is `Pieces`."""
 
+    _short_pipeline: Any = None
+
     def define_pipelines(self) -> Any:
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        skipped = _ONLY_FOR_INSPECTION
-        if is_plain(self.state.func_id):
-            skipped = skipped | _FOR_WHAT_IS_NOT_PLAIN
-        pipeline.passes = [
-            (_Lowering if step is typed.NativeLowering else step, description)
-            for step, description in pipeline.passes
-            if step not in skipped
-        ]
-        pipeline.add_pass_after(_FoldConstants, untyped.RewriteSemanticConstants)
-        pipeline.finalize()
-        return [pipeline]
+        if not is_plain(self.state.func_id):
+            return [_make_pipeline(self.state, is_short=False)]
+        if self._short_pipeline is None:
+            CalleeCompiler._short_pipeline = _make_pipeline(self.state, is_short=True)
+        return [self._short_pipeline]
 
     def _compile_core(self) -> Any:
         state = self.state

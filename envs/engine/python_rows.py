@@ -44,6 +44,8 @@ class PythonRows:
             self._store(rows, self._usual_start)
         self.steps[rows] = start.plies
 
+    begin_as_usual = begin
+
     def find_offenders(self, rows: Words, actions: Words, offenders: Bytes, *span: int) -> int:
         chosen, turns = actions[:, 0], self.turns[rows]
         in_range = (chosen >= 0) & (chosen < self.game.action_count)

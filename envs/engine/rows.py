@@ -86,7 +86,13 @@ class GameRows(Compiled):
     @kernel
     def begin(self, start: Start, rows: Words, first: int, last: int) -> None:
         for index in range(unsigned(first), unsigned(last)):
-            self._begin(unsigned(rows[index]), start, self.spare_masks[first])
+            self.begin_elsewhere(unsigned(rows[index]), start, self.spare_masks[first])
+
+    @kernel
+    def begin_as_usual(self, start: Start, rows: Words, first: int, last: int) -> None:
+        """`begin` for a usual start, which spares most programs the compiling of openings."""
+        for index in range(unsigned(first), unsigned(last)):
+            self._begin_as_usual(unsigned(rows[index]))
 
     @kernel
     def find_offenders(
@@ -272,8 +278,12 @@ class GameRows(Compiled):
         if len(start.state) or start.plies:
             self.begin_elsewhere(row, start, spare_mask)
         else:
-            self.reset_game(row)
-            self._note_turn(row, self.rules.status(self.states[row]))
+            self._begin_as_usual(row)
+
+    @kernel(inline=True)
+    def _begin_as_usual(self, row: int) -> None:
+        self.reset_game(row)
+        self._note_turn(row, self.rules.status(self.states[row]))
 
     @kernel
     def begin_elsewhere(self, row: int, start: Start, spare_mask: Bytes) -> None:

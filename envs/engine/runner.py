@@ -165,7 +165,8 @@ class Runner:
         self.is_ready = True
 
     def begin(self, rows: Words, start: Start) -> None:
-        self.run(self.games.begin, len(rows), start, rows)
+        begin = self.games.begin_as_usual if start.is_usual else self.games.begin
+        self.run(begin, len(rows), start, rows)
 
     def require_ready(self) -> None:
         if not self.is_ready:

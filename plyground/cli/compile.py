@@ -56,7 +56,7 @@ def main(arguments: Sequence[str]) -> None:
     for spec in options.games or GAMES:
         game = make_game(spec)
         agents = agents_for(game) if options.agents is None else options.agents
-        jobs += [(spec, agent, options.agents is not None) for agent in (None, *agents)]
+        jobs += [(spec, agent, options.agents is not None) for agent in (*agents, None)]
     with tempfile.TemporaryDirectory() as board, contextlib.closing(ProcessGroup()) as group:
         Path(board, _JOBS_FILE).write_text(json.dumps(jobs))
         processes = [group.start_module(__name__, board) for _ in jobs[:workers]]

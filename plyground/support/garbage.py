@@ -2,7 +2,20 @@
 
 import contextlib
 import gc
+import sys
 from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def quick_imports() -> Iterator[None]:
+    """What an import makes is kept, so it goes straight to the collector's oldest generation."""
+    modules = len(sys.modules)
+    with collection_paused():
+        yield
+        # A program that froze objects of its own must keep them so.
+        if len(sys.modules) > modules and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()
 
 
 @contextlib.contextmanager

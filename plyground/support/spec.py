@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from plyground.support.errors import PlygroundError
-from plyground.support.garbage import collection_paused
+from plyground.support.garbage import quick_imports
 
 Built = TypeVar("Built")
 
@@ -85,7 +85,7 @@ def load_object(reference: object) -> Any:
     if not isinstance(reference, str):
         return reference
     module, _, name = reference.partition(":")
-    with collection_paused():
+    with quick_imports():
         return getattr(importlib.import_module(module), name)
 
 

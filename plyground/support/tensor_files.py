@@ -85,7 +85,7 @@ class TensorFormat:
             wanted not in (-1, size) for wanted, size in zip(shape, tensor.shape, strict=True)
         ):
             fault = f"has shape {tensor.shape}"
-        elif not np.isfinite(tensor).all():
+        elif tensor.dtype.kind == "f" and not np.isfinite(tensor).all():
             fault = "holds values that are not finite"
         else:
             return tensor

@@ -3,12 +3,15 @@
 import ast
 import gc
 import itertools
+import subprocess
+import sys
 
 import numba
 import numpy as np
 import pytest
 from numba.core import postproc, typeinfer, types
 
+from benchmarks.waits import WAITS
 from plyground.envs.compiled import sources
 from plyground.envs.compiled.kernel import kernel
 
@@ -72,6 +75,19 @@ def test_a_kernel_that_python_has_called_still_serves_other_kernels():
     assert halve(0, 3) == as_ours(lambda depth: halve(0, depth))(3) == 1.25**3
 
 
+def check(number, most=3):
+    if number > most:
+        raise OverflowError("too large")
+
+
+def test_an_exception_passes_through_callers():
+    inner = as_ours(check)
+    outer = as_ours(lambda number: (inner(number), inner(most=1, number=number), number)[2])
+    assert outer(1) == 1
+    with pytest.raises(OverflowError, match="too large"):
+        outer(2)
+
+
 def test_a_fault_is_named_and_numba_is_left_as_it_was():
     def stand_ins():
         hooks = types.BaseFunction.get_call_type, typeinfer.ConstraintNetwork.propagate
@@ -115,3 +131,13 @@ def test_the_cache_finds_every_import_that_pythons_parser_does():
             elif isinstance(node, ast.ImportFrom):
                 names.update([node.module, *(f"{node.module}.{each.name}" for each in node.names)])
         assert names & sources._PATHS.keys() <= sources._read(module)[1]
+
+
+def test_a_warm_start_imports_nothing_that_it_can_do_without():
+    program = (
+        WAITS["the README's env, one step"] + "import gc, sys; print(gc.isenabled(), *sys.modules)"
+    )
+    for _ in range(2):
+        loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert loaded[0] == "True"
+    assert not {"filelock", "numba.np.arrayobj", "rich", "scipy.linalg", "torch"} & set(loaded)
