@@ -44,7 +44,9 @@ class Kalah(plyground.PythonGame):
             board[place] = board[facing] = 0
         rewards = [0, 0]
         if not (any(board[:PITS]) and any(board[SIDE:-1])):
-            lead = sum(board[:SIDE]) - sum(board[SIDE:])
+            # Each player's last seeds go to their own store.
+            board = [*[0] * PITS, sum(board[:SIDE]), *[0] * PITS, sum(board[SIDE:])]
+            lead = board[STORE] - board[-1]
             rewards[seat] = (lead > 0) - (lead < 0)
             rewards[1 - seat] = -rewards[seat]
         if place != STORE:
@@ -60,7 +62,8 @@ class Kalah(plyground.PythonGame):
         top, bottom = (
             " ".join(f"{n:2}" for n in row) for row in (board[-2:STORE:-1], board[:PITS])
         )
-        return f"   {top}\n{board[-1]:2}{'':19}{board[STORE]:2}\n   {bottom}"
+        stores = f"{board[-1]:2}{'':19}{board[STORE]:2}"
+        return f"Player 2\n   {top}\n{stores}\n   {bottom}\n{'Player 1':>23}"
 
 
 if __name__ == "__main__":
