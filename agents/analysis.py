@@ -246,7 +246,8 @@ class SearchAnalyser(SolvingAnalyser):
         return self.scaled(REVIEW_NODES)
 
     def _solve_soon(self, mask: Bytes) -> Analysis | None:
-        return self._solve(mask, self.scaled(SOLVER_NODES), self._empties)
+        is_further = self.effort > 1 and self.review_nodes()
+        return self._solve(mask, self.scaled(SOLVER_NODES), None if is_further else self._empties)
 
     def _beside(self, best: Analysis, mask: Bytes) -> Value:
         """A move's value where the best one is proven, which no estimate may then beat."""
@@ -337,7 +338,15 @@ class SimulationAnalyser(SolvingAnalyser):
         return self._simulate(self._FOR_A_POSITION, self.state.action_mask(), 0)
 
     def moves(self, seat: int) -> Sequence[Value]:
-        return [self._simulate(self._FOR_A_MOVE, mask, seat) for mask in _each_move(self.state)]
+        # More than the usual effort goes to the solver, if it can prove the best move.
+        nodes = self.review_nodes() if self.effort > 1 else 0
+        is_provable = nodes and self._solve(self.state.action_mask(), nodes)
+        return [
+            self._solved(found)
+            if is_provable and (found := self._solve(mask, nodes))
+            else self._simulate(self._FOR_A_MOVE, mask, seat)
+            for mask in _each_move(self.state)
+        ]
 
     def review_nodes(self) -> int:
         return self.scaled(self._nodes) if is_searchable(self.game, NO_CHANCE, ZERO_SUM) else 0
