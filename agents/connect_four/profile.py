@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from plyground.agents.profile import Page, Profile
-from plyground.envs.game import Game
+from plyground.envs.connect_four.game import ConnectFour
 
 # A network that sees only the board has to learn what a threat is. A short horizon ties a loss to
 # the block that it missed. Its snapshots seldom block, so it also meets a search that always does.
@@ -67,9 +67,11 @@ _OTHER_SIZES = Profile(
     evaluators={"threats": f"{__package__}.evaluator:make_open_lines"},
     default_evaluator="threats",
     training={"alphazero": {"exclusive_planes": (0, 1)}},
-    page=replace(_USUAL.page, rules="Drop stones into the columns. A full line wins."),
 )
 
 
-def profile(game: Game) -> Profile:
-    return _OTHER_SIZES if game.options else _USUAL
+def profile(game: ConnectFour) -> Profile:
+    if not game.options:
+        return _USUAL
+    rules = f"Drop stones into the columns. {game.connect} in a line wins."
+    return replace(_OTHER_SIZES, page=replace(_USUAL.page, rules=rules))

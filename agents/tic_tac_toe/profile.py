@@ -1,7 +1,9 @@
 """What agents, trainers and commands know about tic-tac-toe."""
 
+from dataclasses import replace
+
 from plyground.agents.profile import Page, Profile
-from plyground.envs.game import Game
+from plyground.envs.tic_tac_toe.game import SizedTicTacToe
 
 _EVALUATORS = {"threats": f"{__package__}.threats:make_threats"}
 _USUAL = Profile(
@@ -32,9 +34,10 @@ _USUAL = Profile(
 _OTHER_SIZES = Profile(
     agents={"best": f"{__package__}.best:make_best"},
     evaluators=_EVALUATORS,
-    page=Page("Tic-tac-toe", "A full line of your marks wins."),
 )
 
 
-def profile(game: Game) -> Profile:
-    return _OTHER_SIZES if game.options else _USUAL
+def profile(game: SizedTicTacToe) -> Profile:
+    if not game.options:
+        return _USUAL
+    return replace(_OTHER_SIZES, page=Page("Tic-tac-toe", f"{game.connect} in a line wins."))

@@ -16,12 +16,15 @@ from plyground.support.files import user_path
 class Options:
     """Play, watch and review games in a browser on this machine. Ctrl-C stops the server."""
 
-    records: Annotated[Positional[tuple[Path, ...]], arg(metavar="RECORD")] = ()
-    """Game records to offer, besides those under --runs."""
+    records: Annotated[Positional[tuple[Path, ...]], arg(metavar="FILE")] = ()
+    """Files of games to offer, besides the records under --runs. One that is no record is taken
+    for the first --game, or else for Othello."""
     runs: Annotated[Path | None, arg(metavar="FOLDER")] = None
     """Where to look for your runs and records. By default runs/."""
     game: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="SPEC")] = ()
     """Also offer this game, such as othello:size=6 or python:class=my.Game. May be repeated."""
+    masters: Path | None = None
+    """Show how often these master games played each move: a file, a zip file or a folder."""
     port: int = 8765
     """The port on 127.0.0.1; 0 takes any free one."""
 
@@ -35,7 +38,8 @@ def main(arguments: Sequence[str]) -> None:
     from plyground.web.app import HOST, make_server
     from plyground.web.games import GameStore
 
-    store = GameStore(runs, options.game, [user_path(path) for path in options.records])
+    files = [user_path(path) for path in options.records]
+    store = GameStore(runs, options.game, files, options.masters and user_path(options.masters))
     server = make_server(store, options.port)
     print(f"Open http://{HOST}:{server.effective_port}/ in a browser. Ctrl-C stops.", flush=True)
     server.run()

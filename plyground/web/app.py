@@ -2,24 +2,28 @@
 
 import logging
 import mimetypes
+import traceback
+from collections.abc import Callable
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, request
+from flask import Flask, Response, current_app, request
 from waitress.server import BaseWSGIServer, create_server
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from plyground.agents.analysis import AgentPool, make_analyser
-from plyground.agents.calling import ask_in_state
 from plyground.agents.evaluation.records import format_game
-from plyground.envs.compiled.streams import derive_seed
 from plyground.support.errors import PlygroundError, check_integer, check_text, unknown
+from plyground.support.threads import Stop, Stopped
 from plyground.support.wait_notice import current_wait
 from plyground.web import requests
 from plyground.web.agents import agent_choices, suggestion
 from plyground.web.games import GameStore
-from plyground.web.requests import read_fields, read_first, read_seat
-from plyground.web.view import about, describe, describe_moves, describe_value
+from plyground.web.moves import choose
+from plyground.web.requests import read_fields, read_first, read_flag, read_seat
+from plyground.web.values import review_move, value_moves, value_position
+from plyground.web.view import about, describe
 
 Answer = dict[str, Any]
 
@@ -38,6 +42,8 @@ def make_server(store: GameStore, port: int) -> BaseWSGIServer:
             host=HOST,
             port=port,
             threads=THREADS,
+            # Only a server that goes on reading notices that a client has left.
+            channel_request_lookahead=1,
             # Up to here the app refuses a body itself, with a better message.
             max_request_body_size=4 * requests.LARGEST_UPLOAD,
         )
@@ -47,15 +53,35 @@ def make_server(store: GameStore, port: int) -> BaseWSGIServer:
         ) from None
 
 
+class _Abandoned(Stop):
+    def __init__(self, has_left: Callable[[], bool]) -> None:
+        super().__init__()
+        self._has_left = has_left
+
+    def is_set(self) -> bool:
+        return self._has_left()
+
+
+class _App(Flask):
+    def dispatch_request(self) -> Any:
+        """A request whose client has left stops its search."""
+        has_left = request.environ.get("waitress.client_disconnected", lambda: False)
+        try:
+            return _Abandoned(has_left).run(super().dispatch_request)
+        except Stopped:
+            return {"error": "the request was abandoned"}, HTTPStatus.REQUEST_TIMEOUT
+
+
 def make_app(store: GameStore) -> Flask:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
-    app, pool = Flask(__name__), AgentPool()
+    app, pool = _App(__name__), AgentPool()
     app.config["MAX_CONTENT_LENGTH"] = requests.LARGEST_BODY
     app.before_request(requests.refuse_strangers)
     app.after_request(requests.restrict_page)
     app.register_error_handler(PlygroundError, _explain)
     app.register_error_handler(HTTPException, _explain)
+    app.register_error_handler(Exception, _explain_crash)
 
     @app.get("/")
     def page() -> Response:
@@ -88,25 +114,38 @@ def make_app(store: GameStore) -> Flask:
 
     @app.post("/api/move")
     def move() -> Answer:
-        playthrough, fields = read_fields(store, "agent", seat=None)
-        game, state = playthrough.game, playthrough.state
-        choices = agent_choices(game, store.runs)
+        playthrough, fields = read_fields(store, "agent", seat=None, rest=False)
+        choices = agent_choices(playthrough.game, store.runs)
         if (choice := choices.get(check_text("agent", fields["agent"]))) is None:
             raise unknown("agent", fields["agent"], choices)
         seat = read_seat(fields["seat"], playthrough)
-        seed = derive_seed(playthrough.seed, len(playthrough.moves), seat)
-        with pool.lend(choice.spec, game, seed, choice.edition) as agent:
-            return {"action": ask_in_state(agent, state, seat)}
+        return choose(choice, playthrough, seat, pool, read_flag("rest", fields["rest"]))
 
     @app.post("/api/values")
     def values() -> Answer:
-        playthrough, fields = read_fields(store, seat=None)
-        analyser = make_analyser(playthrough, pool)
+        playthrough, fields = read_fields(store, seat=None, effort=1)
+        analyser = make_analyser(playthrough, pool, fields["effort"])
         if fields["seat"] is None:
-            return {"about": analyser.graph_title, **describe_value(analyser.position())}
-        seat = read_seat(fields["seat"], playthrough)
-        moves = describe_moves(playthrough.state.legal_actions(seat), analyser.moves(seat))
-        return {"about": analyser.about, "moves": moves}
+            return value_position(analyser)
+        return value_moves(analyser, read_seat(fields["seat"], playthrough))
+
+    @app.post("/api/review")
+    def review() -> Answer:
+        playthrough, fields = read_fields(store, effort=1)
+        effort = make_analyser(playthrough, pool, fields["effort"]).effort
+        return review_move(playthrough, pool, effort)
+
+    @app.post("/api/masters")
+    def masters() -> Answer:
+        return store.ask_masters(read_fields(store)[0].state)
+
+    @app.put("/api/masters")
+    def uploaded_masters() -> Answer:
+        request.max_content_length = requests.LARGEST_UPLOAD
+        game = store.game(request.args.get("game"))
+        files = request.files.getlist("files")
+        store.count_masters(game, {each.filename or "": each.read() for each in files})
+        return store.ask_masters(game.initial_state())
 
     @app.get("/api/record")
     def served_record() -> Answer:
@@ -115,7 +154,9 @@ def make_app(store: GameStore) -> Flask:
     @app.post("/api/record")
     def uploaded_record() -> Answer:
         request.max_content_length = requests.LARGEST_UPLOAD
-        return store.read_upload(request.get_data(), read_first())
+        game = store.game(request.args["game"]) if "game" in request.args else None
+        name = Path(request.args.get("name", "")).name or "the file"
+        return store.read_upload(Path(name), request.get_data(), game, read_first())
 
     @app.post("/api/save")
     def save() -> Response:
@@ -131,3 +172,13 @@ def _explain(error: Exception) -> tuple[Answer, int]:
     if isinstance(error, HTTPException):
         return {"error": error.description}, error.code or HTTPStatus.BAD_REQUEST
     return {"error": str(error)[:_LONGEST_ERROR]}, HTTPStatus.BAD_REQUEST
+
+
+def _explain_crash(error: Exception) -> tuple[Answer, int]:
+    """Most likely a user's game, so the page names the line, and the terminal has the rest."""
+    current_app.log_exception((type(error), error, error.__traceback__))  # type: ignore[arg-type]
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{place.name}, at line {place.lineno} of {Path(place.filename).name}"
+    what = " ".join(f"{type(error).__name__}: {error}".removesuffix(": ").split())
+    line = f"{what} (in {where})"
+    return {"error": line[:_LONGEST_ERROR]}, HTTPStatus.INTERNAL_SERVER_ERROR

@@ -1,17 +1,31 @@
-"""The games and the records that the page may choose from."""
+"""The games, the files of games and the masters that the page may choose from."""
 
 import contextlib
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from plyground.agents.evaluation.records import RecordedGame, game_of, read_game, read_record
+from werkzeug.utils import secure_filename
+
+from plyground.agents.evaluation.records import (
+    RecordedGame,
+    game_of,
+    is_record,
+    read_game,
+    read_record,
+)
+from plyground.agents.profile import profile_of
+from plyground.agents.review.masters import Choices, Masters
+from plyground.agents.review.result import seat_names
+from plyground.agents.review.written import WrittenGame, list_games
 from plyground.envs.game import Game
 from plyground.envs.identity import DEFAULT_VERSIONS, GameId
 from plyground.envs.registry import GAMES, LIBRARIES, make_game
+from plyground.envs.state import State
+from plyground.support.console import printable
 from plyground.support.errors import PlygroundError, check_text, unknown
 from plyground.train.run import CURVES_FILE
 from plyground.web.view import about
@@ -24,12 +38,28 @@ Header = Mapping[str, Any]
 class GameStore:
     """A game's spec may name a file, so only the command line and the user's disk can add one."""
 
-    def __init__(self, runs: Path, games: Sequence[str] = (), records: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        runs: Path,
+        games: Sequence[str] = (),
+        records: Sequence[Path] = (),
+        masters: Path | None = None,
+    ) -> None:
         self.runs, self._records = runs, records
         self._games = {game.spec: game for game in map(make_game, (*GAMES, *games))}
+        # Only a record names its game. Any other file is of the first that was asked for.
+        self._written_game = make_game([*games, *GAMES][0])
         for path in records:
-            game = game_of(next(read_record(path)))
-            self._games[game.spec] = game
+            if self._is_written(path):
+                next(list_games(self._written_game, path))
+            else:
+                game = game_of(next(read_record(path)))
+                self._games[game.spec] = game
+        self._masters: dict[Game, tuple[str, Masters]] = {
+            game: (masters.absolute().name, Masters(game, masters))
+            for game in self._games.values()
+            if masters and profile_of(game).master_games
+        }
 
     def specs(self) -> list[str]:
         return list(self._games)
@@ -50,16 +80,37 @@ class GameStore:
         records = self.records()
         if check_text("name", name) not in records:
             raise PlygroundError(f"this server offers no record named {name!r}")
-        return _page(records[str(name)], first, self._adopt)
+        if self._is_written(path := records[str(name)]):
+            return _written_page(self._written_game, path, None, first)
+        return _record_page(path, first, self._adopt)
 
-    def read_upload(self, content: bytes, first: int) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "record"
-            path.write_bytes(content)
-            try:
-                return _page(path, first, self._served)
-            except PlygroundError as error:
-                raise PlygroundError(str(error).replace(str(path), "the file")) from None
+    def read_upload(
+        self, name: Path, content: bytes, game: Game | None, first: int
+    ) -> dict[str, Any]:
+        """Without a `game`, it must be a record."""
+        if game is not None and not is_record(name, content):
+            return _written_page(game, name, content, first)
+        with _on_disk({"record": content}, "the file") as path:
+            return _record_page(path, first, self._served)
+
+    def count_masters(self, game: Game, files: Mapping[str, bytes]) -> None:
+        """They replace any earlier ones, for every tab."""
+        if not files:
+            raise PlygroundError("the form has no files")
+        source = printable(next(iter(files))) if len(files) == 1 else f"{len(files)} files"
+        with _on_disk(files, source) as path:
+            self._masters[game] = source, Masters(game, path)
+
+    def ask_masters(self, state: State) -> dict[str, Any]:
+        source, masters = self._masters.get(state.game, (None, None))
+        choices = masters.at(state) if masters else Choices(0, {}, {})
+        return {"source": source, **choices.to_dict(state.game)}
+
+    def _is_written(self, path: Path) -> bool:
+        """A file that cannot be opened is left for the reader of records to explain."""
+        with contextlib.suppress(OSError):
+            return not is_record(path)
+        return False
 
     def _adopt(self, header: Header) -> Game:
         """Another library's game would have to be imported, so a record on disk cannot add one."""
@@ -78,18 +129,60 @@ class GameStore:
         return game_of(header)
 
 
-def _page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:
-    """Some games of a record, from number `first`, which counts from 1."""
+@contextlib.contextmanager
+def _on_disk(files: Mapping[str, bytes], called: str) -> Iterator[Path]:
+    """The file, or a folder of several, for a reader that takes a path. No error names it."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            (path := Path(folder) / (secure_filename(name)[-100:] or "file")).write_bytes(content)
+        path = path if len(files) == 1 else Path(folder)
+        try:
+            yield path
+        except PlygroundError as error:
+            named = str(error).replace(str(path), called) if len(files) == 1 else str(error)
+            raise PlygroundError(
+                named.replace(folder + os.sep, "").replace(folder, called)
+            ) from None
+
+
+def _record_page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:
     lines = read_record(path)
     game = find_game(next(lines))
-    wanted = list(itertools.islice(lines, first - 1, first + GAMES_A_PAGE))
-    games = []
-    for number, line in enumerate(wanted[:GAMES_A_PAGE], start=first):
+
+    def describe(number: int, line: Header) -> dict[str, Any]:
         try:
-            recorded = read_game(game, line)
+            return _listed(read_game(game, line))
         except PlygroundError as error:
             raise PlygroundError(f"game {number} of {path}: {error}") from None
-        games.append({"number": number, **_listed(recorded)})
+
+    return _page(game, lines, first, describe)
+
+
+def _written_page(game: Game, file: Path, content: bytes | None, first: int) -> dict[str, Any]:
+    """A bad game is listed with its `error`, and spoils no other."""
+    usual_start, seats = game.initial_state(0), seat_names(game)
+
+    def describe(_: int, written: WrittenGame) -> dict[str, Any]:
+        named = itertools.zip_longest(written.players, seats)
+        players = [printable(name or seat) for name, seat in named]
+        try:
+            played = written.replay()
+        except PlygroundError as error:
+            return {"players": players, "error": str(error)}
+        start = "" if played.states[0] == usual_start else game.format_state(played.states[0])
+        listed = _listed(RecordedGame(played, players, played.returns()))
+        return listed | {"start": start, "event": printable(written.event)}
+
+    return _page(game, list_games(game, file, content), first, describe)
+
+
+def _page(
+    game: Game, found: Iterable[Any], first: int, describe: Callable[[int, Any], dict[str, Any]]
+) -> dict[str, Any]:
+    """Some games of a file, from number `first`, which counts from 1."""
+    wanted = list(itertools.islice(found, first - 1, first + GAMES_A_PAGE))
+    numbered = enumerate(wanted[:GAMES_A_PAGE], start=first)
+    games = [{"number": number, **describe(number, each)} for number, each in numbered]
     more = len(wanted) > GAMES_A_PAGE
     return {"game": game.spec, "games": games, "more": more, "about": {game.spec: about(game)}}
 

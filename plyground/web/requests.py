@@ -31,13 +31,16 @@ def read_fields(store: GameStore, *required: str, **optional: object) -> tuple[P
         given = None
     if not isinstance(given, dict):
         raise BadRequest("the body must be a JSON object")
+    optional = {"start": "", **optional}
     needed = ("game", "seed", "actions", *required)
     if missing := [name for name in needed if name not in given]:
         raise BadRequest(f"the body lacks {', '.join(missing)}")
     if strays := sorted(given.keys() - {*needed, *optional}):
         known = ", ".join([*needed, *optional])
         raise BadRequest(f"unknown field {strays[0]!r}; valid choices: {known}")
-    playthrough = _replay(store.game(given["game"]), given["seed"], given["actions"])
+    playthrough = _replay(
+        store.game(given["game"]), given["seed"], given["actions"], given.get("start")
+    )
     return playthrough, optional | given
 
 
@@ -45,6 +48,12 @@ def read_first() -> int:
     """The number of the first game that is wanted from a record."""
     first = convert_text("first", request.args.get("first", "1"), int)
     return check_integer("first", first, 1, 10**9)
+
+
+def read_flag(name: str, flag: object) -> bool:
+    if not isinstance(flag, bool):
+        raise PlygroundError(f"{name} must be true or false")
+    return flag
 
 
 def read_seat(seat: object, playthrough: Playthrough) -> int:
@@ -71,6 +80,8 @@ def read_forfeit(fields: Any, game: Game) -> Offence | None:
 
 def read_played(playthrough: Playthrough, fields: Any) -> RecordedGame:
     """A game to save. Its returns are worked out here, so that they always suit its moves."""
+    if fields.get("start"):
+        raise PlygroundError("a record cannot hold a game that starts from a set position")
     game, names, rival = playthrough.game, fields.get("players"), fields.get("rival")
     if not isinstance(names, list) or len(names) != game.players:
         raise PlygroundError(f"players must be a list of {game.players} name(s)")
@@ -95,10 +106,11 @@ def _expecting(form: str) -> Iterator[None]:
         raise PlygroundError(form) from None
 
 
-def _replay(game: Game, seed: Any, moves: object) -> Playthrough:
+def _replay(game: Game, seed: Any, moves: object, start: object = None) -> Playthrough:
     if not isinstance(moves, list) or len(moves) > MOST_MOVES:
         raise PlygroundError(f"actions must be a list of at most {MOST_MOVES:,} moves")
-    return Playthrough(game, seed, moves)
+    position = game.parse_position(check_text("start", start)) if start else None
+    return Playthrough(game, seed, moves, position)
 
 
 # Any port will do, because a tunnel may change it.

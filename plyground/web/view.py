@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from plyground.agents.analysis import Value
 from plyground.agents.process_agent import Offence
 from plyground.agents.profile import profile_of
+from plyground.agents.review.moves import scoresheet_numbers
 from plyground.envs.drawing.boards import SEAT_COLOURS
 from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot
 from plyground.envs.drawing.svg import to_svg
@@ -32,7 +32,15 @@ def about(game: Game) -> dict[str, Any]:
         "controls": page.controls,
         "score": page.score or ("" if game.zero_sum else "score"),
         "simultaneous": game.simultaneous,
+        "duel": is_duel(game),
+        "transcripts": game.is_deterministic,
+        "masters": profile_of(game).master_games is not None,
     }
+
+
+def is_duel(game: Game) -> bool:
+    """Whether one value says how two players who take turns stand."""
+    return game.zero_sum and game.players == 2 and not game.simultaneous
 
 
 def describe(
@@ -51,8 +59,13 @@ def describe(
     else:
         board = _seen_by(state.player if viewer is None else viewer, state)
 
-    def move(seat: int, action: int) -> str:
-        return game.format_action(action) if seat == viewer or not keeps_moves else "?"
+    steps = range(len(playthrough.moves))
+
+    def turn(step: int, seat: int, action: int) -> dict[str, Any]:
+        name = game.format_action(action) if seat == viewer or not keeps_moves else "?"
+        is_pass = name != "?" and (action == game.pass_action or name.lower() == "pass")
+        is_forced = is_pass and len(playthrough.states[step].legal_actions(seat)) == 1
+        return {"seat": seat, "name": name} | ({"forced_pass": True} if is_forced else {})
 
     return {
         **board,
@@ -60,9 +73,9 @@ def describe(
         "movers": movers,
         "legal": [{"action": action, "name": game.format_action(action)} for action in legal],
         "history": [
-            [{"seat": seat, "name": move(seat, action)} for seat, action in turns]
-            for turns in map(playthrough.turns, range(len(playthrough.moves)))
+            [turn(step, seat, action) for seat, action in playthrough.turns(step)] for step in steps
         ],
+        "numbers": [step + 1 for step in steps] if keeps_moves else scoresheet_numbers(playthrough),
         "returns": final_returns(playthrough, forfeit),
     }
 
@@ -99,18 +112,6 @@ def final_returns(playthrough: Playthrough, forfeit: Offence | None) -> list[flo
         return earned
     paid = game.forfeit_rewards(playthrough.state.words, forfeit.seat)
     return [float(each if game.zero_sum else each + earned[seat]) for seat, each in enumerate(paid)]
-
-
-def describe_value(value: Value) -> dict[str, Any]:
-    return {"value": value.value, "text": value.text, "exact": value.exact}
-
-
-def describe_moves(actions: Sequence[int], values: Sequence[Value]) -> list[dict[str, Any]]:
-    best = max(each.merit for each in values)
-    return [
-        {"action": action, "best": value.merit == best, **describe_value(value)}
-        for action, value in zip(actions, values, strict=True)
-    ]
 
 
 def _seats(game: Game, picture: Picture) -> list[dict[str, str]]:

@@ -6,6 +6,7 @@ import { centre, placeLabels } from "./zoom.js";
 const MOST_SPOTS_WITHOUT_ZOOM = 100;
 // On a larger board, more values would hide the stones.
 const MOST_VALUES_WITHOUT_ZOOM = 10;
+const PIXELS_TO_MISS_BY = 3;
 
 function placed(made, box) {
   box.forEach((share, at) => (made.style[["left", "top", "width", "height"][at]] = `${100 * share}%`));
@@ -44,13 +45,16 @@ export function drawPicture(view, { name, title, controls }) {
 
 // The second click of a double click is no second move, unless the control `repeats`.
 function press(control, event) {
-  if (event.detail < 2 || control.repeats) control.press?.();
+  if (event.detail < 2 || control?.repeats) control?.press?.();
 }
 
 // A control is { key, label, action, press }, and has a `spot` if it is on the board.
 export function drawControls(controls) {
   const onBoard = controls.filter((control) => control.spot);
-  refill(byId("spots"), onBoard.map((each) => (each.isLabelled ? placeButton(each, onBoard) : spotButton(each))));
+  refill(byId("spots"), onBoard.map((each) => (each.isLabelled ? placeButton : spotButton)(each)));
+  [...byId("spots").children].forEach((button, index) => {
+    button.onclick = (event) => press(onBoard[event.detail ? aimedAt() : index], event);
+  });
   const [row, plain] = [byId("buttons"), controls.filter((control) => !control.spot)];
   // A button that a tick replaced between press and release would lose the click.
   const looks = JSON.stringify(plain.map((control) => [control, Boolean(control.press)]));
@@ -80,27 +84,43 @@ function spotButton(control) {
   const mark = element("span", { className: "mark" }, element("span", { className: "value" }));
   const button = makeButton(control, placed(mark, [...within, box[2] / reach[2], box[3] / reach[3]]));
   if (control.held !== undefined) button.ariaPressed = control.held;
-  button.onclick = (event) => press(control, event);
   return placed(button, reach);
 }
 
 // On a map, a button has one size at any zoom, and its label stands beside it.
-function placeButton(control, all) {
+function placeButton(control) {
   const [left, top, width, height] = control.spot.box;
   const label = element("span", { className: "label" }, control.label, element("span", { className: "value" }));
   const button = makeButton(control, element("span", { className: "mark" }), label);
-  // Places overlap, so a click beside the labels is for the nearest. A key press has no place.
-  button.onclick = (event) => press(event.detail && !label.contains(event.target) ? all[nearest(event)] : control, event);
   return placed(button, [left + width / 2, top + height / 2]);
 }
 
 const spotButtons = () => [...byId("spots").querySelectorAll("button:enabled")];
 const least = (items, cost) => items.reduce((best, each) => (cost(each) < cost(best) ? each : best));
 
-function nearest({ clientX, clientY }) {
-  const distances = [...byId("spots").children].map(centre).map(([x, y]) => Math.hypot(x - clientX, y - clientY));
-  return least([...distances.keys()], (index) => distances[index]);
+// A browser moves a tap's click to whichever button it likes best nearby. `pointerdown` tells
+// where the finger really was.
+let pointer = [0, 0];
+addEventListener("pointerdown", ({ clientX, clientY }) => (pointer = [clientX, clientY]), true);
+
+function distanceTo(part) {
+  const [{ left, right, top, bottom }, [x, y]] = [part.getBoundingClientRect(), pointer];
+  return Math.hypot(Math.max(left - x, x - right, 0), Math.max(top - y, y - bottom, 0));
 }
+
+// The index of the spot under the pointer, or on a map of the nearest dot or label. -1 for none.
+function aimedAt() {
+  const distances = [...byId("spots").children].map((button) => {
+    const [label, [x, y]] = [button.querySelector(".label"), centre(button)];
+    if (!label) return distanceTo(button);
+    return Math.min(Math.hypot(x - pointer[0], y - pointer[1]), label.matches(".crowded") ? Infinity : labelDistance(label));
+  });
+  const index = least([...distances.keys()], (each) => distances[each]);
+  return byId("board").dataset.controls === "map" || distances[index] <= PIXELS_TO_MISS_BY ? index : -1;
+}
+
+// Beside a label, a dot that is as near comes first.
+const labelDistance = (label) => distanceTo(label) && distanceTo(label) + PIXELS_TO_MISS_BY;
 
 // Move the keyboard to the nearest move in a direction. Returns whether there is any move.
 export function pick([across, down]) {
@@ -127,14 +147,16 @@ export function resumeAt(key) {
 
 export const valueText = ({ text, exact }) => (exact ? text : `≈${text}`);
 
-export function drawValues(moves) {
+// `played` is the move with which the game went on.
+export function drawValues(moves, played) {
   const leading = moves.toSorted((a, b) => b.best - a.best || b.value - a.value).slice(0, MOST_VALUES_WITHOUT_ZOOM);
   const byAction = new Map(moves.map((move) => [`${move.action}`, move]));
   for (const button of byId("game").querySelectorAll("button[data-action]")) {
     const move = byAction.get(button.dataset.action);
     button.querySelector(".value").textContent = move ? valueText(move) : "";
     button.classList.toggle("best", Boolean(move?.best));
-    button.classList.toggle("minor", !byId("zoom").hidden && !leading.includes(move));
+    button.classList.toggle("played", Boolean(move) && move.action === played);
+    button.classList.toggle("minor", !byId("zoom").hidden && !leading.includes(move) && move?.action !== played);
     button.ariaLabel = button.dataset.label + (move ? `, ${move.exact ? "value" : "estimate"} ${move.text}` : "");
   }
   placeLabels();

@@ -19,12 +19,21 @@ function attempt(action) {
   }
 }
 
-export function store(session) {
-  const { id, isCopy, shownAt, ...fields } = Object.assign(session, { shownAt: Date.now() });
-  kept.set(id, JSON.stringify(session));
-  // If the storage is full, a reload must find the address and not an older state.
+export function forget(id) {
+  kept.delete(id);
   attempt(() => sessionStorage.removeItem(id));
-  attempt(() => sessionStorage.setItem(id, kept.get(id)));
+}
+
+export function keep(session) {
+  // If the storage is full, a reload must find the address and not an older state.
+  forget(session.id);
+  kept.set(session.id, JSON.stringify(session));
+  attempt(() => sessionStorage.setItem(session.id, kept.get(session.id)));
+}
+
+export function store(session) {
+  const { id, isCopy, shownAt, undone, ...fields } = Object.assign(session, { shownAt: Date.now() });
+  keep(session);
   const pairs = Object.entries(fields).map(([key, value]) => [key, JSON.stringify(value)]);
   const hash = `#${new URLSearchParams(pairs)}`;
   const isWritten = () => history.state === id && location.hash === hash;

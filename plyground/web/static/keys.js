@@ -3,7 +3,7 @@
 import { pick } from "./board.js";
 import { byId } from "./dom.js";
 import { DIRECTIONS, release, steer } from "./steering.js";
-import { goOnFromHere, isReviewing, steeringSeats, stepBy, takesDigits } from "./play.js";
+import { goOnFromHere, isReviewing, isStillSteering, steeringSeats, stepBy, takesDigits } from "./play.js";
 
 // key -> the button that it presses
 const SHORTCUTS = {
@@ -16,6 +16,7 @@ const SHORTCUTS = {
   u: "undo",
   v: "values",
   h: "open-kept",
+  r: "open-review",
   "+": "zoom-in",
   "-": "zoom-out",
   "?": "open-help",
@@ -61,6 +62,7 @@ function press(event) {
   const [key, { code, repeat, target }] = [event.key.toLowerCase(), event];
   const step = DIRECTIONS.find(({ arrow }) => arrow === event.key)?.step;
   if (repeat && steeringKeys.has(code)) return true;
+  if (step && isStillSteering()) return true;
   if (steering(event) && !(step && isReviewing())) {
     if (repeat) return true;
     steeringKeys.set(code, steering(event));
@@ -87,7 +89,7 @@ export function setUpKeys() {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (document.querySelector("dialog[open]")) return;
-    if (event.target.matches("select, input:not([type=checkbox])")) {
+    if (event.target.matches("select, textarea, input:not([type=checkbox])")) {
       if (event.key === "Escape") event.target.blur();
     } else if (press(event)) {
       event.preventDefault();

@@ -86,7 +86,7 @@ async function openAddress() {
 }
 
 setUpKeys();
-setUpRecords(play.openRecorded);
-setUpKept(play.open);
+setUpRecords();
+setUpKept();
 addEventListener("popstate", openAddress);
 openAddress();

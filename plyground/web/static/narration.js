@@ -18,13 +18,16 @@ function who(view, seat, nameOf) {
 
 export const mover = (session, view, seat) => who(view, seat, (each) => presentHolder(session, each));
 
-export function lastMove(session, view) {
+export function lastMove(session, view, wasHurried) {
   const turns = view.history.at(-1);
   if (turns?.length !== 1 || session.seats.length === 1) return "";
   const [{ seat, name }] = turns;
   const player = who(view, seat, (each) => holderAt(session, each, view.history.length - 1));
-  return `${player} ${{ pass: "passed", "?": "moved" }[name] ?? `played ${name}`}. `;
+  return `${player} ${{ pass: "passed", "?": "moved" }[name] ?? `played ${name}`}${wasHurried ? ", short of time" : ""}. `;
 }
+
+// How many moves a scoresheet has after `step` steps. It leaves out forced passes.
+export const moveNumber = ({ numbers }, step) => numbers.slice(0, step).findLast(Boolean) ?? 0;
 
 export function prompt(session, view, seat) {
   const name = mover(session, view, seat);

@@ -10,7 +10,15 @@ export function drawGames(specs, current, choose) {
     return keyed(spec, element("button", properties, about(spec).title));
   });
   refill(byId("games"), buttons);
+  centreTab();
 }
+
+// On a small screen the tabs are one row that scrolls.
+function centreTab() {
+  const [row, tab] = [byId("games"), byId("games").querySelector("[aria-current=true]")];
+  if (tab) row.scrollLeft = tab.offsetLeft + (tab.offsetWidth - row.clientWidth) / 2;
+}
+new ResizeObserver(centreTab).observe(byId("games"));
 
 // Arrows change a list at each press. Then the choice counts only once the keyboard leaves it.
 function onChosen(select, choose) {
@@ -42,11 +50,17 @@ function chooser(key, leading, agents, chosen, choose) {
   return select;
 }
 
+export function swatch(colour) {
+  const made = element("span", { className: "swatch" });
+  made.style.background = colour;
+  return made;
+}
+
+const RIVAL = { name: "Rival", colour: "var(--muted)" };
+
 function seatRow({ name, colour }, select) {
-  const swatch = element("span", { className: "swatch" });
-  swatch.style.background = colour;
   const total = element("b", { className: "total" });
-  const parts = [swatch, element("span", {}, name), select, total, element("small", { className: "note" })];
+  const parts = [swatch(colour), element("span", {}, name), select, total, element("small", { className: "note" })];
   return element("label", { className: "seat" }, ...parts);
 }
 
@@ -54,7 +68,8 @@ function seatRow({ name, colour }, select) {
 export function drawSeats(session, view, agents, chooseSeat, chooseRival) {
   const rows = session.seats.map((holder, seat) => {
     const leading = [new Option("You", HUMAN)];
-    if (session.names[seat]) leading.push(new Option(`${session.names[seat]} (recorded)`, RECORDED));
+    const name = session.names[seat];
+    if (name && name !== HUMAN && name !== holder) leading.push(new Option(`${name} (recorded)`, RECORDED));
     const select = chooser(`seat-${seat}`, leading, agents, holder, (id) => chooseSeat(seat, id));
     return seatRow(view.seats[seat], select);
   });
@@ -63,16 +78,24 @@ export function drawSeats(session, view, agents, chooseSeat, chooseRival) {
     const isGone = session.rival && !agents.some((agent) => agent.id === session.rival);
     if (isGone) leading.push(new Option(`${session.rival} (recorded)`, session.rival));
     const select = chooser("rival", leading, agents, session.rival, chooseRival);
-    rows.push(seatRow({ name: "Rival", colour: "var(--muted)" }, select));
+    rows.push(seatRow(RIVAL, select));
   }
   refill(byId("seats"), rows);
+  const scored = about(session.game).score ? [...view.seats, RIVAL].slice(0, rows.length) : [];
+  const score = ({ name, colour }) => element("span", { className: "row" }, swatch(colour), name, element("b"));
+  byId("scores").replaceChildren(...scored.map(score));
+}
+
+// In the seat's row, and on a small screen beside the board too.
+export function drawTotal(seat, text) {
+  for (const list of ["seats", "scores"]) byId(list).children[seat]?.querySelector("b").replaceChildren(text);
 }
 
 export function drawTurn(session, view, end) {
   [...byId("seats").children].forEach((row, seat) => {
     const isSeat = seat < view.returns.length;
     const isScored = isSeat && about(session.game).score;
-    row.querySelector(".total").textContent = isScored ? scoreText(session.game, view.returns[seat]) : "";
+    drawTotal(seat, isScored ? scoreText(session.game, view.returns[seat]) : "");
     row.classList.toggle("to-move", view.movers.length === 1 && view.movers[0] === seat);
     const hasMoved = end.history.some((turns) => turns.some((turn) => turn.seat === seat));
     const isOther = hasMoved && playedBy(session, end, seat) !== displayName(presentHolder(session, seat));
@@ -80,24 +103,21 @@ export function drawTurn(session, view, end) {
   });
 }
 
-// `step` is where a side line left `game`. Without one, `game` is the one that was shown before.
-export function drawWayBack(step, game, open) {
-  const isSideLine = Number.isInteger(step);
-  byId("return").hidden = !game;
-  setText(byId("way-back-text"), isSideLine ? `A side line from move ${step}.` : game ? "Your last game is kept." : "");
-  setText(byId("return"), isSideLine ? "Back to the game" : "Back to it");
-  byId("return").onclick = () => open(game);
+export function drawWayBack(text = "", label = "", go = null) {
+  setText(byId("way-back-text"), text);
+  setText(byId("return"), label);
+  Object.assign(byId("return"), { hidden: !go, onclick: go });
 }
 
 // The slider and the keys do the same, so the list takes no place in the order of tabs.
 function historyItem(step, goTo) {
-  const parts = [element("i", {}, step), element("span")];
+  const parts = [element("i"), element("span")];
   const button = element("button", { tabIndex: -1, onclick: () => goTo(step) }, ...parts);
   return element("li", {}, button, element("small", { className: "note" }));
 }
 
 // A player's name stands under their first move, and again wherever they come back.
-export function drawHistory(session, { history }, goTo) {
+export function drawHistory(session, { history, numbers }, goTo) {
   const [list, { step }, before] = [byId("history"), session, []];
   const items = list.children;
   while (items.length > history.length) list.lastChild.remove();
@@ -105,6 +125,7 @@ export function drawHistory(session, { history }, goTo) {
     if (index === items.length) list.append(historyItem(index + 1, goTo));
     const [button, note] = items[index].children;
     const names = turns.map(({ seat }) => displayName(holderAt(session, seat, index)));
+    setText(button.firstChild, `${numbers[index] ?? ""}`);
     setText(button.lastChild, turns.map((turn) => turn.name).join(" / "));
     setText(note, turns.some(({ seat }, at) => before[seat] !== names[at]) ? names.join(" / ") : "");
     turns.forEach(({ seat }, at) => (before[seat] = names[at]));

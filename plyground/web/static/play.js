@@ -8,13 +8,14 @@ import { ask, get, post, recall } from "./api.js";
 import { drawControls, drawPicture, resumeAt } from "./board.js";
 import { diceControls, mapControls, spotControls, steeringControls } from "./controls.js";
 import { byId, element } from "./dom.js";
-import { keptGame, keptGames, store } from "./history.js";
-import { lastMove, mover, prompt, result } from "./narration.js";
+import { forget, keep, keptGame, keptGames, store } from "./history.js";
+import { judge } from "./judging.js";
+import { lastMove, moveNumber, mover, prompt, result } from "./narration.js";
 import { drawGames, drawHistory, drawSeats, drawTurn, drawWayBack } from "./panel.js";
 import { playRival, showRival } from "./rival.js";
 import {
   HUMAN, RECORDED, about, holderAt, isAgent, learn, lineToPlay, makeSession, playersOf,
-  recordedSession, sideLine, upTo, whole, withMove,
+  recordName, recordedSession, sideLine, takeBack, upTo, whole, withMove,
 } from "./session.js";
 import { complain, say, waitFor } from "./status.js";
 import { forgetWishes, nextAction } from "./steering.js";
@@ -22,6 +23,7 @@ import { resetZoom } from "./zoom.js";
 
 const MILLISECONDS_A_TICK = 280;
 const MILLISECONDS_A_MOVE = 450;
+const MILLISECONDS_TO_LET_GO = 1200;
 
 const gameStyle = new CSSStyleSheet();
 document.adoptedStyleSheets = [gameStyle];
@@ -35,9 +37,15 @@ let heldDice = 0;
 // In a simultaneous game, by seat: what people have chosen so far.
 let chosen = [];
 let keyboardWasAt = null;
-// Whatever the person does starts a new era, and answers to an older one are dropped.
-let era = 0;
-let shownEra = 0;
+// Whatever the person does starts a new era, and what an older one asked for is abandoned.
+let era = new AbortController();
+let shownEra;
+// The session as it was before a move that the server has yet to accept.
+let beforeMove = null;
+// The step that an agent reached on a shorter clock than its own.
+let hurriedStep = null;
+// When the last tick or arrow of a game in real time came. Infinity until that tick shows.
+let steeredAt = 0;
 
 // While a game is being opened, the address may already be that game's, so the old one rests.
 const command = (action) => (...given) => (isOpening ? undefined : action(...given));
@@ -47,21 +55,45 @@ const isAtEnd = () => session.step === session.actions.length;
 const isFinished = () => !end.movers.length;
 const isWaitedFor = (seat) => session.seats[seat] === HUMAN && chosen[seat] === undefined;
 const humansToMove = () => view.movers.filter(isWaitedFor);
+// In a record, a move on the board takes that player's seat.
+const seatToPlay = () => humansToMove()[0] ?? view.movers.find((seat) => session.seats[seat] === RECORDED);
 const isOffered = (id) => menu.agents.some((agent) => agent.id === id);
 
+export const shownGame = () => session?.game;
+export const offeredGames = () => menu?.games ?? [];
 export const isReviewing = command(() => !isAtEnd() || isFinished());
-export const steeringSeats = () => (!isOpening && isRealTime() ? humansToMove() : []);
+export function steeringSeats() {
+  if (isOpening || !isRealTime() || seatToPlay() === undefined) return [];
+  return humansToMove().length ? humansToMove() : [seatToPlay()];
+}
+
+// A hand goes on steering after the last tick. Its arrows step only once it has come to rest.
+export const isStillSteering = command(() => {
+  const isSteering = isFinished() && Date.now() - steeredAt < MILLISECONDS_TO_LET_GO;
+  if (isSteering) steeredAt = Date.now();
+  return isSteering;
+});
+
 export const takesDigits = command(() => ["digits", "holding"].includes(about(session.game).controls));
 
 function newEra() {
-  const mine = ++era;
+  era.abort();
+  era = new AbortController();
   byId("board").ariaBusy = true;
-  return () => mine !== era;
+  return era.signal;
 }
 
-function report(isStale) {
+function report(signal) {
   return (error) => {
-    if (isStale()) return;
+    if (signal.aborted) return;
+    // A move on which the game's own code fails is taken back, so that the game is not stuck.
+    if (beforeMove && error.isAnswer) {
+      if (beforeMove.id !== session.id) forget(session.id);
+      [session, beforeMove] = [beforeMove, null];
+      showSeats();
+      setPaused(true);
+      return complain(error.message);
+    }
     complain(error.message);
     session.paused = true;
     byId("pause").textContent = "Retry";
@@ -76,10 +108,10 @@ function beat() {
 }
 
 export const refresh = command(() => {
-  const isStale = newEra();
+  const signal = newEra();
   store(session);
   complain("");
-  advance(isStale).catch(report(isStale));
+  advance(signal).catch(report(signal));
 });
 
 // A game that hides information is shown as the people at the page may see it.
@@ -89,33 +121,36 @@ function look(line, step) {
   return recall("position", { ...fields, viewers });
 }
 
-async function advance(isStale) {
+async function advance(signal) {
   const views = await waitFor(Promise.all([look(session, session.step), look(session, Infinity)]));
-  if (isStale()) return;
-  [view, end, shownEra] = [...views, era];
+  if (signal.aborted) return;
+  [view, end, shownEra, beforeMove, steeredAt] = [...views, era, null, Math.min(steeredAt, Date.now())];
   const isHeld = view.movers.every((seat) => session.seats[seat] !== RECORDED);
   const waitsForHuman = !isRealTime() && humansToMove().length > 0;
   const canRun = !isAtEnd() || (!isFinished() && isHeld && !waitsForHuman);
   const runs = canRun && !session.paused && !document.querySelector("dialog[open]");
   draw(canRun, runs);
 
-  if (session.values) analyse(session, view, runs ? undefined : (humansToMove()[0] ?? view.movers[0]), isStale);
+  analyse(session, views, runs ? undefined : (seatToPlay() ?? view.movers[0]), !(runs && isRealTime()), signal, goTo);
   if (isFinished() && session.rival) {
-    await showRival(session, end, isOffered(session.rival), isStale, watchRival);
+    await showRival(session, end, isOffered(session.rival), signal, watchRival);
   }
-  if (!runs || isStale()) return;
-  const [actions] = await Promise.all([isAtEnd() ? agentsChoose() : null, beat()]);
-  if (isStale()) return;
+  if (!runs || signal.aborted) return;
+  const [actions] = await Promise.all([isAtEnd() ? agentsChoose(signal) : null, beat()]);
+  if (signal.aborted) return;
   if (actions) append(actions);
   else session.step += 1;
   refresh();
 }
 
 // For each seat that is to move. A person's place in the list is null.
-function agentsChoose() {
+function agentsChoose(signal) {
   const choose = async (seat) => {
     const [agent, fields] = [session.seats[seat], upTo(session, session.step)];
-    return isAgent(agent) ? (await ask("move", { ...fields, agent, seat })).action : null;
+    if (!isAgent(agent)) return null;
+    const { action, hurried } = await ask("move", { ...fields, agent, seat }, signal);
+    hurriedStep = hurried ? fields.actions.length + 1 : null;
+    return action;
   };
   return waitFor(Promise.all(view.movers.map(choose)));
 }
@@ -123,6 +158,8 @@ function agentsChoose() {
 function append(actions) {
   const choice = (seat) => (isRealTime() ? nextAction(seat, view) : chosen[seat]);
   const move = about(session.game).simultaneous ? actions.map((each, seat) => each ?? choice(seat)) : actions[0];
+  if (isRealTime() && humansToMove().length) steeredAt = Infinity;
+  beforeMove ??= structuredClone(session);
   session = withMove(session, move);
   [heldDice, chosen] = [0, []];
 }
@@ -134,34 +171,40 @@ function draw(canRun, runs) {
   byId("rules").textContent = `${about(session.game).rules} ${view.choices}`.trim();
   drawTurn(session, view, end);
   drawHistory(session, end, goTo);
-  const trunk = keptGame(session.trunk?.id);
-  drawWayBack(trunk && session.trunk.step, trunk ?? keptGame(lastGame), open);
+  drawWayBack(...wayBack());
   say(sentence(runs), runs && isAtEnd() && !isRealTime());
   byId("pause").textContent = runs ? "Pause" : "Play";
   byId("pause").disabled = !canRun;
   byId("first").disabled = byId("back").disabled = session.step === 0;
   byId("last").disabled = byId("forward").disabled = isAtEnd();
   byId("undo").disabled = undoneStep() < 0;
-  byId("typed").hidden = isRealTime() || !session.seats.includes(HUMAN);
+  byId("typed").hidden = isRealTime() || session.seats.every(isAgent);
   byId("typed-move").placeholder = `Type a move${view.legal[0] ? `, like ${view.legal[0].name}` : ""}`;
   byId("analysis").hidden = !session.values;
+  byId("masters").hidden = !(session.values && about(session.game).masters);
   byId("rival-result").hidden = true;
   byId("board").ariaBusy = false;
 }
 
+function wayBack() {
+  const [trunk, undone, last] = [session.trunk?.id, session.undone, lastGame].map(keptGame);
+  if (trunk) return [`A side line from move ${moveNumber(end, session.trunk.step)}.`, "Back to the game", () => open(trunk)];
+  if (undone) return ["What you took back is kept.", "Redo", () => redo(undone)];
+  return last ? ["Your last game is kept.", "Back to it", () => open(last)] : [];
+}
+
 function sentence(runs) {
-  const [last, [seat]] = [lastMove(session, view), humansToMove()];
+  const [seat] = humansToMove();
+  const last = session.isResumed && isAtEnd() ? "This game is unfinished. " : lastMove(session, view, hurriedStep === session.step);
   if (!isAtEnd()) {
-    const offer = seat === undefined ? "" : " A move starts a side line.";
-    return `${last}At move ${session.step} of ${session.actions.length}.${offer}`;
+    const offer = seatToPlay() === undefined ? "" : " A move starts a side line.";
+    return `${last}At move ${moveNumber(end, session.step)} of ${moveNumber(end, Infinity)}.${offer}`;
   }
   if (isFinished()) return result(session, end);
-  if (view.movers.some((each) => session.seats[each] === RECORDED)) {
-    return "The record ends here, unfinished. To go on, choose who plays.";
-  }
+  if (seat === undefined && seatToPlay() !== undefined) return `${last}Move for ${view.seats[seatToPlay()].name}, or choose who plays.`;
   if (seat !== undefined) {
     if (!isRealTime()) return last + prompt(session, view, seat);
-    return runs ? "Steer with the arrows, or point at a cell." : "Press an arrow, or point, to go.";
+    return runs ? "Steer with the arrows, or point at a cell." : `${last}Press an arrow, or point, to go.`;
   }
   if (!runs) return `${last}Paused.`;
   if (isRealTime()) return "Playing.";
@@ -170,7 +213,7 @@ function sentence(runs) {
 }
 
 function controls() {
-  const [seat] = humansToMove();
+  const seat = seatToPlay();
   const [isYours, kind] = [seat !== undefined, about(session.game).controls];
   if (kind === "map") return mapControls(view, isYours && play);
   if (!isYours && !session.values) return [];
@@ -182,11 +225,24 @@ function controls() {
   });
 }
 
+// Recorded players cannot play on. An agent of the same name can, and any other seat is yours too,
+// unless the game runs in real time.
+function takeSeat(seat) {
+  if (!(isRealTime() ? session.seats : [session.seats[seat]]).includes(RECORDED)) return;
+  const standIn = (name) => (isOffered(name) ? name : isRealTime() ? menu.suggested : HUMAN);
+  const holder = (each, at) => (at === seat ? HUMAN : each === RECORDED ? standIn(session.names[at]) : each);
+  session = lineToPlay(session);
+  session.seats = session.seats.map(holder);
+  showSeats();
+}
+
 // Of two quick presses only the first counts: the second is for a position that is gone.
 function play(action) {
   if (shownEra !== era) return;
   const focused = document.activeElement;
   keyboardWasAt = focused.matches("#game :focus-visible") ? focused.dataset.key : null;
+  beforeMove = structuredClone(session);
+  takeSeat(seatToPlay());
   if (about(session.game).simultaneous) {
     session = lineToPlay(session);
     chosen[humansToMove()[0]] = action;
@@ -197,7 +253,7 @@ function play(action) {
 }
 
 export const playTyped = command((text) => {
-  if (!humansToMove().length) return complain("It is not your move.");
+  if (seatToPlay() === undefined) return complain("It is not your move.");
   const move = view.legal.find((each) => each.name.toLowerCase() === text.trim().toLowerCase());
   if (move) return play(move.action);
   complain(`“${text}” is not legal here. Try ${view.legal.map((each) => each.name).join(", ")}.`);
@@ -205,7 +261,8 @@ export const playTyped = command((text) => {
 
 // Steering sets the clock going. It waits for the view, since a tick may just have ended the game.
 export const goOnFromHere = command(() => {
-  if (shownEra !== era || !(session.paused || isReviewing())) return;
+  if (shownEra !== era || !(session.paused || isReviewing() || session.seats.includes(RECORDED))) return;
+  takeSeat(seatToPlay());
   session = lineToPlay(session);
   setPaused(false);
 });
@@ -227,10 +284,10 @@ export const setValues = command((values) => {
 });
 
 // A person's arena does not run on while they are elsewhere.
-export const lookAway = () => steeringSeats().length && !isReviewing() && setPaused(true);
+export const lookAway = () => steeringSeats().length && !session.paused && !isReviewing() && setPaused(true);
 
 function dropChoices() {
-  [keyboardWasAt, heldDice, chosen] = [null, 0, []];
+  [keyboardWasAt, heldDice, chosen, hurriedStep, steeredAt] = [null, 0, [], null, 0];
   forgetWishes();
 }
 
@@ -242,13 +299,27 @@ export const goTo = command((step) => {
 
 export const stepBy = command((count) => goTo(session.step + count));
 
-const undoneStep = () =>
-  view.history.findLastIndex((turns, step) => turns.some(({ seat }) => holderAt(session, seat, step) === HUMAN));
+// A forced pass was no choice, so Undo goes past it.
+function undoneStep() {
+  const wasChosen = (turn, step) => !turn.forced_pass && holderAt(session, turn.seat, step) === HUMAN;
+  return view.history.findLastIndex((turns, step) => turns.some((turn) => wasChosen(turn, step)));
+}
 
+// At its last move, the game itself goes back. Anywhere else it stays as it is.
 export const undo = command(() => {
   if (shownEra !== era || undoneStep() < 0) return;
-  session = sideLine(session, undoneStep());
+  if (isAtEnd() && !session.trunk) {
+    const [game, dropped] = takeBack(session, undoneStep(), keptGame(session.undone));
+    keep(dropped);
+    session = game;
+  } else {
+    session = sideLine(session, undoneStep());
+  }
   goTo(session.step);
+});
+
+const redo = command(async (undone) => {
+  if ((await open({ ...undone, id: session.id, trunk: null })) && !session.undone) forget(undone.id);
 });
 
 function changeSeats(seats) {
@@ -270,18 +341,19 @@ function showSeats() {
 
 // Nothing changes unless the server accepts the game. Seats that it cannot fill get its suggestion.
 export async function open(wanted) {
-  const isStale = newEra();
-  isOpening = true;
+  const signal = newEra();
+  [isOpening, beforeMove] = [true, null];
   dropChoices();
+  judge(null);
   say("Loading…", true);
   try {
     const asked = [get("menu", { game: wanted.game }), recall("position", whole(wanted))];
     const [listed, last] = await waitFor(Promise.all(asked));
-    if (isStale()) return true;
+    if (signal.aborted) return true;
     learn(listed);
     [view, end, menu] = [last, last, listed];
   } catch (error) {
-    if (isStale()) return true;
+    if (signal.aborted) return true;
     isOpening = !session;
     if (session) setPaused(true);
     else say("Stopped.");
@@ -290,12 +362,13 @@ export async function open(wanted) {
   }
   const seats = end.returns.map((_, seat) => {
     const holder = wanted.seats[seat];
-    if (holder === HUMAN || isOffered(holder) || (holder === RECORDED && wanted.names[seat])) return holder;
+    if (holder === HUMAN || isOffered(holder)) return holder;
+    if (wanted.names[seat] && [RECORDED, wanted.names[seat]].includes(holder)) return RECORDED;
     return seat === 0 ? HUMAN : menu.suggested;
   });
   const keepsRival = wanted.rival === "" || wanted.rivalGame || isOffered(wanted.rival);
   session = { ...wanted, seats, rival: seats.length > 1 ? "" : keepsRival ? wanted.rival : menu.suggested };
-  lastGame = keptGames().find((each) => each.id !== session.id)?.id;
+  lastGame = keptGames().find((each) => each.id !== session.id && each.trunk?.id !== session.id)?.id;
   isOpening = false;
   showSession();
   setPaused(Boolean(session.paused) || (isRealTime() && seats.includes(HUMAN)));
@@ -306,6 +379,7 @@ function showSession() {
   const { title, style } = about(session.game);
   document.title = `${title} · Plyground`;
   gameStyle.replaceSync(style);
+  document.body.classList.toggle("recorded", session.seats.includes(RECORDED));
   byId("swap").hidden = session.seats.length === 1;
   byId("values").checked = session.values;
   byId("pace").value = session.pace;
@@ -339,11 +413,10 @@ export function openRecorded(game, recorded, more = {}) {
   return open({ ...recordedSession(game, recorded), ...settings(), ...more });
 }
 
-const watchRival = command((played) => openRecorded(session.game, played, { paused: false }));
+const watchRival = command((played) => openRecorded(session.game, played, { step: 0, paused: false }));
 
 export const save = command(async () => {
   const [live, line] = [session, structuredClone(session)];
-  const recordName = (name) => (name === HUMAN ? "human" : name);
   try {
     const { history, movers } = await recall("position", whole(line));
     const players = line.seats.map((_, seat) => playersOf(line, history, seat).map(recordName));

@@ -1,7 +1,7 @@
 // One game and its facts: the moves, who made each, and how it ended.
 //
-// A session only ever grows. Whatever would take a move or a fact away makes a side line, which is
-// another session, so no game is lost and no result changes.
+// Whatever would take a move or a fact away makes a side line, which is another session, so no game
+// is lost and no result changes. After an Undo, the side line is the part that was taken back.
 
 // What a seat holds, unless it is an agent's id.
 export const HUMAN = "you";
@@ -21,6 +21,8 @@ export const shownScore = (spec, total) => (about(spec).score === "length" ? -to
 export const makeSession = (game, seats, more = {}) => ({
   game,
   seed: crypto.getRandomValues(new Uint32Array(1))[0],
+  // The text of a set position, if the moves do not begin at the usual one.
+  start: "",
   actions: [],
   // Each is { step, seat, name }: who held that seat from that step on.
   holders: [],
@@ -33,6 +35,10 @@ export const makeSession = (game, seats, more = {}) => ({
   names: [],
   // In a side line: the { id, step } at which it left the game.
   trunk: null,
+  // From an Undo until the next move: the id of the side line that holds what it took back.
+  undone: null,
+  // Until the next move: whether this is where an unfinished record ends.
+  isResumed: false,
   // How it is shown. A record has values of its own, and `liveValues` is for the next new game.
   step: 0,
   paused: false,
@@ -43,24 +49,34 @@ export const makeSession = (game, seats, more = {}) => ({
   id: crypto.randomUUID(),
 });
 
-// A game of a record. Without `holders`, each seat had one player throughout.
-export function recordedSession(game, { seed, actions, players, forfeit, holders = [], rival }) {
-  return makeSession(game, players.map(() => RECORDED), {
+export const recordName = (name) => (name === HUMAN ? "human" : name);
+
+// A game of a record, at its last move. Without `holders`, each seat had one player throughout.
+// In a game that a person saved, everybody takes their seat again.
+export function recordedSession(game, { seed, start = "", actions, players, forfeit, holders = [], rival, finished }) {
+  const written = holders.length ? holders : players.map((name, seat) => ({ step: 0, seat, name }));
+  const held = written.map((each) => (each.name === recordName(HUMAN) ? { ...each, name: HUMAN } : each));
+  const names = players.map((name, seat) => held.findLast((each) => each.seat === seat)?.name ?? name);
+  const isOwn = held.some((each) => each.name === HUMAN);
+  return makeSession(game, isOwn ? names : names.map(() => RECORDED), {
     seed,
+    start,
     actions,
-    names: players,
-    holders: holders.length ? holders : players.map((name, seat) => ({ step: 0, seat, name })),
+    names,
+    holders: held,
     forfeit,
     rival: rival?.players[0] ?? "",
     rivalGame: rival ? { actions: rival.actions, forfeit: rival.forfeit } : null,
-    values: true,
-    paused: true,
+    isResumed: !finished,
+    step: actions.length,
+    values: finished || !isOwn,
+    paused: finished,
   });
 }
 
 // What the server needs to know of the first `step` moves.
-export function upTo({ game, seed, actions }, step) {
-  return { game, seed, actions: actions.slice(0, step) };
+export function upTo({ game, seed, start, actions }, step) {
+  return { game, seed, start, actions: actions.slice(0, step) };
 }
 
 export const whole = (session) => ({ ...upTo(session, Infinity), forfeit: session.forfeit });
@@ -92,10 +108,20 @@ export function sideLine(session, step) {
     holders: session.holders.filter((each) => each.step < step),
     forfeit: null,
     trunk: { id: trunk.id, step: Math.min(step, trunk.step) },
+    undone: null,
+    isResumed: false,
     step,
     isCopy: true,
   });
   return session.isCopy ? { ...line, id: session.id } : line;
+}
+
+// The game without its moves from `step` on, and a side line that keeps them. `undone` is that
+// of an Undo just before.
+export function takeBack(session, step, undone) {
+  const { id } = session;
+  const dropped = { ...(undone ?? makeSession(session.game, [], session)), trunk: { id, step } };
+  return [{ ...sideLine(session, step), id, trunk: null, isCopy: false, undone: dropped.id }, dropped];
 }
 
 // The session in which a move at the present step belongs.
@@ -110,5 +136,6 @@ export function withMove(session, move) {
     const [name, held] = [presentHolder(line, seat), line.holders.findLast((each) => each.seat === seat)];
     if (held?.name !== name) line.holders.push({ step: line.step, seat, name });
   }
-  return Object.assign(line, { actions: [...line.actions, move], step: line.step + 1, isCopy: false });
+  const passed = { isCopy: false, undone: null, isResumed: false };
+  return Object.assign(line, { actions: [...line.actions, move], step: line.step + 1, ...passed });
 }

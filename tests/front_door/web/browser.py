@@ -17,6 +17,7 @@ CHROMIUM = os.environ.get("PLYGROUND_CHROMIUM") or next(
 )
 # Milliseconds. A cold cache compiles while the page waits.
 PATIENCE = 180_000
+SEARCHES = re.compile("/api/(move|values|review)$")
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -65,26 +66,47 @@ def chromium():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        browser.carriers = playwright.request
         yield browser
         browser.close()
 
 
 @contextlib.contextmanager
-def window(browser, server, width, height):
+def window(browser, server, width, height, **options):
     """A context for tabs, none of which may throw or ask for anything but the server."""
-    context, faults = browser.new_context(viewport={"width": width, "height": height}), []
+    from playwright.sync_api import Error
+
+    context = browser.new_context(viewport={"width": width, "height": height}, **options)
+    faults, carriers = [], {}
 
     def relay(route):
-        if route.request.url.startswith(server):
-            route.fulfill(response=route.fetch(timeout=PATIENCE))
-        else:
+        if not route.request.url.startswith(server):
             faults.append(route.request.url)
             route.abort()
+        elif SEARCHES.search(route.request.url):
+            carry(route)
+        else:
+            route.fulfill(response=route.fetch(timeout=PATIENCE))
+
+    def carry(route):
+        """On a connection of its own, which closes if the page gives up, as Chromium's would."""
+        carrier = carriers[route.request] = browser.carriers.new_context()
+        with contextlib.suppress(Error):
+            if route.request.failure is None:
+                route.fulfill(response=carrier.fetch(route.request, timeout=PATIENCE))
+        hang_up(route.request)
+
+    def hang_up(request):
+        if carrier := carriers.pop(request, None):
+            carrier.dispose()
 
     context.set_default_timeout(PATIENCE)
     context.route("**/*", relay)
+    context.on("requestfailed", hang_up)
     context.on("weberror", lambda error: faults.append(error.error))
     yield context
     context.unroute_all(behavior="ignoreErrors")
     context.close()
+    for request in list(carriers):
+        hang_up(request)
     assert not faults

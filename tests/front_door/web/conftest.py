@@ -25,6 +25,13 @@ def crowded_map(folder):
 @pytest.fixture(scope="package")
 def address(folder, crowded_map):
     games = [crowded_map, "coin_arena:ticks=6", "coin_arena:ticks=6,players=3,reward=team,sight=2"]
+    games += [
+        "tic_tac_toe:rows=15,columns=15,connect=5",
+        "tic_tac_toe:rows=4,columns=4,connect=4",
+        "connect_four:connect=3",
+        "python:class=examples.kalah.Kalah",
+        "python:class=tests.front_door.web.faulty.Faulty",
+    ]
     with serving(*(f"--game={each}" for each in games), cwd=folder) as served:
         yield served
 
@@ -38,7 +45,12 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser, address):
+def phone():
+    return {"width": 390, "height": 720}
+
+
+@pytest.fixture
+def tab(browser, address, request):
     """Opens a game by an address that holds only the needed fields, by default at its last move."""
 
     def open_tab(game=None, seats=(), actions=(), **more):
@@ -50,5 +62,7 @@ def tab(browser, address):
         page.select_option("#pace", "0.4")
         return page
 
-    with window(browser, address, 1100, 760) as context:
+    # A test that asks for the fixture `phone` gets a touch screen.
+    options = {"has_touch": True, "is_mobile": True} if "phone" in request.fixturenames else {}
+    with window(browser, address, 1100, 760, **options) as context:
         yield open_tab

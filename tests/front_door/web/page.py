@@ -13,6 +13,15 @@ from tests.front_door.web.browser import PATIENCE
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 expect.set_options(timeout=PATIENCE)
 
+KALAH = "python:class=examples.kalah.Kalah"
+GOMOKU = "tic_tac_toe:rows=15,columns=15,connect=5"
+FOUR_BY_FOUR = "tic_tac_toe:rows=4,columns=4,connect=4"
+# A game of Othello. White has to pass twice near its end, and wins by 12.
+REVIEWED = (
+    "f5d6c3d3c4f4c5b5b4b3e2c6b6e6c2f3e3a6f7f6d7c7g3c8g4f8e7d2c1e1"
+    "a5a4g6h6g5f1d1b1b8a8b7a7b2h4h5a1h3h2g8h8h7g2f2g1d8e8g7h1a3a2"
+)
+
 
 def random_game(spec, seed=0):
     """A whole game, with the chance that seed 0 gives."""
@@ -65,13 +74,14 @@ def saved(page):
 def list_record(page, path):
     """The rows of a file's games in Records."""
     page.click("#open-records")
-    with page.expect_response("**/api/record?first=1"):
+    with page.expect_response("**/api/record?*first=1*"):
         page.set_input_files("#record-file", path)
     expect(page.locator("#record-note")).not_to_have_text("Reading…")
     return page.locator("#record-games button")
 
 
 def open_record(page, path):
+    shown = page.evaluate("history.state")
     list_record(page, path).first.click()
-    expect(page.locator("#seat-0")).to_have_value("recorded")
+    page.wait_for_function("shown => history.state !== shown", arg=shown)
     settle(page)

@@ -1,9 +1,13 @@
 """Other sizes, users' games, and their runs."""
 
+import io
 import json
+import re
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import plyground
 from plyground.cli.main import main
@@ -11,13 +15,22 @@ from plyground.web.app import make_app
 from plyground.web.games import GameStore
 from tests.conftest import ROOT
 from tests.front_door.web.browser import address_of, serving, window
-from tests.front_door.web.page import await_moves, click, expect, moves, press, random_game, settle
+from tests.front_door.web.page import (
+    GOMOKU,
+    KALAH,
+    await_moves,
+    click,
+    expect,
+    moves,
+    press,
+    random_game,
+    settle,
+)
 from tests.front_door.web.test_routes import ask, assert_refused, offered
 
-KALAH = "python:class=examples.kalah.Kalah"
 OTHERS = {
     "connect_four:rows=5,columns=9": "9",
-    "tic_tac_toe:rows=15,columns=15,connect=5": "h8",
+    GOMOKU: "h8",
     "othello:size=6": "b3",
     "python:class=examples.hex.Hex,size=7": "d4",
     KALAH: "0",
@@ -121,3 +134,38 @@ def test_each_other_game_is_played_valued_and_finished(browser):
             settle(page)
             verdict = {1: "You win!", 0: "A draw.", -1: "random wins."}[played.returns()[0]]
             expect(page.locator("#status")).to_have_text(verdict)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("game", "length"), [(GOMOKU, 5), ("connect_four:connect=3", 3)])
+def test_the_rules_give_the_winning_length(tab, game, length):
+    assert f"{length} in a line wins" in tab(game, ["you", "you"]).inner_text("#rules")
+
+
+def brightness(page):
+    """The relative luminance of each of the board's pixels, as WCAG's contrast takes it."""
+    pixels = np.array(Image.open(io.BytesIO(page.locator("#board").screenshot())).convert("RGB"))
+    return (pixels / 255) ** 2.2 @ [0.2126, 0.7152, 0.0722] + 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", [GOMOKU, "tic_tac_toe", "othello", "connect_four", "isolation"])
+def test_the_last_move_stands_out_in_light_and_in_dark(tab, game):
+    page = tab(game, ["you", "you"], random_game(game).moves[:4])
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        press(page, ",")
+        marked = brightness(page)
+        page.eval_on_selector("#last-move", "mark => mark.remove()")
+        contrast = np.exp(abs(np.log(marked / brightness(page))))
+        assert (contrast > 2).sum() > 40, scheme
+
+
+@pytest.mark.slow
+def test_kalahs_last_board_shows_its_result(tab):
+    for seed in range(4):
+        played = random_game(KALAH, seed)
+        text = tab("kalah", ["you", "you"], played.moves).inner_text("#picture")
+        [stores] = [line.split() for line in text.splitlines() if re.fullmatch(r" ?\d+ +\d+", line)]
+        second, first = map(int, stores)
+        assert (first + second, np.sign(first - second)) == (48, played.returns()[0])

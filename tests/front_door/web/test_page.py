@@ -48,7 +48,7 @@ def test_a_whole_game_of_othello_with_passes(tab, tmp_path):
                 await_moves(page, number)
             legal = [game.format_action(each) for each in state.legal_actions()]
             shown = page.evaluate(
-                "[...document.querySelectorAll('#game button')].map((each) => each.dataset.key)"
+                "[...document.querySelectorAll('#game [data-key]')].map((each) => each.dataset.key)"
             )
             assert shown == legal
             assert page.get_attribute("#picture", "aria-label") == str(state)
@@ -200,10 +200,12 @@ def test_a_record_is_stepped_through_with_a_graph(tab, folder):
     page.select_option("#record-names", "runs/games.jsonl")
     expect(page.locator("#record-games button")).to_have_count(2)
     page.set_input_files("#record-file", ROOT / "LICENSE")
-    expect(page.locator("#record-note")).to_contain_text("the file is not a game record")
+    expect(page.locator("#record-note")).to_contain_text("LICENSE")
     page.set_input_files("#record-file", record)
     page.locator("#record-games button", has_text=MARKUP).last.click()
     expect(page.locator("#seat-0 option:checked")).to_contain_text(MARKUP)
+    expect(page.locator("#picture")).to_have_attribute("aria-label", str(states[-1]))
+    page.keyboard.press("Home")
     for state in states:
         expect(page.locator("#picture")).to_have_attribute("aria-label", str(state))
         page.keyboard.press("ArrowRight")

@@ -50,7 +50,7 @@ def test_a_seat_that_changed_hands_names_both_holders(tab):
     assert load_game(record).players == ["human", "random, then human"]
     open_record(page, record)
     press(page, "End")
-    expect(page.locator("#status")).to_have_text(verdict.replace("You", "human"))
+    expect(page.locator("#status")).to_have_text(verdict)
     assert load_game(saved(page)).line() == load_game(record).line()
 
 

@@ -420,5 +420,5 @@ def test_connect_fours_best_moves_are_the_solvers(client):
 def test_the_manual_lists_every_route(client):
     manual = (ROOT / "docs" / "browser.md").read_text(encoding="utf-8")
     for rule in client.application.url_map.iter_rules():
-        for method in rule.methods & {"GET", "POST"}:
+        for method in rule.methods & {"GET", "POST", "PUT"}:
             assert f"`{method} {rule.rule.partition('<')[0]}" in manual

@@ -35,9 +35,10 @@ def assert_comes_back(page, replace):
 
     before, names = shown(), moves(page)
     for come_back in (page.go_back, page.get_by_role("button", name="Back to it").click):
+        game = page.evaluate("history.state")
         replace()
         settle(page)
-        assert shown() != before
+        assert page.evaluate("history.state") != game
         come_back()
         expect(page.locator("#seat-0")).to_have_value(before[-1][0])
         expect(page.locator("#history button > :last-child")).to_have_text(names)
@@ -55,8 +56,9 @@ def test_a_replaced_game_comes_back(tab):
     page = tab("tic_tac_toe", ["you", "random"], WON)
     record = saved(page)
     for name in ("New game", "Tic-tac-toe", "Dice"):
-        assert_comes_back(page, page.get_by_role("button", name=name).click)
+        assert_comes_back(page, page.get_by_role("button", name=name, exact=True).click)
     assert_comes_back(page, lambda: open_record(page, record))
+    record.write_text(record.read_text().replace("human", "Ann"))
     open_record(page, record)
     assert_comes_back(page, page.locator("#swap").click)
 
@@ -72,7 +74,7 @@ def test_a_game_comes_back_after_watching_its_rival(tab):
 def test_a_move_or_undo_in_a_review_starts_a_side_line(tab, slip):
     actions = random_game("othello").moves
     page = tab("othello", ["you", "you"], actions, step=20)
-    expect_status(page, f"move 20 of {len(actions)}")
+    expect_status(page, f"move 20 of {len(actions) - actions.count(64)}")
     click(page, slip)
     assert len(moves(page)) == (19 if slip == "#undo" else 21)
     expect(page.locator("#way-back")).to_contain_text("A side line")
@@ -121,7 +123,7 @@ def test_the_arena_waits_behind_a_dialog(tab):
 @pytest.mark.parametrize("button", ["Connect Four", "New game"])
 def test_enter_after_digits_presses_no_earlier_button(tab, button):
     page = tab("connect_four", ["you", "you"])
-    page.get_by_role("button", name=button).click()
+    page.get_by_role("button", name=button, exact=True).click()
     settle(page)
     page.select_option("#seat-1", "you")
     settle(page)
@@ -163,7 +165,7 @@ KEYS = [*"nupvh,.1234wasd?+-", "Enter", "Space", "Escape", "Home", "End", "Tab"]
 KEYS += [f"Arrow{way}" for way in ("Left", "Left", "Right", "Up", "Down")]
 _TARGETS = """() => [...document.querySelectorAll(
     document.querySelector("dialog[open]") ? "dialog[open] button:not(#browse)"
-        : "button, #step, #values, #graph, #board")]
+        : "button:not(#browse-masters), #step, #values, #graph, #board")]
     .filter((each) => each.checkVisibility() && !each.disabled)
     .map((each) => [each.closest("[id]").id, each.getBoundingClientRect()])
     .filter(([, box]) => box.top > 0 && box.bottom < innerHeight)"""
@@ -214,6 +216,8 @@ def slip_at_random(page, rng):
 def finished_game(page):
     """The moves, the result and the players, if the page shows the end of a finished game."""
     game, seed, actions, step, is_busy, status, players, rival = page.evaluate(_FACTS)
+    if game.partition(":")[0] not in GAMES:
+        return None
     if is_busy == "true" or step < len(actions) or status.endswith("…"):
         return None
     if Playthrough(plyground.make_game(game), seed, actions).state.is_over:
@@ -251,3 +255,16 @@ def test_random_clicks_and_keys_lose_and_change_no_finished_game(tab, name, seed
         expect(page.locator("#status:not(.busy)")).to_be_visible()
         found.add(finished_game(page))
     assert seen <= found
+
+
+@pytest.mark.slow
+def test_a_turn_just_after_the_last_tick_rewinds_nothing(tab):
+    page = tab(ARENA, ["you", "random"])
+    page.clock.set_fixed_time(1000)
+    page.keyboard.press("ArrowDown")
+    await_moves(page, 6)
+    press(page, "ArrowLeft", "ArrowUp", "ArrowLeft", "a")
+    assert (stored(page, "step"), len(stored(page, "actions"))) == (6, 6)
+    page.clock.set_fixed_time(1010)
+    press(page, "ArrowLeft", "ArrowLeft")
+    assert stored(page, "step") == 4

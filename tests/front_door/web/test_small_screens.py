@@ -9,7 +9,17 @@ import pytest
 import plyground
 from plyground.agents.evaluation.records import save_game
 from plyground.envs.playthrough import Playthrough
-from tests.front_door.web.page import await_moves, click, expect, list_record, moves, press, settle
+from tests.front_door.web.page import (
+    GOMOKU,
+    await_moves,
+    click,
+    expect,
+    list_record,
+    moves,
+    press,
+    random_game,
+    settle,
+)
 
 UPRIGHT, SIDEWAYS = {"width": 390, "height": 720}, {"width": 844, "height": 390}
 LONG = "alphabeta:depth=6,eval=nn,weights=runs/a_long_experiment/with_many_settings/number_"
@@ -41,10 +51,69 @@ def test_the_board_and_its_buttons_share_one_screen(tab, size):
     page.set_viewport_size(size)
     for index in range(page.locator("#games button").count()):
         click(page, f"#games button >> nth={index}")
-        assert_on_screen(page, "#board, #buttons button, #back, #forward, #undo", size)
-        assert_on_screen(page, "#games button", size)
+        assert_on_screen(
+            page, "#board, #board:not(:has(pre)) + * button, #back, #forward, #undo", size
+        )
+        assert_on_screen(page, "#games [aria-current=true], header .row button", size)
         assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
         assert boxes(page, "#board")[0]["width"] > 220
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["othello", "dice", "coin_arena:ticks=6", "tsp"])
+def test_the_scores_the_verdict_and_the_graph_share_the_boards_screen(tab, phone, game):
+    played = random_game(game)
+    page = tab(game, ["you", "random"][: played.game.players], played.moves, rival="random")
+    page.set_viewport_size(phone)
+    press(page, "v")
+    if played.game.players == 1:
+        page.locator("#watch-rival").wait_for()
+    page.evaluate("scrollTo(0, 0)")
+    assert_on_screen(page, "#board, #graph, #undo, #rival-result", phone)
+    assert boxes(page, "#board")[0]["width"] > 220
+    expect(page.locator("#games [aria-current=true]")).to_be_in_viewport(ratio=0.99)
+    if game != "othello":
+        totals = page.locator(".total").all_text_contents()
+        expect(page.locator("#scores b")).to_have_text(totals)
+        assert_on_screen(page, "#scores b", phone)
+
+
+def tap(page, box):
+    """With a fingertip. Playwright's own tap is a point, which Chromium never moves."""
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    finger, screen = (
+        {"x": x, "y": y, "radiusX": 16, "radiusY": 16},
+        page.context.new_cdp_session(page),
+    )
+    screen.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [finger]})
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+@pytest.mark.slow
+def test_a_tap_on_a_number_plays_that_city(tab, phone, crowded_map):
+    page = tab(crowded_map, ["you"])
+    page.set_viewport_size(phone)
+    for count in range(1, 31):
+        # Or else two taps in a row would be one double tap.
+        page.tap("#status")
+        settle(page)
+        label = page.locator("#spots :enabled > .label:visible").last
+        city = label.inner_text()
+        tap(page, label.bounding_box())
+        await_moves(page, count)
+        assert moves(page)[-1] == city
+
+
+@pytest.mark.slow
+def test_a_tap_on_a_taken_square_plays_no_neighbour(tab, phone):
+    page = tab(GOMOKU, ["you", "you"], [112])
+    page.set_viewport_size(phone)
+    tap(page, page.locator("#last-move").bounding_box())
+    page.tap("#status")
+    settle(page)
+    tap(page, page.locator("[data-key=c3]").bounding_box())
+    await_moves(page, 2)
+    assert moves(page) == ["h8", "c3"]
 
 
 @pytest.mark.slow
