@@ -38,9 +38,18 @@ _SECONDS_OF_PATIENCE, _SECONDS_BETWEEN_TRIES = 120.0, 0.02
 _SECONDS_KEPT_UNUSED = 30 * 24 * 3600
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
-# numba names machine code by a count from 1. Two versions of one function that two processes
-# compiled could then share a name, and a process that loaded both would run the first for both.
-bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+
+def _count_from_anywhere() -> None:
+    """numba names machine code by a count, which must differ in every process and every fork.
+
+    If two versions of a function shared a name, a process that loaded both would run one for both.
+    """
+    bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+
+
+_count_from_anywhere()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_from_anywhere)
 
 
 def cache_folder() -> Path | None:

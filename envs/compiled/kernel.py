@@ -49,7 +49,7 @@ class _Callee(CPUDispatcher):
             return known.entry_point
         with global_compiler_lock, collection_paused(), shortcuts():
             compiled = super().compile(sig)
-            # While it is still in the processor's cache, and so that the memory serves again.
+            # This kernel's garbage is cheapest to collect now, and the next reuses its memory.
             gc.collect(0)
             return compiled
 

@@ -20,8 +20,9 @@ def quick_imports() -> Iterator[None]:
 
 @contextlib.contextmanager
 def collection_paused() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
+    # Only a thread that will turn it on again may turn it off.
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

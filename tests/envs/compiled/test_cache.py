@@ -93,6 +93,24 @@ def test_two_cold_processes_compile_once_then_a_warm_one_then_a_changed_constant
     assert scratch.run() == "6 0"
 
 
+FORKS = """
+import os
+from plyground.envs.compiled.kernel import kernel
+
+twice = kernel(lambda number: number + number)
+for number in (3, 0.25):
+    if os.fork() == 0:
+        twice(number)
+        os._exit(0)
+    os.wait()
+print(kernel(lambda: (twice(3), twice(0.25)))(), sum(twice.callee.stats.cache_hits.values()))
+"""
+
+
+def test_what_two_forks_compiled_does_not_share_a_name(scratch):
+    assert scratch.run(FORKS) == "(6, 0.5) 2"
+
+
 HANG = (
     "import time; from numba.core import event; from unittest.mock import Mock; "
     "hang = lambda _: print(flush=True) or time.sleep(600); "
