@@ -70,7 +70,7 @@ def make_tactical(game: Game) -> CompiledAgent:
     if isinstance(game, BoardGame):
         return CompiledAgent(game, Tactical(space=cast(BoardSpace, make_space(game))))
     options: dict[str, object] = {}
-    if isinstance(game, GridGame) and places_stones(game.rules):
+    if isinstance(game, GridGame) and places_stones(game.rules, "player", "status", "final_score"):
         factory = "stone_tactics:make_stone_tactics"
     else:
         factory, options = "alphabeta:make_alphabeta", {"depth": 2, "eval": "none", "table": False}

@@ -24,6 +24,12 @@ class StoneRules(GridRules):
     columns: int
     planes: int = 2
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # An inherited shortcut may not hold for a new way to win.
+        if "wins" in vars(cls) and "may_win" not in vars(cls):
+            cls.may_win = vars(StoneRules)["may_win"]  # type: ignore[method-assign]
+
     @property
     def state_size(self) -> int:
         return CELLS + -(-self.rows * self.columns // 8)
@@ -35,7 +41,7 @@ class StoneRules(GridRules):
 
     @kernel(inline=True)
     def may_win(self, cells: Bytes, cell: int, stone: int) -> bool:
-        """False spares a search the move, so only where this stone on `cell` surely cannot win."""
+        """False only if this stone surely cannot win on `cell`, which spares a search the move."""
         return True
 
     @kernel(inline=True)

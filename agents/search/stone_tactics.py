@@ -1,4 +1,4 @@
-"""`tactical` where players put stones on empty cells, and a move can win but never lose."""
+"""`tactical` where players take turns to put a stone down, which can win but never lose."""
 
 from typing import Any
 

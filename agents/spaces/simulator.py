@@ -296,9 +296,10 @@ class _Slots:
         return first
 
 
-def places_stones(rules: Rules) -> bool:
-    """Whether the rules move as `StoneRules` do, which a subclass may have changed."""
-    return all(getattr(type(rules), name) is vars(StoneRules)[name] for name in ("mask", "step"))
+def places_stones(rules: Rules, *also: str) -> bool:
+    """Whether the rules move as `StoneRules` do, and `also` keep these kernels of theirs."""
+    names = "mask", "step", *also
+    return all(getattr(type(rules), name) is vars(StoneRules)[name] for name in names)
 
 
 def make_simulator(game: Game, slots: int) -> Simulator:

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 from plyground import make_agent, make_batch, make_game
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.stone_rules import CELLS
+from plyground.envs.tic_tac_toe.game import SizedTicTacToe
+from plyground.envs.tic_tac_toe.sized_rules import SizedRules
 from tests.positions import random_state, view
 
 
@@ -53,6 +57,47 @@ def test_wins_or_blocks_among_stones(moves, expected):
     agent, state = make_agent("tactical", game), game.parse_position(moves)
     seen = (np.repeat(each[None], 300, axis=0) for each in view(state))
     assert set(agent.act_batch(*seen, np.arange(300)).tolist()) == expected
+
+
+class Corners(SizedRules):
+    @kernel
+    def wins(self, cells, cell):
+        return cells[0] == cells[self.rows * self.columns - 1] != 0
+
+
+class TwoStonesATurn(SizedRules):
+    """As in Connect6. A state starts with the count of stones, the status, and 1 if it is won."""
+
+    @kernel
+    def player(self, state):
+        return state[0] + 1 >> 1 & 1
+
+    @kernel
+    def final_score(self, state):
+        return -state[2] if state[0] & 1 else state[2]
+
+    @kernel
+    def set_board(self, state, observation, seat):
+        state[:] = 0
+        state[0] = observation.sum()
+        cells, mover = state[CELLS:].view(np.int8), self.player(state)
+        for cell in range(self.rows * self.columns):
+            own, other = observation[2 * cell], observation[2 * cell + 1]
+            cells[cell] = own * (1 + mover) + other * (2 - mover)
+        return True
+
+
+@pytest.mark.parametrize(
+    ("rules", "moves", "wins"),
+    [(Corners, [0, 9], {19}), (TwoStonesATurn, [0, 9, 17], {1, 2, 5, 10, 6, 12})],
+)
+def test_takes_the_win_among_stones_whose_rules_were_changed(rules, moves, wins):
+    game = SizedTicTacToe(rows=4, columns=5, connect=3)
+    game.rules = rules(rows=4, columns=5, connect=3)
+    state = game.initial_state()
+    for action in moves:
+        state = state.play(action)
+    assert choices(game, state, 20).keys() <= wins
 
 
 @pytest.mark.slow
