@@ -36,10 +36,11 @@ def read_transcripts(
 
 def list_written(game: Game, file: Path, content: bytes | None) -> Iterator[WrittenGame]:
     for entry in read_entries(file, content):
-        event = ", ".join(filter(None, (entry.event, entry.date)))
-        yield WrittenGame(
-            functools.partial(_replay, game, entry), (entry.black, entry.white), event
-        )
+        # PGN writes question marks for what is not known.
+        facts = entry.black, entry.white, entry.event, entry.date
+        black, white, event, date = (each if each.strip("?.") else "" for each in facts)
+        event = ", ".join(filter(None, (event.removesuffix(f" - {date}"), date)))
+        yield WrittenGame(functools.partial(_replay, game, entry), (black, white), event)
 
 
 def _replay(game: Game, entry: Entry) -> Playthrough:

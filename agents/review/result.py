@@ -20,6 +20,7 @@ class Review:
     Attributes:
         moves: In the order of play, without forced passes.
         players: By seat, its colour or number, and any name that the file gave.
+        opening: How many steps a match played for the players. They count against nobody.
     """
 
     game: Game
@@ -27,17 +28,18 @@ class Review:
     players: Sequence[str]
     finished: bool
     event: str = ""
+    opening: int = 0
 
     @property
     def unit(self) -> str:
         return self.moves[0].unit
 
     def total(self, seat: int) -> float:
-        return math.fsum(move.loss for move in self.moves if move.player == seat)
+        return math.fsum(move.loss for move in self._chosen(seat))
 
     def worst(self, seat: int) -> list[ReviewedMove]:
         """Up to three moves that lost something, the worst first."""
-        own = (move for move in self.moves if move.player == seat and move.loss)
+        own = (move for move in self._chosen(seat) if move.loss)
         return sorted(own, key=lambda move: -move.loss)[:WORST_SHOWN]
 
     def to_dict(self) -> dict[str, Any]:
@@ -52,21 +54,28 @@ class Review:
         ]
         facts = {"game": self.game.spec, "event": self.event, "finished": self.finished}
         moves = [move.to_dict(self.game) for move in self.moves]
-        return facts | {"unit": self.unit, "players": players, "moves": moves}
+        facts |= {"opening": self.opening, "unit": self.unit}
+        return facts | {"players": players, "moves": moves}
 
     def __repr__(self) -> str:
         return f"<review of {len(self.moves)} moves of {self.game.spec}>"
 
     def __str__(self) -> str:
         title = ", ".join(filter(None, (" against ".join(self.players), self.event)))
-        notes = f"Values are the mover's, in {self.unit}. A ~ marks an estimate."
-        notes += "" if self.finished else " The game stops before its end."
+        notes = f"Values are the mover's after the move, in {self.unit}."
+        notes += "\nA ~ marks a move whose value and loss are estimates."
+        notes += "" if self.finished else "\nThe game stops before its end."
+        if given := [move.number for move in self.moves if move.step < self.opening]:
+            notes += f"\nThe totals leave out the match's opening, which ends at move {given[-1]}."
         summaries = "\n".join(map(self._summary, range(len(self.players))))
         heading = f"{self.game.spec}: {title}\n{notes}"
         return "\n\n".join([heading, self._table(), self._graph(), summaries])
 
+    def _chosen(self, seat: int) -> list[ReviewedMove]:
+        return [move for move in self.moves if move.player == seat and move.step >= self.opening]
+
     def _is_exact(self, seat: int) -> bool:
-        return all(move.exact for move in self.moves if move.player == seat)
+        return all(move.exact for move in self._chosen(seat))
 
     def _summary(self, seat: int) -> str:
         name, total = self.game.format_action, _amount(self.total(seat), self._is_exact(seat))

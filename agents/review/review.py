@@ -72,7 +72,8 @@ def review(
         seat_names(game), itertools.chain(written.players, itertools.repeat("")), strict=False
     )
     players = [f"{seat} ({printable(name)})" if name else seat for seat, name in names]
-    return Review(game, reviewed, players, states[-1].is_over, printable(written.event))
+    event = printable(written.event)
+    return Review(game, reviewed, players, states[-1].is_over, event, written.opening)
 
 
 def find_games(

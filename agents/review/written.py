@@ -12,13 +12,14 @@ from plyground.agents.profile import profile_of
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.files import decode_text
 from plyground.support.spec import load_object
 
 MOST_TEXT_BYTES = 64 << 20
 
-_MOVE_NUMBER = re.compile(r"(?<!\S)(\d+)\.+(?!\d)")
+# A move must follow it, or the full stop in "4 4 5 3." would take the last move away.
+_MOVE_NUMBER = re.compile(r"(?<!\S)(\d+)[.)]++(?!\d|$)")
 
 
 class WrittenGame(NamedTuple):
@@ -27,11 +28,13 @@ class WrittenGame(NamedTuple):
     Attributes:
         players: By seat, if the file names them.
         event: Where and when it was played.
+        opening: How many steps a match played before the players took over.
     """
 
     replay: Callable[[], Playthrough]
     players: Sequence[str] = ()
     event: str = ""
+    opening: int = 0
 
 
 def list_games(
@@ -96,7 +99,8 @@ def _transcripts(game: Game, file: Path, text: str) -> list[tuple[int, str]]:
     games: list[tuple[int, str]] = []
     for line, written in enumerate(text.splitlines(), start=1):
         written = written.partition("#")[0].strip()
-        number, moves = _MOVE_NUMBER.match(written), _MOVE_NUMBER.sub(" ", written)
+        number = _MOVE_NUMBER.match(written)
+        moves = _MOVE_NUMBER.sub(" ", written) if number else written
         if games and number and number[1].lstrip("0") != "1":
             games[-1] = games[-1][0], f"{games[-1][1]} {moves}"
         elif written:
@@ -111,13 +115,15 @@ def _transcripts(game: Game, file: Path, text: str) -> list[tuple[int, str]]:
 
 def _recorded(game: Game, file: Path, content: bytes | None) -> Iterator[WrittenGame]:
     lines = read_record(file) if content is None else _read_copy(file, content)
-    if (identity := GameId.from_header(next(lines))) != game.identity:
+    if (identity := GameId.from_header(header := next(lines))) != game.identity:
         raise PlygroundError(f"{file} is a record of {identity}, not of {game.identity}")
     number = 0
     for number, line in enumerate(lines, start=1):
         replay = functools.partial(_play_line, game, line)
         names = list(map(str, line["players"])) if isinstance(line.get("players"), list) else []
-        yield WrittenGame(functools.partial(_naming, f"game {number} of {file}:", replay), names)
+        place, plies = f"game {number} of {file}:", (header | line).get("opening_plies", 0)
+        opening = check_integer(f"{place} opening_plies", plies, 0)
+        yield WrittenGame(functools.partial(_naming, place, replay), names, opening=opening)
     if not number:
         raise PlygroundError(f"{file} holds no games")
 

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from tyro.conf import Positional, arg
 
 from plyground.agents.evaluation.records import game_of, is_record, read_record
 from plyground.agents.review.review import find_games, review
+from plyground.agents.review.written import WrittenGame
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.registry import is_known, make_game
@@ -54,11 +55,10 @@ def main(arguments: Sequence[str]) -> None:
     options = parse_options(Options, arguments, "plyground review")
     game, moves = _read_words(options.words)
     if options.list:
-        for number, written in enumerate(find_games(game, moves, options.start), start=1):
+        games = find_games(game, moves, options.start, options.seed)
+        for number, written in enumerate(games, start=1):
             facts = {"number": number, "players": written.players, "event": written.event}
-            names = " against ".join(filter(None, written.players))
-            line = printable(f"{number}. {', '.join(filter(None, (names, written.event)))}")
-            print(json.dumps(facts) if options.json else line.rstrip())
+            print(json.dumps(facts) if options.json else f"{number}. {_title(game, written)}")
         return
     filters = {name: getattr(options, name) for name in ("years", "players", "skip_bad")}
     looked = review(
@@ -73,6 +73,16 @@ def main(arguments: Sequence[str]) -> None:
         **{name: value for name, value in filters.items() if value},
     )
     print(json.dumps(looked.to_dict()) if options.json else looked)
+
+
+def _title(game: Game, written: WrittenGame) -> str:
+    """A game without names is known by its moves."""
+    names = " against ".join(filter(None, written.players))
+    try:
+        title = ", ".join(filter(None, (names, written.event)))
+        return printable(title or game.format_moves(cast(list[int], written.replay().moves)))
+    except PlygroundError as error:
+        return printable(str(error))
 
 
 def _read_words(words: Sequence[str]) -> tuple[Game, str]:

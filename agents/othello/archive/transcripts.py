@@ -38,7 +38,9 @@ def _games(text: str) -> Iterator[tuple[int, Line]]:
             yield from [(last_line, game)] if last_line else []
             game, last_line = fresh, line_number
             continue
-        is_new = last_line and ((is_named and not fresh.fault) or _starts_game(fresh, game, longer))
+        # A word after a single move is a remark on it.
+        is_opening = is_named and not fresh.fault and len(fresh.squares) > 1
+        is_new = last_line and (is_opening or _starts_game(fresh, game, longer))
         if is_new and not _goes_on(longer, fresh, copy.copy(lines)):
             yield last_line, game
             game, last_line = fresh, line_number

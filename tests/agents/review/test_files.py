@@ -77,6 +77,12 @@ def test_a_game_from_a_set_position(form, tmp_path):
             read_games(write(tmp_path, {"a.txt": text}))
 
 
+def test_a_remark_on_a_move_starts_no_game():
+    [played] = replayed("1. f5\n2. d6\n3. c3\n4. d3 good\n5. c4 Tiger\n6. f4\n")
+    assert GAME.format_moves(played.moves) == "f5d6c3d3c4f4"
+    assert [len(each.moves) for each in replayed("f5 East\nd3 North\nc4 West\n")] == [1, 1, 1]
+
+
 def test_a_bad_game_keeps_its_number_and_spoils_no_other():
     first, bad, third = list_games(GAME, Path("a.txt"), b"f5d6c3d3\nf5d6c3d3a1\nf5f6e6f4")
     assert (len(first.replay().moves), len(third.replay().moves)) == (4, 4)
@@ -91,6 +97,7 @@ def test_a_bad_game_keeps_its_number_and_spoils_no_other():
     [
         ("4453\r\n\r\n# another\r\n1 2 3\r\n", [[3, 3, 4, 2], [0, 1, 2]]),
         ("1. 4 4\n2. 5 3\n1. 1 2\n", [[3, 3, 4, 2], [0, 1]]),
+        ("1) 4 4\n2) 5 3\n", [[3, 3, 4, 2]]),
         ("4\n4\n5\n", [[3, 3, 4]]),
     ],
 )
@@ -111,6 +118,32 @@ def test_a_record_brings_its_chance_and_its_names(tmp_path, capsys):
         plyground.review("tic_tac_toe", path)
 
 
+def test_a_matchs_opening_counts_against_nobody(tmp_path):
+    path, lost = tmp_path / "games.jsonl", 0
+    plyground.match(
+        "tic_tac_toe", "perfect", "perfect", games=6, opening_plies=3, workers=1, record=path
+    )
+    for number in range(1, 7):
+        looked = plyground.review("tic_tac_toe", path, number=number)
+        lost += sum(move.loss for move in looked.moves)
+        assert [(looked.total(seat), looked.worst(seat)) for seat in (0, 1)] == [(0, [])] * 2
+        assert "opening, which ends at move 3." in str(looked)
+    assert lost
+
+
+@pytest.mark.parametrize(
+    ("text", "listed"),
+    [
+        ('[Event "Open - 2020"][Date "2020"][Black "Al"][White "?"] f5', "1. Al, Open, 2020"),
+        ('[Event "?"][Date "????.??.??"] 1. F5 D6 *', "1. f5d6"),
+        ("f5d6c3d3\nf5d6c3a1", "1. f5d6c3d3\n2. the text, line 2, game 2, move 4: a1 is illegal"),
+    ],
+)
+def test_the_list_tells_games_apart(text, listed, capsys):
+    main(["review", "othello", text, "--list"])
+    assert capsys.readouterr().out == f"{listed}\n"
+
+
 @pytest.mark.parametrize(
     ("game", "moves", "options", "cause"),
     [
@@ -126,6 +159,9 @@ def test_a_record_brings_its_chance_and_its_names(tmp_path, capsys):
         ("tic_tac_toe", "b2 b2", {}, "line 1: move 2: b2 is illegal"),
         ("tic_tac_toe", "b2", {"masters": "."}, "no master games"),
         ("tic_tac_toe", "b2\0", {}, "is not text"),
+        ("connect_four", "4 4 5 3.", {}, "move 5: '.' is not a move"),
+        ("connect_four", "1. 4 4 2. 5 3.", {}, "move 5: '.' is not a move"),
+        ("connect_four", "4 4. 5 3", {}, "move 3: '.' is not a move"),
         ("dice", "hhh", {}, "has chance"),
     ],
 )
