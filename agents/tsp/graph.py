@@ -38,6 +38,7 @@ def is_shorter(length: float, other: float) -> bool:
 class CityGraph(Compiled):
     """
     Attributes:
+        given: The instance's own distances, of which `distances` may be a table.
         is_directed: The way back may have another length, so no move may reverse a path.
         bonus: If above 0, the edge between cities 0 and 1 has minus this length. That pins it in
             every good tour, where it stands for a path that is already travelled.
@@ -46,6 +47,7 @@ class CityGraph(Compiled):
     """
 
     distances: Distances
+    given: Distances
     cities: int
     is_directed: bool
     bonus: float
@@ -153,6 +155,7 @@ def make_graph(instance: Instance, *, pinned: bool = False) -> CityGraph:
     shape = cities, min(_NEIGHBOURS, cities - 1)
     graph = CityGraph(
         distances=distances,
+        given=instance.distances,
         cities=cities,
         is_directed=not instance.is_symmetric,
         bonus=(4 * instance.distance_bound or 1.0) if pinned else 0.0,

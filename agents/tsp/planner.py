@@ -1,5 +1,7 @@
 """A tour search as an agent. It keeps its plan, so that an episode takes one search."""
 
+import copy
+import functools
 import itertools
 import math
 import time
@@ -13,9 +15,10 @@ from plyground.agents.tsp.graph import make_graph
 from plyground.agents.tsp.position import TourPosition, read_position
 from plyground.agents.tsp.search import Clock, MakeSearch, TourSearch
 from plyground.envs.arrays import Array, Words
-from plyground.envs.tsp.distances import MATRIX
+from plyground.envs.tsp.distances import EXACT, MATRIX
 from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance import Instance, part_of
+from plyground.support.threads import share_out
 
 Watch = Callable[[TourSearch], None]
 
@@ -110,10 +113,9 @@ class Planner(Agent):
         self._plans.clear()
 
     def prepare(self) -> None:
-        matrix = np.random.default_rng(0).random((8, 8))
-        if self.game.instance is None or self.game.instance.is_symmetric:
-            matrix = matrix + matrix.T
-        instance = Instance(matrix, MATRIX)
+        numbers = np.random.default_rng(0).random((8, 8))
+        is_symmetric = self.game.instance is None or self.game.instance.is_symmetric
+        instance = Instance(numbers[:, :2], EXACT) if is_symmetric else Instance(numbers, MATRIX)
         search = self.make_search(make_graph(instance), Clock(), 0)
         for _ in range(2):
             search.step()
@@ -144,6 +146,27 @@ class Planner(Agent):
             return np.asarray(cities[self.solve(part_of(whole.distances, cities), pinned=True)[2:]])
         cities = np.append(current, left)
         return np.asarray(cities[self.solve(part_of(whole.distances, cities, start))[1:]])
+
+
+def solve_each(
+    planner: Planner, instance_of: Callable[[int], Instance], seeds: Sequence[int], workers: int
+) -> Iterator[Words]:
+    """A tour for each seed, in order, whatever the number of threads."""
+    tours: dict[int, Words] = {}
+
+    def solve(numbers: Iterator[int], *_: int) -> None:
+        own = copy.copy(planner)
+        for number in numbers:
+            own.seed = seeds[number]
+            tours[number] = own.solve(instance_of(number))
+
+    first, size = 0, workers
+    while first < len(seeds):
+        chunk, started = range(first, min(first + size, len(seeds))), time.perf_counter()
+        share_out(functools.partial(solve, iter(chunk)), workers, workers)
+        yield from map(tours.pop, chunk)
+        # Threads wait for each other after a chunk, and Ctrl-C loses one.
+        first, size = chunk.stop, size * (2 if time.perf_counter() - started < 0.25 else 1)
 
 
 def from_city_zero(tour: Words) -> Words:

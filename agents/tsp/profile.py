@@ -6,7 +6,8 @@ profile = Profile(
     agents={
         name: f"{__package__}.specs:make_{name}"
         for name in ("best", "ga", "aco", "nearest", "perfect")
-    },
+    }
+    | {"attention": f"{__package__}.attention.agent:make_attention"},
     grader=f"{__package__}.grade:grade_tours",
     can_grade=f"{__package__}.grade:can_grade",
     features=f"{__package__}.features:make_encoder",
@@ -19,6 +20,7 @@ profile = Profile(
         "Visit every city and come home, by the shortest tour.",
         controls="map",
         score="length",
+        runs={"tsp_policy": "attention:path=RUN"},
         analyser=f"{__package__}.analysis:TourAnalyser",
     ),
 )

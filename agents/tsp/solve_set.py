@@ -1,12 +1,13 @@
 """An agent's tours of a set of instances, and the lengths to compare them with."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from plyground.agents.evaluation.grading.probe import Probe
 from plyground.agents.tsp.one_trees import MAX_CITIES
-from plyground.agents.tsp.planner import Planner
+from plyground.agents.tsp.planner import Planner, solve_each
 from plyground.agents.tsp.solve import play_episode
 from plyground.agents.tsp.specs import make_ga, make_perfect
 from plyground.envs.arrays import Floats, Words
@@ -16,6 +17,7 @@ from plyground.envs.tsp.game import TravellingSalesman
 from plyground.envs.tsp.instance_set import InstanceSet
 from plyground.support.console import Progress
 from plyground.support.errors import check_integer, warn
+from plyground.support.threads import core_count
 
 # A network is asked about this many cities at a time, over all the instances of a batch.
 _CITIES_A_BATCH = 1 << 14
@@ -35,19 +37,25 @@ def find_tours(probe: Probe, instances: InstanceSet, count: int) -> Iterator[Wor
     """The agent's tour of each of the first `count` instances."""
     game, agent = probe.game, probe.agent
     assert isinstance(game, TravellingSalesman)
-    if agent.stateless:
+    if agent.stateless and not isinstance(agent, Planner):
         size = max(_CITIES_A_BATCH // game.cities, 1)
         for first in range(0, count, size):
             yield from _play_together(probe, instances.points[first : min(first + size, count)])
         return
-    for index, seed in enumerate(probe.new_seeds(count).tolist()):
-        probe.progress.update(index, f"{index:,} of {count:,} tours")
-        if isinstance(agent, Planner):
-            agent.seed = seed
-            yield agent.solve(instances[index])
-        else:
-            start = game.start_instances(instances.points[index : index + 1])[0]
-            yield play_episode(game, agent, seed, start=start, ask=probe.act)[1]
+    seeds = probe.new_seeds(count).tolist()
+    if isinstance(agent, Planner):
+        # A planner with a clock has the machine to itself.
+        workers = core_count() if agent.limits.seconds == math.inf else 1
+        tours = solve_each(agent, instances.__getitem__, seeds, workers)
+    else:
+        starts = (game.start_instances(each[None])[0] for each in instances.points)
+        tours = (
+            play_episode(game, agent, seed, start=start, ask=probe.act)[1]
+            for seed, start in zip(seeds, starts, strict=False)
+        )
+    for done, tour in enumerate(tours, 1):
+        probe.progress.update(done, f"{done:,} of {count:,} tours")
+        yield tour
 
 
 def _play_together(probe: Probe, points: Floats) -> Words:
@@ -106,8 +114,8 @@ def _count_beaten(given: Floats, found: Floats) -> int:
 def _solve(instances: InstanceSet, count: int, progress: Progress) -> Floats:
     game = TravellingSalesman(cities=instances.cities)
     solver = make_perfect(game) if instances.cities <= MAX_CITIES else make_ga(game)
-    solver.seed, tours = 0, []
-    for index in range(count):
-        progress.update(index, f"{index:,} of {count:,} instances solved for the gap")
-        tours.append(solver.solve(instances[index]))
+    tours = []
+    for tour in solve_each(solver, instances.__getitem__, [0] * count, core_count()):
+        tours.append(tour)
+        progress.update(len(tours), f"{len(tours):,} of {count:,} instances solved for the gap")
     return lengths_of(instances, np.array(tours))

@@ -13,6 +13,7 @@ TRAINERS = {
     "alphazero": "learn any two-player game by self-play and search",
     "ppo": "learn any game from its raw observations, by self-play or against agents",
     "sb3": "learn any game with Stable-Baselines3, by self-play",
+    "tsp_policy": "learn to build tours, by imitating the genetic algorithm",
     "tsp": "compare tour planners and their operators",
     "isolation_heuristics": "study: which Isolation heuristics really differ",
     "prefer_search": "study: prefer tree search against other searches at Othello",

@@ -32,6 +32,7 @@ TRAINERS = {
     "examples.reinforce.Reinforce": "--steps 4 --envs 16 --match-games 0",
     "alphazero": AZ,
     "ppo": "--game tic_tac_toe --preset smoke --league 4 --opponents random --match-games 0",
+    "tsp_policy": "--preset smoke --round-samples 512 --test-instances 0",
     "tic_tac_toe_td": "--games 500",
     "examples.alphazero_entropy.WithEntropy": AZ,
     "sb3": "--game tic_tac_toe --steps 1024 --stages 4 --envs 32 --snapshot-every 256 "

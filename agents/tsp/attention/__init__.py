@@ -1,0 +1,1 @@
+"""`attention`: a learnt policy that builds a tour one city at a time."""
