@@ -13,7 +13,7 @@ from plyground.envs.compiled.streams import random_below
 from plyground.envs.tsp.distances import GEOGRAPHICAL, MATRIX, Distances
 from plyground.support.errors import PlygroundError
 
-_FEWEST_STEPS, _MOST_STEPS = 8, 100
+_FEWEST_STEPS, _USUAL_STEPS = 8, 100
 
 
 class Rebuilding(TourSearch):
@@ -35,15 +35,17 @@ class Rebuilding(TourSearch):
             if not is_pinned:
                 route[:-1] = np.roll(route[:-1], random_below(self.stream, cities))
                 route[-1] = route[0]
-            self._rebuild_parts()
+            # Only long parts mend a stray city. In a large tour, rounds of every scale take turns.
+            scale = max(cities / _USUAL_STEPS, 1) ** (random_below(self.stream, 100) / 100)
+            self._rebuild_parts(round(_USUAL_STEPS * scale))
         self.mean_length = self.graph.length(route[:cities])
         self.offer(route[:cities], self.mean_length)
 
     @kernel
-    def _rebuild_parts(self) -> None:
+    def _rebuild_parts(self, most_steps: int) -> None:
         route, first = self.route, 0
         while first < len(route) - 1 and not self.clock.is_up():
-            steps = _FEWEST_STEPS + random_below(self.stream, _MOST_STEPS - _FEWEST_STEPS)
+            steps = _FEWEST_STEPS + random_below(self.stream, most_steps - _FEWEST_STEPS)
             old = route[first : first + steps + 1]
             first += steps
             if random_below(self.stream, 2):
