@@ -35,7 +35,6 @@ class Ppo(Trainer):
     state = ("network", "optimiser", "learner", "league", "stages", "staged_at")
 
     def __init__(self, options: PpoOptions) -> None:
-
         from plyground.agents.ppo.learner import Learner
 
         super().__init__(options)
@@ -48,9 +47,7 @@ class Ppo(Trainer):
         # How often the league has grown, and the step at which it last did.
         self.stages = self.staged_at = 0
         # A faulty network is refused before the run starts.
-        start = self.game.initial_state(0)
-        seat = 0 if self.game.simultaneous else start.player
-        self.agent().act(start.observation(seat), start.action_mask(seat))
+        self.agent().prepare()
 
     def _open(self, spec: str) -> Agent:
         agent = self.exits.enter_context(contextlib.closing(make_agent(spec, self.game)))

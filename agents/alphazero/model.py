@@ -1,5 +1,6 @@
 """The file of a network that `train alphazero` has fitted."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from plyground.support.errors import PlygroundError, check_integer, check_number
 from plyground.support.tensor_files import TensorFormat, model_file
 
 FORMAT = TensorFormat("alphazero network", 1)
-NETWORKS = ("table", "mlp", "resnet")
+NETWORKS = ("table", "mlp", "resnet", "centred:plane=N")
+_CENTRED = re.compile(r"centred:plane=(\d{1,9})")
 MOST_WIDTH, MOST_DEPTH = 2048, 64
 SHIPPED = Path(__file__).parent
 
@@ -28,8 +30,17 @@ class Design(NamedTuple):
     depth: int
 
     @property
+    def plane(self) -> int | None:
+        """For a centred network, the plane that shows the player's own cell."""
+        return int(found[1]) if (found := _CENTRED.fullmatch(self.network)) else None
+
+    @property
+    def has_table(self) -> bool:
+        return self.network == "table" or self.plane is not None
+
+    @property
     def is_users(self) -> bool:
-        return self.network not in NETWORKS
+        return not self.has_table and self.network not in ("mlp", "resnet")
 
 
 class Model(NamedTuple):
@@ -42,8 +53,7 @@ class Model(NamedTuple):
 
 def as_stored(design: Design, weights: dict[str, Array]) -> dict[str, Array]:
     """A table takes half the room, and is still finer than the integers that play rounds it to."""
-    is_table = design.network == "table"
-    return weights | {"table": weights["table"].astype(np.float16)} if is_table else weights
+    return weights | {"table": weights["table"].astype(np.float16)} if design.has_table else weights
 
 
 def save_model(path: Path, game: Game, model: Model) -> None:
@@ -51,14 +61,20 @@ def save_model(path: Path, game: Game, model: Model) -> None:
     FORMAT.save(path, as_stored(model.design, model.weights), game=str(game.identity), **notes)
 
 
-def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
-    """A run's folder or its file, or with no location the shipped one."""
-    path = SHIPPED / f"{game.identity}.safetensors" if location is None else model_file(location)
-    if location is None and (game.options or not path.is_file()):
+def find_network(trainer: str, shipped: Path, location: str | None, game: Game) -> Path:
+    """From a run's folder or its file, or with no location the one in the folder `shipped`."""
+    if location is not None:
+        return model_file(location)
+    if game.options or not (path := shipped / f"{game.identity}.safetensors").is_file():
         raise PlygroundError(
-            f"no alphazero network ships for {game.spec}: make one with "
-            "`plyground train alphazero --game`, and give its folder as path="
+            f"no {trainer} network ships for {game.spec}: make one with "
+            f"`plyground train {trainer} --game`, and give its folder as path="
         )
+    return path
+
+
+def load_model(location: str | None, game: Game) -> tuple[Path, Model]:
+    path = find_network("alphazero", SHIPPED, location, game)
     design, weights, numbers = read_network(FORMAT, path, game, score_weight=1)
     return path, Model(design, numbers["score_weight"], weights)
 

@@ -1,6 +1,7 @@
-"""The torch modules that `train alphazero` fits. Each gives (logits, values in [-1, 1])."""
+"""The torch modules that AlphaZero and PPO fit. Each gives (logits, values in [-1, 1])."""
 
 import inspect
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,14 +10,29 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from plyground.agents.alphazero import table
-from plyground.agents.alphazero.matrices import padded
+from plyground.agents.alphazero import centred, table
+from plyground.agents.alphazero.layers import BLOCK, Layers, add_gradients, run_blocks
+from plyground.agents.alphazero.matrices import CHUNK, padded
 from plyground.agents.alphazero.model import Design
 from plyground.agents.alphazero.windows import Windows, find_windows, has_planes_first
 from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.game import Game
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.spec import load_user_object, parse_spec, read_loosely
+
+# Beyond this, a layer outgrows the cache, which torch's own products allow for.
+_WIDEST_COMPILED = 256
+
+
+def _zeros(*shape: int) -> Array:
+    """NumPy asks for huge pages, which makes fresh zeros several times cheaper than torch's."""
+    zeros = aligned_array(shape, np.float32)
+    zeros.fill(0)
+    return zeros
+
+
+def _suits_kernels(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32 and not torch.compiler.is_exporting()
 
 
 class _SumOfRows(torch.autograd.Function):
@@ -33,12 +49,64 @@ class _SumOfRows(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None, None]:
-        # NumPy asks for huge pages, which makes fresh zeros several times cheaper than torch's.
-        gradient = aligned_array(context.shape, np.float32)
-        gradient.fill(0)
-        terms = slopes[0].contiguous().numpy()
+        gradient, terms = _zeros(*context.shape), slopes[0].contiguous().numpy()
         table.add_gradient(gradient, context.picked, context.counts, terms)
         return torch.from_numpy(gradient), None, None
+
+
+class _SumOfEntries(torch.autograd.Function):
+    """The product of a table and sparse rows, as `centred.list_entries` gives them."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, entries: tuple[Array, Array, Array]) -> Tensor:
+        sums = rows.new_empty(len(entries[2]) - 1, rows.shape[1])
+        centred.sum_entries(rows.detach().numpy(), *entries, sums.numpy())
+        context.entries, context.shape = entries, rows.shape
+        return sums
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None]:
+        gradient, (rows, amounts, starts) = _zeros(*context.shape), context.entries
+        centred.add_gradient(gradient, rows, amounts, starts, slopes[0].contiguous().numpy())
+        return torch.from_numpy(gradient), None
+
+
+class _Layers(torch.autograd.Function):
+    """Residual layers and a head, about twice as fast on a CPU. It uses up `hidden`."""
+
+    @staticmethod
+    def forward(context: Any, is_fitted: bool, hidden: Tensor, *weights: Tensor) -> Tensor:
+        *arrays, head, head_bias = (each.detach().numpy() for each in weights)
+        layers, biases = _aligned(np.array(arrays[::2])), np.array(arrays[1::2])
+        context.dense = Layers(layers, biases, head, head_bias)
+        turned = Layers(_aligned(layers.mT), biases, _aligned(head.T), head_bias)
+        blocks = _in_blocks(hidden)
+        shape = len(blocks) if is_fitted else 1, len(layers) + 1, *blocks.shape[1:]
+        context.active = aligned_array(shape, np.float32)
+        outputs = hidden.new_empty(len(blocks), BLOCK, len(head_bias))
+        run_blocks(turned, blocks, context.active, outputs.numpy())
+        return outputs.flatten(0, 1)[: len(hidden)]
+
+    @staticmethod
+    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+        dense, active = context.dense, context.active
+        found = Layers(*(_zeros(*each.shape) for each in dense))
+        hidden, spare = aligned_array(active[:, 0].shape, np.float32), _zeros(*active.shape[2:])
+        add_gradients(dense, found, active, _in_blocks(slopes[0]), hidden, spare)
+        by_layer = itertools.chain(*zip(found.layers, found.biases, strict=True), found[2:])
+        below = torch.from_numpy(hidden).flatten(0, 1)[: len(slopes[0])]
+        return None, below, *map(torch.from_numpy, by_layer)
+
+
+def _aligned(array: Array) -> Array:
+    return table.aligned_copy(array, np.float32)
+
+
+def _in_blocks(rows: Tensor) -> Array:
+    """Rows of zeros fill the last block."""
+    if missing := -len(rows) % BLOCK:
+        rows = nn.functional.pad(rows, (0, 0, 0, missing))
+    return rows.detach().contiguous().numpy().reshape(-1, BLOCK, rows.shape[1])
 
 
 class _Residual(nn.Module):
@@ -56,11 +124,23 @@ class _Residual(nn.Module):
         raise NotImplementedError
 
     def forward(self, observations: Tensor, action_masks: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.embed(observations.flatten(1))
+        hidden, width = self.embed(observations.flatten(1)), self.head.in_features
+        # A few rows in play are not worth the laying out of the weights.
+        fewest = 1 if torch.is_grad_enabled() else BLOCK
+        fits = width == padded(width) <= _WIDEST_COMPILED
+        if fits and _suits_kernels(hidden) and len(hidden) >= fewest:
+            parts = (*self.layers, self.head)
+            weights = (each for part in parts for each in (part.weight, part.bias))
+            outputs = _Layers.apply(torch.is_grad_enabled(), hidden, *weights)  # type: ignore[no-untyped-call]
+        else:
+            outputs = self.finish_anywhere(hidden)
+        return outputs[:, : self.actions], outputs[:, self.actions].tanh()
+
+    def finish_anywhere(self, hidden: Tensor) -> Tensor:
         for layer in self.layers:
             hidden = hidden + layer(hidden.relu())
-        outputs = self.head(hidden.relu())
-        return outputs[:, : self.actions], outputs[:, self.actions].tanh()
+        outputs: Tensor = self.head(hidden.relu())
+        return outputs
 
 
 class Mlp(_Residual):
@@ -99,6 +179,54 @@ class TableNetwork(_Residual):
         return self.table[0] + nn.functional.embedding_bag(
             rows, self.table, mode="sum", padding_idx=0
         )
+
+
+class Centred(_Residual):
+    """It sees the board from the cell where `plane` is largest, so a lesson holds anywhere."""
+
+    places: Tensor
+
+    def __init__(self, game: Game, width: int, depth: int, plane: int) -> None:
+        super().__init__(game.action_count, width, depth)
+        if len(game.observation_shape) != 3:
+            raise PlygroundError(
+                f"a centred network needs rows, columns and planes, not {game.observation_shape}"
+            )
+        if width % CHUNK:
+            raise PlygroundError(f"a centred network's width is a multiple of {CHUNK}, not {width}")
+        rows, columns, planes = game.observation_shape
+        self.plane = check_integer("a centred network's plane", plane, 0, planes - 1)
+        self.table = nn.Parameter(
+            0.02 * torch.randn(centred.count_rows(rows, columns, planes), width)
+        )
+        places = (2 * columns - 1) * torch.arange(rows)[:, None] + torch.arange(columns)
+        self.register_buffer("places", places.flatten(), persistent=False)
+        self._planes, self._offsets = planes, (2 * rows - 1) * (2 * columns - 1)
+
+    def embed(self, boards: Tensor) -> Tensor:
+        boards = boards.unflatten(1, (len(self.places), self._planes))
+        if not _suits_kernels(boards):
+            return self.embed_anywhere(boards)
+        most = boards.numel() + len(boards)
+        entries = (
+            np.empty(most, np.int32),
+            np.empty(most, np.float32),
+            np.empty(len(boards) + 1, int),
+        )
+        centred.list_entries(boards.contiguous().numpy(), self.plane, self.places.numpy(), *entries)
+        sums: Tensor = _SumOfEntries.apply(self.table, entries)  # type: ignore[no-untyped-call]
+        return sums
+
+    def embed_anywhere(self, boards: Tensor) -> Tensor:
+        own, planes = boards[:, :, self.plane].argmax(dim=1), boards.transpose(1, 2)
+        amounts = planes.sign() * planes.abs().log1p()
+        is_flat = planes.amin(dim=2) == planes.amax(dim=2)
+        offsets = self._offsets // 2 + self.places - self.places[own][:, None]
+        around = amounts.new_zeros(*is_flat.shape, self._offsets).scatter(
+            2, offsets[:, None].expand_as(amounts), amounts * ~is_flat[:, :, None]
+        )
+        standing = (offsets == self._offsets // 2).to(amounts.dtype)
+        return torch.cat([around.flatten(1), standing, amounts[:, :, 0] * is_flat], 1) @ self.table
 
 
 class ResNet(nn.Module):
@@ -144,6 +272,8 @@ def build_network(game: Game, design: Design, exclusive_planes: Sequence[int] = 
                 f"{game.spec} lacks: give --exclusive-planes, or use mlp"
             )
         return TableNetwork(windows, game.action_count, width, depth)
+    if design.plane is not None:
+        return Centred(game, width, depth, design.plane)
     if not design.is_users:
         return {"mlp": Mlp, "resnet": ResNet}[name](game, width, depth)
     kind: Any = load_user_object(name.partition(":")[0])

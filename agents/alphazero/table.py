@@ -1,17 +1,16 @@
 """The table network, compiled: for play, and with its gradient for fitting. It needs no torch.
 
-hidden  = the sum of the table's rows for the board's windows
-hidden += relu(hidden) @ layers[i] + biases[i], for each layer
-outputs = relu(hidden) @ head + head_bias: the logits, then the value before its tanh
+Its first layer is the sum of the table's rows for the board's windows.
 """
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from plyground.agents.alphazero.matrices import add_product, add_to_rows, sum_rows
+from plyground.agents.alphazero.layers import BLOCK, Layers, run_block
+from plyground.agents.alphazero.matrices import add_to_rows, sum_rows
 from plyground.agents.alphazero.windows import Windows
 from plyground.envs.arrays import Array, Words, aligned_array
 from plyground.envs.compiled.bits import lowest_index, prefetch, without_lowest
@@ -20,18 +19,8 @@ from plyground.envs.compiled.masks import mask_bits
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.compiled.streams import combine
 
-# Boards that go through the layers together, so that their activations stay in the cache.
-BLOCK = 32
 _REMEMBERED = 1 << 14
 _LARGEST_SUM = 32_000
-
-
-class Weights(NamedTuple):
-    table: Array  # (rows, width)
-    layers: Array  # (depth, width, width)
-    biases: Array  # (depth, width)
-    head: Array  # (width, outputs)
-    head_bias: Array
 
 
 class WindowReader(Compiled):
@@ -67,36 +56,12 @@ class WindowReader(Compiled):
 def make_reader(windows: Windows) -> WindowReader:
     entries, count = windows.digits.shape
     return WindowReader(
-        digits=_aligned(np.pad(windows.digits, ((1, 0), (0, 0))), np.uint16),
+        digits=aligned_copy(np.pad(windows.digits, ((1, 0), (0, 0))), np.uint16),
         sizes=windows.sizes.astype(np.int32),
         offsets=windows.offsets,
         entries=np.zeros(entries + 1, np.int32),
-        codes=_aligned(np.zeros(count), np.uint16),
+        codes=aligned_copy(np.zeros(count), np.uint16),
     )
-
-
-@kernel(inline=True)
-def _rectify(hidden: Array, active: Array, count: int) -> None:
-    for row in range(count):
-        for column in range(hidden.shape[1]):
-            active[row, column] = max(hidden[row, column], np.float32(0))
-
-
-@kernel
-def _run_layers(weights: Weights, hidden: Array, active: Array, outputs: Array, count: int) -> None:
-    """From a block's sums of rows to its outputs."""
-    depth, width = weights.biases.shape
-    for layer in range(depth):
-        _rectify(hidden, active, count)
-        for row in range(count):
-            for column in range(width):
-                hidden[row, column] += weights.biases[layer, column]
-        add_product(active, weights.layers[layer], hidden, count)
-    _rectify(hidden, active, count)
-    for row in range(count):
-        for column in range(outputs.shape[1]):
-            outputs[row, column] = weights.head_bias[column]
-    add_product(active, weights.head, outputs, count)
 
 
 class CompiledTable(Compiled):
@@ -148,8 +113,8 @@ class CompiledTable(Compiled):
                 else:
                     self._sum_rows(observations[first + row], self.hidden[missed])
                     self.missing[missed], missed = row, missed + 1
-            weights = Weights(self.table, self.layers, self.biases, self.head, self.head_bias)
-            _run_layers(weights, self.hidden, self.active, self.outputs, missed)
+            dense = Layers(self.layers, self.biases, self.head, self.head_bias)
+            run_block(dense, self.hidden, self.active, self.outputs, missed)
             for index in range(missed):
                 row, outputs = self.missing[index], self.outputs[index]
                 outputs[self.actions] = 1 - 2 / (
@@ -200,16 +165,18 @@ def compile_table(tensors: Mapping[str, Array], actions: int, depth: int) -> Com
     layers = np.array([tensors[f"layers.{layer}.weight"].T for layer in range(depth)])
     biases = np.array([tensors[f"layers.{layer}.bias"] for layer in range(depth)])
     parts = layers, biases, tensors["head.weight"].T, tensors["head.bias"]
-    dense = (_aligned(part, np.float32) for part in parts)
-    weights = Weights(_aligned(np.rint(table / unit), np.int16), *dense)
-    return _assemble(windows, weights, unit, actions)
+    dense = Layers(*(aligned_copy(part, np.float32) for part in parts))
+    return _assemble(windows, aligned_copy(np.rint(table / unit), np.int16), unit, dense, actions)
 
 
-def _assemble(windows: Windows, weights: Weights, unit: float, actions: int) -> CompiledTable:
-    width = weights.table.shape[1]
+def _assemble(
+    windows: Windows, table: Array, unit: float, dense: Layers, actions: int
+) -> CompiledTable:
+    depth, width = dense.biases.shape
     network = CompiledTable(
         reader=make_reader(windows),
-        **weights._asdict(),
+        table=table,
+        **dense._asdict(),
         unit=unit,
         actions=actions,
         keys=np.zeros(_REMEMBERED, np.int64),
@@ -217,23 +184,23 @@ def _assemble(windows: Windows, weights: Weights, unit: float, actions: int) -> 
         rows=np.zeros(len(windows.sizes) + 1, np.int32),
         sums=aligned_array((width,), np.int16),
         hidden=_zeros(BLOCK, width),
-        active=_zeros(BLOCK, width),
-        outputs=_zeros(BLOCK, len(weights.head_bias)),
+        active=_zeros(depth + 1, BLOCK, width),
+        outputs=_zeros(BLOCK, len(dense.head_bias)),
         board_keys=np.zeros(BLOCK, np.int64),
         missing=np.zeros(BLOCK, np.int64),
     )
-    vars(network)["recipe"] = windows, weights, unit, actions
+    vars(network)["recipe"] = windows, table, unit, dense, actions
     return network
 
 
-def _aligned(array: Array, dtype: type) -> Array:
+def aligned_copy(array: Array, dtype: type) -> Array:
     copy = aligned_array(array.shape, dtype)
     copy[...] = array
     return copy
 
 
 def _zeros(*shape: int) -> Array:
-    return _aligned(np.zeros(shape, np.float32), np.float32)
+    return aligned_copy(np.zeros(shape, np.float32), np.float32)
 
 
 @kernel

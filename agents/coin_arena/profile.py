@@ -12,6 +12,23 @@ profile = Profile(
     features=f"{__package__}.features:make_encoder",
     baselines=("greedy", "partition"),
     training={
+        "ppo": {
+            "steps": 14_000_000,
+            "network": "centred:plane=0",
+            "width": 64,
+            # Beside itself alone, it would learn to count on the other's giving way.
+            "opponents": ("greedy", "random"),
+            "self_play": 0.25,
+            "gamma": 0.9,
+            "gae_lambda": 0.6,
+            "entropy": 0.05,
+            "final_entropy": 0.01,
+            # The first games' collisions would set a scale on which coins hardly show.
+            "max_value": 60.0,
+            "learning_rate": 0.005,
+            # Two copies on one cell see the same, and part only by chance.
+            "temperature": 0.7,
+        },
         "sb3": {
             "opponents": ("greedy", "partition"),
             "envs": 512,
@@ -19,7 +36,7 @@ profile = Profile(
             "gamma": 0.95,
             "reward_scale": 0.05,
             "exploration": 0.01,
-        }
+        },
     },
     page=Page(
         "Coin arena",

@@ -29,6 +29,20 @@ profile = Profile(
     features=f"{__package__}.features:make_encoder",
     training={
         "alphazero": {"exclusive_planes": (0, 1)},
+        "ppo": {
+            "steps": 6_000_000,
+            # A table would have 2 million weights.
+            "network": "mlp",
+            "symmetries": 8,
+            "envs": 512,
+            "rollout": 32,
+            "gamma": 1.0,
+            "gae_lambda": 0.85,
+            "entropy": 0.15,
+            "final_entropy": 0.03,
+            "learning_rate": 0.004,
+            "opening_plies": 6,
+        },
         "sb3": {"steps": 2_500_000, "opening_plies": 2},
     },
     page=Page(

@@ -30,6 +30,17 @@ _USUAL = Profile(
     features=f"{__package__}.features:make_encoder",
     training={
         "alphazero": {"generations": 60, "score_weight": 0.8, "exclusive_planes": (0, 1)},
+        "ppo": {
+            "steps": 8_000_000,
+            "symmetries": 8,
+            "envs": 512,
+            # The games keep in step, so a shorter rollout would hold only one phase of them.
+            "rollout": 64,
+            "gamma": 1.0,
+            "gae_lambda": 0.85,
+            "entropy": 0.1,
+            "final_entropy": 0.03,
+        },
         "sb3": {"steps": 1_000_000, "opening_plies": 8, "envs": 512, "rollout": 32},
     },
     page=Page(

@@ -5,6 +5,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from plyground.agents.ppo.agent import Policy
 from plyground.agents.ppo.games import AgainstAgents, SelfPlay
 from plyground.agents.ppo.rollouts import Collector, Moves, evaluate, join
 from plyground.agents.ppo.settings import Settings, is_mirrored
+from plyground.agents.ppo.symmetric import Ties
 from plyground.envs.device.batch import read_device
 from plyground.envs.game import Game
 from plyground.support.errors import check_integer, check_number
@@ -33,6 +35,7 @@ _LEAST_SPREAD = 0.01
 _GAMES_A_ROUND = 4
 # A round grows beyond this share of the run only if its games would otherwise not finish.
 _SHORT_ROUND = 0.02
+_TIE_BREAK = 1e-4
 
 
 @dataclass
@@ -58,9 +61,13 @@ class Learner:
     def __init__(self, game: Game, settings: Settings, workers: int = 1) -> None:
         self.game, self.settings = game, settings
         self._device, self._workers = read_device(settings.device), min(workers, settings.shards)
+        # Once glibc has freed a block this large, it stops handing each minibatch's memory back to
+        # the system and faulting it in again, which took a sixth of the time.
+        np.empty(30 << 20, np.uint8)
         # Never in training mode, where dropout would change a move's chance after it was played.
         network = build_network(game, settings.design, settings.exclusive_planes)
         self.network = network.to(self._device).eval()
+        self._ties = Ties(game, network, settings.symmetries) if settings.symmetries > 1 else None
         self._parameters = [each for each in network.parameters() if each.requires_grad]
         self.optimiser = Optimiser(self._parameters, settings.weight_decay)
         self.scale, self.round_length = 1e-30, 2
@@ -73,6 +80,10 @@ class Learner:
     def policy(self) -> Policy:
         """A copy, as it is now."""
         weights = {name: each.copy() for name, each in weights_of(self.network).items()}
+        if self._ties:
+            # On a symmetric board, rounding would choose among equal moves, by the batch's size.
+            actions = self.game.action_count
+            weights["head.bias"][:actions] -= _TIE_BREAK * np.arange(actions, dtype=np.float32)
         return Policy(self.settings.design, weights, self.settings.temperature, self.scale)
 
     def exploiter(self) -> "Learner":
@@ -144,7 +155,8 @@ class Learner:
             return {}
         if settings.network == "table":
             self._check_some_boards(shards[0])
-        self.scale = min(max(self.scale, targets.abs().max().item()), self.game.max_return)
+        most = min(self.game.max_return, settings.max_value or math.inf)
+        self.scale = min(max(self.scale, targets.abs().max().item()), most)
         advantages = targets - torch.cat([each.values for each in shards])
         least = _LEAST_SPREAD * self.scale
         self._mean, self._spread = advantages.mean().item(), max(advantages.std().item(), least)
@@ -174,9 +186,13 @@ class Learner:
             return figures / count, slopes
 
         figures, slopes = zip(*filter(None, self._on_shards(differentiate)), strict=True)
+        # In a user's network, two parameters may have one tensor as their gradient.
+        add: Any = torch.add if self.settings.design.is_users else Tensor.add_
         for parameter, first, *others in zip(self._parameters, *slopes, strict=True):
             # A fused optimiser reads a gradient as if it were laid out like its parameter.
-            parameter.grad = None if first is None else sum(others, first).contiguous()
+            parameter.grad = None if first is None else reduce(add, others, first).contiguous()
+        if self._ties:
+            self._ties.share_gradients()
         # Adam's averages for rare rows of a table decay into denormal numbers, which are very slow.
         torch.set_flush_denormal(True)
         self.optimiser.step()

@@ -7,6 +7,8 @@ from plyground.agents.alphazero.windows import find_windows, is_binary, stone_pl
 from plyground.agents.profile import profile_of
 from plyground.envs.game import Game
 
+_OF_A_NETWORK = {"width", "depth", "learning_rate", "symmetries"}
+
 
 class Settings(NamedTuple):
     """Each is explained as an option of `train ppo`. The defaults suit any compiled game."""
@@ -15,6 +17,7 @@ class Settings(NamedTuple):
     width: int = 128
     depth: int = 2
     exclusive_planes: tuple[int, ...] = ()
+    symmetries: int = 1
     envs: int = 1024
     rollout: int = 16
     shards: int = 2
@@ -26,6 +29,7 @@ class Settings(NamedTuple):
     entropy: float = 0.2
     final_entropy: float = 0.01
     value_weight: float = 0.5
+    max_value: float = 0.0
     learning_rate: float = 0.003
     weight_decay: float = 0.01
     opening_plies: int = 0
@@ -59,9 +63,9 @@ def usual_settings(game: Game, plays_itself: bool, **given: Any) -> dict[str, An
     suits_table = is_binary(game) and find_windows(game, planes) is not None
     network = own.setdefault("network", "table" if suits_table else "mlp")
     if given.get("network", network) != network:
-        # The profile's size and rate were tuned for another network.
+        # The profile's size, rate and ties were tuned for another network.
         network = given["network"]
-        own = {key: own[key] for key in own.keys() - {"width", "depth", "learning_rate"}}
+        own = {key: own[key] for key in own.keys() - _OF_A_NETWORK}
     usual = Settings()._asdict()
     if is_mirrored(game):
         usual |= {"gamma": 0.95, "gae_lambda": 0.6, "entropy": 0.4, "final_entropy": 0.1}

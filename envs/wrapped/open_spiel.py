@@ -86,6 +86,7 @@ class OpenSpielGame(WrappedGame):
     """Further options are the game's own parameters. Chance nodes are drawn as they come."""
 
     name, version = "openspiel", 1
+    profile = "plyground.agents.open_spiel:profile"
 
     def __init__(self, *, name: str, **parameters: object) -> None:
         pyspiel = _import_pyspiel(f"{name} {parameters}")

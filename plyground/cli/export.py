@@ -20,7 +20,7 @@ class Options:
     game: Annotated[Positional[str], arg(metavar="GAME")]
     """A name or a spec."""
     agent: Annotated[Positional[str], arg(metavar="AGENT")]
-    """alphazero, ppo:path=RUN, or sb3:path=RUN for a policy that reads raw observations."""
+    """alphazero, ppo, or sb3:path=RUN for a policy that reads raw observations."""
     file: Annotated[Positional[Path], arg(metavar="FILE")]
     """Where to write it, such as model.onnx."""
     overwrite: bool = False

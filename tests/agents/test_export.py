@@ -29,7 +29,9 @@ def positions(game):
     for _ in range(49):
         steps.append(batch.step(legal_choices(rng, steps[-1].action_mask)))
     observations, masks, *_ = zip(*steps, strict=True)
-    return np.concatenate(observations), np.concatenate(masks)
+    # Where all move at once, each seat has a row.
+    rows = np.reshape(observations, (-1, *batch.game.observation_shape))
+    return rows[:1000], np.reshape(masks, (len(rows), -1))[:1000]
 
 
 def exported(folder, game, spec):
@@ -101,6 +103,12 @@ def test_a_run_of_ppo_gives_its_values_as_returns(tmp_path, game):
         shares = agent.network(*(torch.tensor(each).float() for each in positions(game)))[1]
     expected = agent.value_scale * np.asarray(shares)
     np.testing.assert_allclose(exported(tmp_path, game, spec), expected, atol=1e-3)
+
+
+@slow
+@pytest.mark.parametrize("game", ["othello", "isolation", "coin_arena"])
+def test_the_shipped_policies_of_ppo(tmp_path, game):
+    exported(tmp_path, plyground.make_game(game), "ppo:temperature=0")
 
 
 def test_a_run_of_sb3_takes_its_values_from_its_zip(tmp_path):

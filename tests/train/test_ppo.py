@@ -45,6 +45,10 @@ def test_it_values_a_game_that_is_always_cut_off_as_if_it_went_on(tmp_path):
     assert read_run(tmp_path).result["truncated"] == 8064 // 2
 
 
+def test_values_are_shares_of_no_more_than_max_value(tmp_path):
+    assert train(tmp_path, toys.Secrets, f"{SMALL} --steps 256 --max-value 4").value_scale == 4
+
+
 def test_rounds_grow_until_the_games_end(tmp_path):
     agent = train(
         tmp_path, toys.Corridor, f"{SMALL} --steps 12000 --gae-lambda 0", ",temperature=1"
@@ -99,6 +103,34 @@ def test_a_league_grows_and_threads_change_nothing(tmp_path):
     assert (run.result["step"], len(run.curves["opponents/exploiter_return"])) == (4096, 2)
 
 
+@pytest.mark.parametrize("network", ["table", "mlp"])
+def test_with_symmetries_a_turned_board_gets_the_turned_policy(tmp_path, network):
+    flags = f"--preset smoke --steps 1024 --network {network} --symmetries 8"
+    agent = train(tmp_path, "tic_tac_toe", flags, ",temperature=1")
+    step = plyground.make_batch(agent.game, 40, opening_plies=3).reset(0)
+    policy = agent.action_probabilities(step.observation, step.action_mask)
+    assert policy[step.action_mask != 0].std() > 0.003
+    for symmetry in range(8):
+        turned = agent.game.transform(step.observation, step.action_mask, symmetry)
+        expected = agent.game.transform(None, policy, symmetry)[1]
+        np.testing.assert_allclose(agent.action_probabilities(*turned), expected, atol=4e-4)
+
+
+@pytest.mark.parametrize(
+    ("given", "opponents", "share"),
+    [
+        ({}, ("greedy", "random"), 0.25),
+        ({"self_play": 1}, (), 1),
+        ({"opponents": ()}, (), 1),
+        ({"opponents": ("planner",)}, ("planner",), 0),
+    ],
+)
+def test_a_games_own_partners_give_way_to_the_flags(given, opponents, share):
+    options = Ppo.Options(game="coin_arena", **given).tuned()
+    options.check()
+    assert (options.opponents, options.self_play) == (opponents, share)
+
+
 def test_a_users_network_repeats_exactly_and_must_be_named_to_play(tmp_path):
     name = f"{toys.__name__}.Dropping"
     flags = f"--preset smoke --steps 1024 --league 1 --network {name}:width=5 --workers"
@@ -120,6 +152,13 @@ def test_a_users_network_repeats_exactly_and_must_be_named_to_play(tmp_path):
         ("tic_tac_toe", "--network transformer", "valid choices"),
         ("tic_tac_toe", "--opponents gtp:command=true", "at most 32"),
         ("tic_tac_toe", "--final-entropy 0", "must be above 0"),
+        ("tic_tac_toe", "--symmetries 9", "--symmetries must be"),
+        ("tic_tac_toe", "--symmetries 3 --network mlp --width 48", "form no group"),
+        ("tic_tac_toe", "--symmetries 8 --network mlp --width 20", "multiple"),
+        ("tic_tac_toe", "--symmetries 2 --network resnet", "a table or an mlp"),
+        ("tic_tac_toe", "--network centred", "centred:plane=N"),
+        ("tic_tac_toe", "--network centred:plane=0 --width 32", "multiple of 64"),
+        ("dice", "--network centred:plane=0", "rows, columns and planes"),
         ("tic_tac_toe", "--gamma 2", "--gamma"),
         ("tic_tac_toe", "--envs 1 --shards 2", "--shards"),
         ("tic_tac_toe", "--envs 100000000", "limit is 2 GB"),
@@ -165,8 +204,6 @@ def test_observations_may_have_any_type(tmp_path, monkeypatch, dtype):
 
 
 def test_the_agent_refuses_what_it_cannot_play(tmp_path):
-    with refused("no ppo policy ships"):
-        plyground.make_agent("ppo", "tic_tac_toe")
     with refused("was trained for tic_tac_toe"):
         plyground.make_agent(f"ppo:path={STORED}", "connect_four")
     weights, header = FORMAT.load(STORED / "model.safetensors")

@@ -134,7 +134,7 @@ class AlphaZeroOptions(TrainerOptions):
 
 
 def check_design(design: Design) -> None:
-    if design.network not in NETWORKS and "." not in design.network.partition(":")[0]:
+    if design.is_users and "." not in design.network.partition(":")[0]:
         raise unknown("--network", design.network, (*NETWORKS, "module.Class"))
     check_integer("--width", design.width, 1, MOST_WIDTH)
     if design.network == "table" and design.width % 64:

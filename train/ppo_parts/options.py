@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plyground.agents.ppo.settings import Settings, usual_settings
+from plyground.agents.profile import profile_of
 from plyground.envs.engine.runner import Runner
 from plyground.envs.registry import make_game
 from plyground.support.errors import PlygroundError, check_integer, check_number
@@ -23,7 +24,7 @@ class PpoOptions(TrainerOptions):
 
     steps: int = TUNED
     """Steps of the envs in all, an exploiter's included."""
-    opponents: tuple[str, ...] = ()
+    opponents: tuple[str, ...] = TUNED
     """Agents to learn against. Alone, they are met equally often, with no self-play."""
     league: int = 0
     """This many times, a past self and an exploiter of it join the opponents."""
@@ -32,13 +33,15 @@ class PpoOptions(TrainerOptions):
     exploiter_share: float = 0.2
     """The share of a league's training that goes to exploiters. With 0 there are none."""
     network: str = TUNED
-    """table (for boards), mlp, resnet, or your own torch module, as module.Class:key=value."""
+    """table (for boards), mlp, resnet, centred:plane=N, or your own as module.Class:key=value."""
     width: int = TUNED
-    """Units in a layer, or a resnet's channels. For a table, a multiple of 64."""
+    """Units in a layer, or a resnet's channels. For table and centred, a multiple of 64."""
     depth: int = TUNED
     """Residual layers, or a resnet's blocks."""
     exclusive_planes: tuple[int, ...] = TUNED
     """For a table: the planes of which at most one is set in any cell, such as two colours."""
+    symmetries: int = TUNED
+    """For a table or an mlp: tie its weights by so many of the game's symmetries. 1 ties none."""
     envs: int = TUNED
     """Games that are played side by side."""
     rollout: int = TUNED
@@ -59,6 +62,8 @@ class PpoOptions(TrainerOptions):
     """The bonus at the end. It falls by the same factor in each update."""
     value_weight: float = TUNED
     """The weight of the values' loss."""
+    max_value: float = TUNED
+    """Values are shares of the largest return so far, or of this if it is less and not 0."""
     learning_rate: float = TUNED
     """At the start. It falls in a straight line to zero."""
     weight_decay: float = TUNED
@@ -82,13 +87,17 @@ class PpoOptions(TrainerOptions):
 
     def tuned(self) -> Self:
         game = make_game(self.game)
-        share = 0.5 if self.league else float(not self.opponents)
+        own = profile_of(game).training.get("ppo", {})
+        share, opponents = (0.5 if self.league else float(not self.opponents)), ()
+        # A game's own partners give way to the user's, and to self-play alone.
+        if self.opponents is TUNED and self.self_play != 1 and own.get("opponents"):
+            share, opponents = own.get("self_play", 0), own["opponents"]
         share = share if self.self_play is TUNED else self.self_play
         chosen = {name: getattr(self, name) for name in ("network", "exclusive_planes", "device")}
         given = {name: each for name, each in chosen.items() if each is not TUNED}
-        usual: dict[str, Any] = {"self_play": share}
-        usual["steps"] = 10_000_000 if game.compiled else 2_000_000
+        usual: dict[str, Any] = {"steps": 10_000_000 if game.compiled else 2_000_000}
         usual |= usual_settings(game, share > 0, **given)
+        usual |= {"self_play": share, "opponents": opponents}
         if self.preset == "smoke":
             usual |= {"steps": 4096, "envs": 32, "rollout": 8, "batch_size": 128}
         elif self.preset == "long":
@@ -99,12 +108,13 @@ class PpoOptions(TrainerOptions):
         super().check()
         game = make_game(self.game)
         check_design(self.settings.design)
-        for name in ("steps", "envs", "rollout", "epochs", "batch_size"):
+        for name in ("steps", "envs", "rollout", "epochs", "batch_size", "symmetries"):
             check_integer(flag_of(name), getattr(self, name), 1)
         for name in ("gamma", "gae_lambda", "self_play"):
             check_number(flag_of(name), getattr(self, name), 0, 1)
         for name in ("entropy", "final_entropy", "value_weight", "weight_decay", "temperature"):
             check_number(flag_of(name), getattr(self, name), 0)
+        check_number("--max-value", self.max_value, 0)
         for name in ("clip", "learning_rate"):
             check_number(flag_of(name), getattr(self, name), 0, above=True)
         if self.entropy and not self.final_entropy:

@@ -46,6 +46,51 @@ def test_the_kernels_sum_and_gradient_are_those_of_plain_torch():
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
+def assert_same_with_gradients(network, ours, theirs):
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    weights, slopes = [*network.parameters()], torch.randn_like(ours)
+    gradients = (torch.autograd.grad(y, weights, slopes, allow_unused=True) for y in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("width", "depth", "rows"), [(16, 1, 1), (64, 2, 64), (112, 3, 45)])
+def test_the_compiled_layers_and_their_gradients_are_those_of_plain_torch(width, depth, rows):
+    torch.manual_seed(0)
+    network, boards = build_network(GAME, Design("mlp", width, depth)), torch.randn(rows, 18)
+    torch.nn.init.normal_(network.head.weight)
+    plain = network.finish_anywhere(network.embed(boards))[:, :9]
+    assert_same_with_gradients(network, network(boards, None)[0], plain)
+    with torch.no_grad():
+        torch.testing.assert_close(network(boards, None)[0], plain, atol=1e-4, rtol=1e-4)
+
+
+ARENA = plyground.make_game("coin_arena:width=5,height=4")
+
+
+def test_the_centred_kernels_sum_and_gradient_are_those_of_plain_torch():
+    torch.manual_seed(0)
+    network = build_network(ARENA, Design("centred:plane=1", 128, 1))
+    boards = torch.randn(40, 20, 5) * (torch.rand(40, 20, 5) < 0.3)
+    # Planes that are the same everywhere, the player's own too, and a board with no 0.
+    boards[:10, :, 1:3], boards[10], boards[11] = torch.randn(10, 1, 2), 0, torch.randn(20, 5)
+    sums = network.embed(boards.flatten(1)), network.embed_anywhere(boards)
+    assert_same_with_gradients(network, *sums)
+
+
+def test_a_centred_network_sees_a_coin_alike_wherever_the_player_stands():
+    network = build_network(ARENA, Design("centred:plane=0", 64, 1))
+
+    def effect(own, coin):
+        boards = torch.zeros(2, 4, 5, 5)
+        boards[:, *own, 0], boards[1, *coin, 3] = 1, 7
+        return network.embed(boards.flatten(1)).diff(dim=0)
+
+    torch.testing.assert_close(effect((0, 0), (1, 2)), effect((2, 2), (3, 4)))
+    assert not torch.allclose(effect((0, 0), (1, 2)), effect((0, 0), (2, 1)), atol=1e-3)
+    # Off the right edge is not the next row's left.
+    assert not torch.allclose(effect((0, 0), (0, 1)), effect((0, 4), (1, 0)), atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("tensors", "notes", "cause"),
     [
@@ -55,6 +100,7 @@ def test_the_kernels_sum_and_gradient_are_those_of_plain_torch():
         ({}, {"width": "wide"}, "its width must be"),
         ({}, {"game": "othello"}, "trained for othello"),
         ({}, {"network": "mlp"}, "does not fit the network"),
+        ({}, {"network": "centred:plane=2"}, "plane must be"),
         ({}, {"network": "os.system"}, "imports nothing"),
     ],
 )
