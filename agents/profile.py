@@ -49,6 +49,8 @@ class Profile:
             board game is graded by its blunders in such positions.
         graded_positions: A file of positions from good play, with what each move loses there. With
             it, the game is also graded by `move_loss`.
+        balanced_openings: A file of about even openings, for `openings="balanced"`.
+        book: The file of the opening book for `book=true`, which `best` uses.
         grader: `function(probe, samples)`, for another kind of grade.
         can_grade: `function(game)`, false where the game's options are beyond the grade's limits.
         master_games: `function(path, **filters)`, which reads the game's own kinds of archive for
@@ -79,6 +81,8 @@ class Profile:
     training: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     page: Page = Page()
     written_games: Factory | None = None
+    balanced_openings: Path | None = None
+    book: Path | None = None
 
 
 def profile_of(game: Game) -> Profile:

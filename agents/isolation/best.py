@@ -13,7 +13,7 @@ import numpy as np
 
 from plyground.agents.isolation.evaluators import Reach, make_reach
 from plyground.agents.search.alphabeta import AlphaBeta
-from plyground.agents.search.best import DEFAULT_SECONDS
+from plyground.agents.search.best import DEFAULT_SECONDS, seconds_a_move
 from plyground.agents.search.budget import Budget, make_budget
 from plyground.agents.search.negamax import negamax_fields
 from plyground.agents.search.ordering import FIRST_PRIORITY, ranked, take_best
@@ -210,6 +210,13 @@ def make_proof_search(game: Isolation, budget: Budget) -> Searcher:
     return Searcher(game, search)
 
 
-def make_best(game: Isolation, *, time: float = DEFAULT_SECONDS) -> Searcher:
+def make_best(
+    game: Isolation,
+    *,
+    time: float = DEFAULT_SECONDS,
+    clock: float | None = None,
+    book: str | bool = False,
+) -> Searcher:
     """Proves who wins as early as it can, and plays its longest path once cut off."""
-    return make_proof_search(game, make_budget(None, None, time))
+    budget = make_budget(None, None, seconds_a_move(game, time, clock))
+    return make_proof_search(game, budget).with_book(book).with_clock(clock)

@@ -6,14 +6,13 @@ import math
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import cast
 
 from plyground.agents.agent import Agent
 from plyground.agents.external.engine import Move
 from plyground.agents.external.served import ServedAgent
 from plyground.agents.process_agent import AgentError
-from plyground.agents.search.budget import UNLIMITED
+from plyground.agents.search.clock import Clock
 from plyground.agents.search.searcher import Searcher
 from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
@@ -21,41 +20,8 @@ from plyground.envs.state import State
 from plyground.support import version as release
 from plyground.support.errors import PlygroundError
 
-# What is held back for the pipes and the controller: a share of the time, and some for each move.
-_SHARE_SPENT, _SECONDS_LOST_A_MOVE = 0.9, 0.01
-_LEAST_SECONDS = 0.001
-
-
-@dataclass
-class Clock:
-    """`seconds` are left: of the main time while `stones` is 0, and then for that many moves."""
-
-    seconds: float
-    period_seconds: float = 0
-    period_stones: int = 0
-    stones: int = 0
-
-    def allowance(self, moves_left: int) -> float:
-        """Seconds for the next move, with at most this many of the player's own to come."""
-        if self.stones:
-            share = self.seconds / min(self.stones, moves_left)
-        else:
-            share = self.seconds / moves_left
-            if self.period_stones:
-                share += self.period_seconds / self.period_stones
-        return max(_SHARE_SPENT * share - _SECONDS_LOST_A_MOVE, _LEAST_SECONDS)
-
-    def spend(self, seconds: float) -> None:
-        """Count a move, for a controller that does not say how much time is left."""
-        self.seconds -= seconds
-        if not self.stones and self.period_stones and self.seconds <= 0:
-            self.seconds, self.stones = self.seconds + self.period_seconds, self.period_stones
-        if self.stones == 1:
-            self.seconds, self.stones = self.period_seconds, self.period_stones
-        elif self.stones:
-            self.stones -= 1
-
-
+# What each move loses in the pipes and the controller.
+_LAG = 0.01
 _SEATS = {"b": 0, "black": 0, "w": 1, "white": 1}
 _GAME, _SIDE = "Othello", 8
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
@@ -181,7 +147,7 @@ class GtpServer:
         return f"{'B' if lead > 0 else 'W'}+{abs(lead)}" if lead else "0"
 
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
-        clock = Clock(_number(main), _number(period), int(_number(stones)))
+        clock = Clock(_number(main), _number(period), int(_number(stones)), lag=_LAG)
         self._is_unlimited = not clock.period_stones if clock.period_seconds else not clock.seconds
         self._time_settings = None if self._is_unlimited else clock
         self._wind_clocks()
@@ -190,7 +156,7 @@ class GtpServer:
         # Some controllers report a clock that has run below zero.
         seat, left, count = _seat(colour), _number(seconds, low=-math.inf), int(_number(stones))
         if not self._is_unlimited:
-            clock = self._clocks.setdefault(seat, Clock(left))
+            clock = self._clocks.setdefault(seat, Clock(left, lag=_LAG))
             clock.seconds, clock.stones = max(left, 0), count
 
     def _wind_clocks(self) -> None:
@@ -230,15 +196,10 @@ class GtpServer:
         return "pass" if action == PASS else self._game.format_action(action).upper()
 
     def _think(self, moves: list[Move], state: State, clock: Clock | None) -> int:
-        budget = self._agent.budget if isinstance(self._agent, Searcher) else None
-        if not (clock and budget and (own_limit := budget.max_nanoseconds) != UNLIMITED):
+        if not isinstance(self._agent, Searcher):
             return self._served.move(moves, state)
-        empties = _SIDE**2 - int(state.observation().sum())
-        budget.max_nanoseconds = int(1e9 * clock.allowance(math.ceil(empties / 2)))
-        try:
+        with self._agent.timed_by(clock, state.observation()):
             return self._served.move(moves, state)
-        finally:
-            budget.max_nanoseconds = own_limit
 
 
 def _seat(colour: str) -> int:

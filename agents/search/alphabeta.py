@@ -76,6 +76,7 @@ def make_alphabeta(
     time: float | None = None,
     eval: str | None = None,
     exact: int = 0,
+    book: str | bool = False,
     table: bool = True,
     ordering: bool = True,
     probcut: float | None = None,
@@ -102,4 +103,4 @@ def make_alphabeta(
     else:
         # A line can be skipped only because what is good for one player is bad for the other.
         search = make_minimax_search(fields, evaluator, deepens=True)
-    return make_searcher(game, search, threads)
+    return make_searcher(game, search, threads).with_book(book)

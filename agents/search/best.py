@@ -16,11 +16,12 @@ from plyground.agents.search.team import MOST_THREADS
 from plyground.agents.search.uct_tree import PROVEN, ROOT
 from plyground.agents.spaces.space import AS_PAID, AT_ANY_COST, FOR_GAIN, Space
 from plyground.envs.arrays import Floats, Words
+from plyground.envs.board_game import GridGame
 from plyground.envs.board_rules import Position
 from plyground.envs.compiled.host import nanoseconds
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.game import Game
-from plyground.support.errors import check_integer, check_number
+from plyground.support.errors import PlygroundError, check_integer, check_number
 
 DEFAULT_SECONDS = 0.1
 
@@ -189,11 +190,34 @@ def _make_guarded_mcts(game: Game, time: float) -> Searcher:
     return Searcher(game, search)
 
 
-def make_best(game: Game, *, time: float = DEFAULT_SECONDS, threads: int = 1) -> Searcher:
+def seconds_a_move(game: Game, time: float, clock: float | None) -> float:
+    """From `time=` or `clock=`, a usual move's seconds, which tables and solvers are sized for."""
+    check_number("time", time, 0, above=True)
+    if clock is None:
+        return time
+    if time != DEFAULT_SECONDS:
+        raise PlygroundError("give either time, for a move, or clock, for a whole game")
+    if not isinstance(game, GridGame):
+        raise PlygroundError(f"clock= needs a game on a grid, and {game.name} is not: give time=")
+    return check_number("clock", clock, 0, 10**7, above=True) / game.usual_moves()
+
+
+def make_best(
+    game: Game,
+    *,
+    time: float = DEFAULT_SECONDS,
+    clock: float | None = None,
+    book: str | bool | None = None,
+    threads: int = 1,
+) -> Searcher:
     """The strongest search for the game: alpha-beta if it has an evaluator, and else mcts."""
+    searcher = _make_strongest(game, seconds_a_move(game, time, clock), threads)
+    return searcher.with_book(book).with_clock(clock)
+
+
+def _make_strongest(game: Game, time: float, threads: int) -> Searcher:
     profile, exact = profile_of(game), 0
     evaluator = profile.learned_evaluator or profile.default_evaluator
-    check_number("time", time, 0, above=True)
     check_integer("threads", threads, 1, MOST_THREADS)
     if game.chance or (not game.zero_sum and evaluator != "none"):
         fields = search_fields(game, make_budget(None, None, time))

@@ -8,6 +8,7 @@ from plyground.support.errors import check_integer, check_number
 
 UNLIMITED = 1 << 61
 _MAX_SECONDS = 10**7
+_NANOSECONDS_A_NODE = 100
 
 # The clock is read about this often, whatever a node costs.
 _NANOSECONDS_BETWEEN_LOOKS = 100_000
@@ -96,6 +97,11 @@ class Budget(Compiled):
         if now >= self.next_signal_check:
             self.next_signal_check = now + _NANOSECONDS_BETWEEN_SIGNALS
             check_signals()
+
+
+def usual_nodes(budget: Budget) -> int:
+    """About how many nodes its limits of nodes and time allow."""
+    return min(budget.max_nodes, budget.max_nanoseconds // _NANOSECONDS_A_NODE)
 
 
 def make_budget(depth: int | None, nodes: int | None, time: float | None) -> Budget:

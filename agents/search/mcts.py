@@ -221,6 +221,7 @@ def make_mcts(
     time: float | None = None,
     eval: str | None = None,
     exact: int = 0,
+    book: str | bool = False,
     exploration: float = 1.0,
     priors: str | None = None,
     **evaluator_options: object,
@@ -228,4 +229,4 @@ def make_mcts(
     """Monte Carlo tree search. A leaf is judged by one random playout, or else by `eval`."""
     fields = search_fields(game, _budget(simulations, depth, nodes, time), exact)
     search = make_tree_search(game, fields, eval, evaluator_options, exploration, priors)
-    return Searcher(game, search)
+    return Searcher(game, search).with_book(book)

@@ -114,10 +114,11 @@ def make_minimax(
     time: float | None = None,
     eval: str | None = None,
     exact: int = 0,
+    book: str | bool = False,
     **evaluator_options: object,
 ) -> Searcher:
     """Plain minimax: one pass at `depth`, or without one, deeper and deeper within the budget."""
     fields = search_fields(game, depth_first_budget(depth, nodes, time), exact)
     evaluator = make_evaluator(eval, game, evaluator_options, fields["space"])
     deepens = depth is None and bool(nodes or time)
-    return Searcher(game, make_minimax_search(fields, evaluator, deepens))
+    return Searcher(game, make_minimax_search(fields, evaluator, deepens)).with_book(book)

@@ -87,9 +87,10 @@ def make_mtdf(
     time: float | None = None,
     eval: str | None = None,
     exact: int = 0,
+    book: str | bool = False,
     **evaluator_options: object,
 ) -> Searcher:
     """MTD(f) with iterative deepening: each depth's first guess is the last one's value."""
     fields = search_fields(game, depth_first_budget(depth, nodes, time), exact)
     evaluator = make_evaluator(eval, game, evaluator_options, fields["space"])
-    return Searcher(game, Mtdf(**negamax_fields(fields, evaluator)))
+    return Searcher(game, Mtdf(**negamax_fields(fields, evaluator))).with_book(book)

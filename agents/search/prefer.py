@@ -257,6 +257,7 @@ def make_prefer(
     time: float | None = None,
     eval: str | None = None,
     exact: int = 0,
+    book: str | bool = False,
     temperature: float | None = None,
     priors: str | None = None,
     **evaluator_options: object,
@@ -287,4 +288,4 @@ def make_prefer(
         moves=np.zeros(space.width, np.int64),
         path=np.zeros(MAX_DEPTH, np.int64),
     )
-    return Searcher(game, search)
+    return Searcher(game, search).with_book(book)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from plyground.envs.arrays import aligned_array
 from plyground.envs.compiled.objects import Compiled
 
 
@@ -25,4 +26,4 @@ class Scratch(Compiled):
 
 
 def _blank(owner: type[Scratch], arrays: dict[str, Any]) -> Scratch:
-    return owner(**{name: np.zeros(*layout) for name, layout in arrays.items()})
+    return owner(**{name: aligned_array(*layout) for name, layout in arrays.items()})

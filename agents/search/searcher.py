@@ -1,13 +1,18 @@
-"""What all searching agents share: the solver before the search, the budget, and `analyse`."""
+"""What all searching agents share: the book, the solver and then the search, and `analyse`."""
 
+import contextlib
+import math
+import time
 import zlib
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from plyground.agents.compiled_agent import REFUSALS, CompiledAgent, PositionPolicy, as_rows
-from plyground.agents.search.budget import MAX_DEPTH, Budget
+from plyground.agents.search.book import Book, load_book
+from plyground.agents.search.budget import MAX_DEPTH, UNLIMITED, Budget, usual_nodes
+from plyground.agents.search.clock import Clock
 from plyground.agents.search.result import Analysis, SearchResult, make_result
 from plyground.agents.search.solver import Solver, make_solver, plies_to_solve
 from plyground.agents.spaces.slots import make_space
@@ -28,9 +33,11 @@ class Search(PositionPolicy):
 
     Attributes:
         solver_share: How much of the budget a solver may use. If it fails, the rest is searched.
+        quick_empties: With this many empty squares, it needs next to no time.
     """
 
     solver_share: ClassVar[float] = 0.75
+    quick_empties: ClassVar[int] = 0
 
     budget: Budget
     solver: Solver
@@ -74,9 +81,16 @@ def search_fields(
 
 
 class Searcher(CompiledAgent):
-    """An agent that searches. Without a clock, its move depends on the position and seed alone."""
+    """An agent that searches. Without a clock, its move depends on the position and seed alone.
+
+    Attributes:
+        whole_time: The seconds that it has for each game, if it keeps a clock.
+    """
 
     policy: Search
+    book: Book | None = None
+    whole_time: float | None = None
+    _clock: Clock | None = None
 
     def __init__(self, game: Game, policy: Search) -> None:
         super().__init__(game, policy)
@@ -86,10 +100,43 @@ class Searcher(CompiledAgent):
     def budget(self) -> Budget:
         return self.policy.budget
 
+    def with_book(self, book: str | bool | None) -> Self:
+        """The option `book=`. None stands for the game's own book, if it has one."""
+        self.book = load_book(self.game, book)
+        return self
+
+    def with_clock(self, seconds: float | None) -> Self:
+        """The option `clock=`. Its memory of the time suits only one game at once."""
+        if seconds is not None:
+            vars(self).update(whole_time=seconds, stateless=False)
+            self.reset()
+        return self
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._clock = None if self.whole_time is None else Clock(self.whole_time)
+
+    @contextlib.contextmanager
+    def timed_by(self, clock: Clock | None, board: Array) -> Iterator[None]:
+        """For a move on this board, the clock's allowance replaces `time=` and `clock=`."""
+        budget, own = self.budget, (self.budget.max_nanoseconds, self._clock)
+        if clock is not None and budget.max_nanoseconds != UNLIMITED:
+            empties = int((~board.reshape(self.game.observation_shape).any(axis=2)).sum())
+            seconds = clock.allowance(math.ceil(empties / 2), self.policy.quick_empties / 2)
+            budget.max_nanoseconds, self._clock = int(1e9 * seconds), None
+        try:
+            yield
+        finally:
+            budget.max_nanoseconds, self._clock = own
+
     def analyse(self, observation: Array | State, action_mask: Array | None = None) -> Analysis:
-        """Search as `act` does, and report the result. Only allowed moves are considered."""
+        """Search the allowed moves as `act` does, but with no book, and off the game's clock."""
         with lock_of(self):
-            self.act(observation, action_mask)
+            kept, self.book, self._clock = (self.book, self._clock), None, None
+            try:
+                self.act(observation, action_mask)
+            finally:
+                self.book, self._clock = kept
             return self.policy.result.analysis(self.policy.budget.nodes)
 
     def act_metered(
@@ -135,6 +182,36 @@ class Searcher(CompiledAgent):
         if action[0] < 0:
             raise PlygroundError(f"{self.name} cannot move: {REFUSALS[action[0]]}")
         return int(action[0])
+
+    def _choose(
+        self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
+    ) -> int:
+        if (self.book is None and self._clock is None) or len(actions) == 0:
+            return self._search(boards, masks, seeds, actions, costs)
+        for row in range(len(actions)):
+            one, clock, started = slice(row, row + 1), self._clock, time.perf_counter_ns()
+            effort = usual_nodes(self.budget) if self.budget.max_depth == MAX_DEPTH else 0
+            found = self.book and self.book.choose(boards[row], masks[row], int(seeds[row]), effort)
+            if found:
+                result, self.budget.nodes = self.policy.result, 0
+                result.line[0], result.value = actions[row], _ = found
+                result.length, result.depth, result.proven = 1, 0, False
+                costs[one] = time.perf_counter_ns() - started, 0
+            else:
+                with self.timed_by(clock, boards[row]):
+                    self._search(boards[one], masks[one], seeds[one], actions[one], costs[one])
+                # The search starts its own time once it is compiled.
+                started = max(started, self.budget.started)
+            if actions[row] < 0:
+                return row
+            if clock is not None:
+                clock.spend((time.perf_counter_ns() - started) / 1e9)
+        return -1
+
+    def _search(
+        self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
+    ) -> int:
+        return super()._choose(boards, masks, seeds, actions, costs)
 
     def _spaces(self) -> list[Space]:
         return [self.policy.space]

@@ -51,11 +51,11 @@ class Team(Searcher):
     def _spaces(self) -> list[Space]:
         return [member.space for member in self._members]
 
-    def _choose(
+    def _search(
         self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
     ) -> int:
         if len(actions) == 0:
-            return super()._choose(boards, masks, seeds, actions, costs)
+            return super()._search(boards, masks, seeds, actions, costs)
         for row in range(len(actions)):
             one = slice(row, row + 1)
             self._choose_one(boards[one], masks[one], seeds[one], actions[one], costs[one])

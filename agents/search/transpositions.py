@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from plyground.agents.search.budget import Budget
+from plyground.agents.search.budget import Budget, usual_nodes
 from plyground.agents.search.sharing import Claims, SearchTable
-from plyground.envs.arrays import Array, Words
+from plyground.envs.arrays import Array, Words, aligned_array
 from plyground.envs.compiled.bits import prefetch, shift_right
 from plyground.envs.compiled.kernel import kernel
 
@@ -16,7 +16,7 @@ LOWER, UPPER, EXACT = 1, 2, 3
 SURE = 4
 MISSING = -1
 
-_OLDEST = 255
+OLDEST = 255
 
 
 def _entry(value: type, action: type) -> np.dtype[np.void]:
@@ -31,8 +31,8 @@ _ENTRY, _WIDE_ENTRY = _entry(np.float32, np.uint8), _entry(np.float64, np.int32)
 class TranspositionTable(SearchTable):
     """Pairs of entries: one keeps the deepest result, and one the latest.
 
-    Entries of an earlier `age` count as empty in every way, so a result never depends on what was
-    searched before, and forgetting costs almost nothing.
+    Entries of an earlier `age` count as empty, except to `recall`. So a result need not depend on
+    what was searched before, and forgetting costs almost nothing.
     """
 
     entries: Array
@@ -45,7 +45,7 @@ class TranspositionTable(SearchTable):
 
     @kernel
     def forget(self) -> None:
-        if self.age == _OLDEST:
+        if self.age == OLDEST:
             for index in range(len(self.entries)):
                 # Pages that were never written stay unallocated.
                 if self.entries[index]["age"]:
@@ -64,10 +64,15 @@ class TranspositionTable(SearchTable):
     @kernel(inline=True)
     def find(self, key: int) -> int:
         """The index in `entries` of this position, or `MISSING`."""
+        return self.recall(key, 0)
+
+    @kernel(inline=True)
+    def recall(self, key: int, ages: int) -> int:
+        """`find`, also among what is left of the last so many searches."""
         first = self._pair(key)
         for index in range(first, first + 2):
             entry = self.entries[index]
-            if entry["key"] == key and entry["age"] == self.age:
+            if entry["key"] == key and entry["age"] + ages >= self.age:
                 return index
         return MISSING
 
@@ -151,11 +156,11 @@ class _SharedTable(TranspositionTable):
         self.words[0] = key
 
     @kernel(inline=True)
-    def find(self, key: int) -> int:
+    def recall(self, key: int, ages: int) -> int:
         first = self._pair(key)
         for index in range(first, first + 2):
             self._fetch(index)
-            if self.words[0] == key and self.entries[0]["age"] == self.age:
+            if self.words[0] == key and self.entries[0]["age"] + ages >= self.age:
                 return 0
         return MISSING
 
@@ -180,10 +185,12 @@ class _WideSharedTable(_SharedTable):
 
 def table_bits(budget: Budget) -> int:
     """Just large enough, up to 4 million entries: a small table stays in the processor's cache."""
-    nodes = min(budget.max_nodes, budget.max_nanoseconds // 100, 16 * 4**budget.max_depth)
+    nodes = min(usual_nodes(budget), 16 * 4**budget.max_depth)
     return min(max(nodes.bit_length() - 1, 10), 22)
 
 
 def make_table(bits: int, for_board: bool = True) -> TranspositionTable:
     """A table of `2 ** bits` entries."""
-    return TranspositionTable(entries=np.zeros(1 << bits, _ENTRY if for_board else _WIDE_ENTRY))
+    return TranspositionTable(
+        entries=aligned_array((1 << bits,), _ENTRY if for_board else _WIDE_ENTRY)
+    )

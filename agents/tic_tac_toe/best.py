@@ -3,7 +3,7 @@
 import numpy as np
 
 from plyground.agents.search.alphabeta import AlphaBeta
-from plyground.agents.search.best import DEFAULT_SECONDS
+from plyground.agents.search.best import DEFAULT_SECONDS, seconds_a_move
 from plyground.agents.search.budget import make_budget
 from plyground.agents.search.negamax import negamax_fields
 from plyground.agents.search.ordering import ranked, take_best
@@ -103,7 +103,14 @@ class NarrowSearch(AlphaBeta):
         self.result.proven &= not (self.space.is_cut or is_borrowed)
 
 
-def make_best(game: SizedTicTacToe, *, time: float = DEFAULT_SECONDS, threads: int = 1) -> Searcher:
+def make_best(
+    game: SizedTicTacToe,
+    *,
+    time: float = DEFAULT_SECONDS,
+    clock: float | None = None,
+    book: str | bool = False,
+    threads: int = 1,
+) -> Searcher:
     """Alpha-beta over the most promising moves, with the evaluator of lines and threats."""
     evaluator, fields = make_threats(game), slot_fields(game)
     lacking = game.connect - np.arange(game.connect + 1)
@@ -116,5 +123,8 @@ def make_best(game: SizedTicTacToe, *, time: float = DEFAULT_SECONDS, threads: i
         promise=np.zeros_like(fields["actions"]),
         ranks=np.zeros(game.action_count, np.int64),
     )
-    shared = search_fields(game, make_budget(None, None, time), space=space)
-    return make_searcher(game, NarrowSearch(**negamax_fields(shared, evaluator)), threads)
+    shared = search_fields(
+        game, make_budget(None, None, seconds_a_move(game, time, clock)), space=space
+    )
+    searcher = make_searcher(game, NarrowSearch(**negamax_fields(shared, evaluator)), threads)
+    return searcher.with_book(book).with_clock(clock)

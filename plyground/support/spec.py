@@ -19,8 +19,8 @@ from plyground.support.garbage import quick_imports
 Built = TypeVar("Built")
 
 _OPTION = re.compile(r'\s*(\w+)\s*=\s*(?:"((?:[^"]|"")*)"\s*|([^,"][^,]*|))(?:,|$)')
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
-_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 _PLAIN_TYPES = {kind.__name__: kind for kind in (bool, int, float, str)}
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -142,9 +142,9 @@ def convert_text(key: str, text: str, annotation: Any) -> object:
     members = typing.get_args(annotation) if _is_union(annotation) else (annotation,)
     wanted = next(member for member in members if member is not type(None))
     if wanted is bool:
-        if text.lower() not in _BOOLEANS:
+        if text.lower() not in BOOLEANS:
             raise PlygroundError(f"{key} must be true or false, not {text!r}")
-        return _BOOLEANS[text.lower()]
+        return BOOLEANS[text.lower()]
     if wanted in (int, float):
         try:
             return wanted(text)

@@ -276,7 +276,7 @@ def test_the_list_has_every_name_and_its_defaults_build_the_game(run):
         assert entry["id"] in gymnasium.registry
     agents = {each["name"]: each for each in json.loads(run("list isolation --json"))["agents"]}
     assert "imitation" not in agents
-    assert (agents["level"]["required"], agents["best"]["options"]) == (["n"], {"time": 0.1})
+    assert (agents["level"]["required"], agents["best"]["options"]["time"]) == (["n"], 0.1)
 
 
 def test_help_is_also_a_word(run):

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.othello import gtp_server
-from plyground.agents.othello.gtp_server import Clock, GtpServer
+from plyground.agents.othello.gtp_server import GtpServer
+from plyground.agents.search.budget import UNLIMITED
+from plyground.agents.search.clock import Clock
 from plyground.agents.search.searcher import Searcher
 from plyground.cli.main import main
 from plyground.envs.board_rules import PASS
@@ -170,11 +171,11 @@ def test_an_agent_that_fails_leaves_the_board_as_it_was(act, reason):
         ("time=5", ["time_settings 300 0 0", "time_left black 30 0", "clear_board"], 8.99),
         ("time=5", ["time_settings 0 20 10"], 1.79),
         ("time=5", ["time_settings 0 20 10", "time_left b 3 3"], 0.89),
-        ("time=5", ["time_left b -2 0"], 0.001),
+        ("time=5", ["time_left b -2 0"], 0.0001),
         ("time=5", ["time_settings 300 0 0", "reg_genmove b", "time_settings 0 1 0"], 5),
         ("time=5", ["time_settings 0 0 0"], 5),
         ("time=5", ["time_settings 0 1 0", "time_left b 0 0"], 5),
-        ("depth=2", ["time_settings 300 0 0"], gtp_server.UNLIMITED / 1e9),
+        ("depth=2", ["time_settings 300 0 0"], UNLIMITED / 1e9),
     ],
 )
 def test_time_settings_replace_an_agents_own_time(spec, commands, seconds, monkeypatch):
@@ -189,7 +190,7 @@ def test_time_settings_replace_an_agents_own_time(spec, commands, seconds, monke
 
 @pytest.mark.parametrize(("main_time", "period", "stones"), [(60, 0, 0), (10, 5, 4), (0, 1, 1)])
 def test_spending_every_allowance_never_loses_on_time(main_time, period, stones):
-    clock, left, owed, spent = Clock(main_time, period, stones), main_time, None, 0
+    clock, left, owed, spent = Clock(main_time, period, stones, lag=0.01), main_time, None, 0
     for moves_left in range(30, 0, -1):
         seconds = clock.allowance(moves_left) + 0.01
         clock.spend(seconds)
