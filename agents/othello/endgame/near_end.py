@@ -31,6 +31,10 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 from plyground.envs.othello.bitboards import (
     CORNERS,
+    FILE_A,
+    FILE_H,
+    RANK_1,
+    RANK_8,
     final_score,
     flips,
     moves,
@@ -45,7 +49,8 @@ _OWN, _OTHER, _LOW, _HIGH, _FIELDS = range(5)
 _OWN_HASH, _OTHER_HASH = word(0x9E3779B97F4A7C15), word(0xBF58476D1CE4E5B9)
 _SLACK_PER_AGE = 256
 
-_REPLY, _CORNER_REPLY, _LONE_MOVE = 256, 200, 80
+EDGES = FILE_A | FILE_H | RANK_1 | RANK_8
+_REPLY, _EDGE_REPLY, _CORNER_REPLY, _LONE_REPLY, _LONE_MOVE = 256, 60, 200, 130, 80
 # Stable discs are counted if one disc in `_SPARE` is to spare for each empty square.
 _SPARE, _STABILITY_ROUNDS = 20, 3
 
@@ -83,16 +88,15 @@ class NearEnd(Compiled):
         lone = lone_squares(~(position.own | position.other))
         priority = self.rules.order_hint(position, action) + _LONE_MOVE * (lone >> action & 1)
         priority -= _REPLY * count_bits(replies) + _CORNER_REPLY * count_bits(replies & CORNERS)
-        return priority
+        priority -= _EDGE_REPLY * count_bits(replies & EDGES)
+        return priority - _LONE_REPLY * count_bits(replies & lone)
 
 
 def make_near_end(budget: Budget) -> NearEnd:
-    cache = aligned_array((1 << _CACHE_BITS, _FIELDS), np.int64)
-    cache[:] = 0
     return NearEnd(
         rules=OthelloRules(),
         budget=budget,
-        cache=cache,
+        cache=aligned_array((1 << _CACHE_BITS, _FIELDS), np.int64),
         moves=np.zeros((_MOST_EMPTIES + 1, _MOST_EMPTIES), np.int64),
         children=np.zeros((_MOST_EMPTIES + 1, 64, 2), np.int64),
     )

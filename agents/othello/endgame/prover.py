@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from plyground.agents.othello.endgame.last_four import BELOW_ANY_SCORE
-from plyground.agents.othello.endgame.near_end import ceiling, more_stable
+from plyground.agents.othello.endgame.near_end import EDGES, ceiling, more_stable
 from plyground.agents.othello.endgame.solver import (
     MOST_UNGUIDED_EMPTIES,
     Endgame,
@@ -28,7 +28,7 @@ from plyground.envs.board_game import BoardGame
 from plyground.envs.board_rules import PASS
 from plyground.envs.compiled.bits import count_bits, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.othello.bitboards import neighbours
+from plyground.envs.othello.bitboards import CORNERS, neighbours
 from plyground.envs.othello.rules import Discs
 
 # Discs: at each level, how far from the bar the network is taken at its word.
@@ -38,21 +38,22 @@ EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
 _EMPTIES_FOR_LEVEL = (13, 17, 21, 0)
 
-_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 12, 13
+_NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 11, 13
 _NO_MOVE = 0xFF
 
 # A cost is the logarithm of a proof's size, less a constant for each number of empty squares. It
 # falls with the mover's lead over the bar, most of all while that is small enough to be an error.
-_COST_PER_DISC, _COST_PER_DOUBTFUL_DISC, _DOUBTFUL_DISCS = -0.04, -0.09, 6.0
-_COST_OF_REPLIES = 1.3 * np.log1p(np.arange(64.0))
-_COST_PER_POTENTIAL_REPLY = 0.05
+_COST_PER_DISC, _COST_PER_DOUBTFUL_DISC, _DOUBTFUL_DISCS = -0.025, -0.11, 6.0
+_COST_PER_USEFUL_DISC, _USEFUL_DISCS = -0.055, 14.0
+_COST_OF_REPLIES = 0.95 * np.log1p(np.arange(64.0))
+_COST_PER_EDGE_REPLY, _COST_PER_POTENTIAL_REPLY = 0.075, 0.06
 _PRIORITY_PER_COST, _SET_ASIDE = -256, 1 << 30
 # This far below the bar, a position will fail, and the order of its moves matters little.
-_DISCS_TO_SORT, _DISCS_TO_LOOK_AHEAD = 8.0, 6.0
+_DISCS_TO_SORT, _DISCS_TO_LOOK_AHEAD = 16.0, 6.0
 # Looking ahead pays for a proof of this size, counted in empty squares.
 _SIZE_TO_LOOK_AHEAD, _SIZE_PER_DEPTH, _SIZE_PER_COST, _SIZE_SAVED_BY_GUESSING = 20, 4, 1.5, 3
 _MOST_DEPTH = 3
-_FIRST_BEAM, _BEAM = 0.7, 0.25
+_FIRST_BEAM, _BEAM = 0.4, 0.12
 
 
 class Prover(Endgame):
@@ -232,7 +233,8 @@ def _cost_of(item: int) -> float:
 
 @kernel(inline=True)
 def _cost_of_lead(lead: float) -> float:
-    return _COST_PER_DISC * lead + _COST_PER_DOUBTFUL_DISC * min(lead, _DOUBTFUL_DISCS)
+    cost = _COST_PER_DISC * lead + _COST_PER_USEFUL_DISC * min(lead, _USEFUL_DISCS)
+    return cost + _COST_PER_DOUBTFUL_DISC * min(lead, _DOUBTFUL_DISCS)
 
 
 @kernel
@@ -243,19 +245,19 @@ def _list_moves(
 
     It stops at a move that clears the bar by `margin`.
     """
-    rules, empties = prover.rules, empty_squares(position)
+    network, empties = prover.network, empty_squares(position)
     listed, values = prover.moves[empties], prover.values[empties]
-    prover.network.enter(position)
+    network.prepare_moves(position, legal, 0)
     count, top = 0, -math.inf
     while legal and top - margin <= bar:
         prover.budget.spend()
         action = lowest_index(legal)
         legal = without_lowest(legal)
-        child = rules.play(position, action)
-        values[action] = value = -prover.network.child_advantage(position, child, action)
-        cost = _cost_of_lead(value - bar) + _COST_OF_REPLIES[count_bits(rules.legal(child))]
-        frontier = neighbours(child.other) & ~(child.own | child.other)
-        cost += _COST_PER_POTENTIAL_REPLY * count_bits(frontier)
+        theirs, mine, replies = network.reader.position(count)
+        values[action] = value = -network.judge(count)
+        cost = _cost_of_lead(value - bar) + _COST_OF_REPLIES[count_bits(replies)]
+        cost += _COST_PER_EDGE_REPLY * (count_bits(replies & EDGES) + count_bits(replies & CORNERS))
+        cost += _COST_PER_POTENTIAL_REPLY * count_bits(neighbours(mine) & ~(theirs | mine))
         listed[count] = ranked(action, int(_PRIORITY_PER_COST * cost))
         count, top = count + 1, max(top, value)
     return count, top

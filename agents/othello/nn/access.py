@@ -8,32 +8,38 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from plyground.agents.othello.nn.codes import code_reader
 from plyground.agents.othello.nn.patterns import (
     INPUTS,
-    ROW_LENGTH,
     SHAPES,
+    SLOT_LENGTH,
     Layout,
     PatternReader,
     images,
     lay_out,
     layout,
-    make_reader,
+    reader_fields,
+    two_bit_digits,
 )
 from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.kernel import kernel
+from plyground.envs.othello.bitboards import moves
 
 # Stored weights depend on this list and its order.
 ACCESS_SHAPES = ("a1 b1 c1 a2 b2 a3", "b1 c1 d1 e1 f1 g1", "b2 c2 d2 e2 f2 g2", "b1 c1 d1 c2 d2")
 ALL_INPUTS = INPUTS + 20
 # An empty square's digit is 1 if the mover can play there, plus 2 if the other player can.
-_OWN_DISC, _OTHER_DISC, ACCESS_STATES = 4, 5, 6
-_LANES = 32
+# The mover's disc is 4, and the other's 5.
+ACCESS_STATES = 6
+_read_access = code_reader(
+    [image for shape in ACCESS_SHAPES for image in images(shape)], ACCESS_STATES, 32
+)
 
 
 @functools.cache
 def access_layout() -> Layout:
-    return lay_out(ACCESS_SHAPES, ACCESS_STATES, (), _LANES)
+    return lay_out(ACCESS_SHAPES, ACCESS_STATES, ())
 
 
 @functools.cache
@@ -75,69 +81,20 @@ _REGION_STARTS = np.searchsorted(REGION_OF[_BY_REGION], np.arange(len(REGIONS)))
 
 
 class AccessReader(PatternReader):
-    """Reads all the inputs.
+    """Reads all the inputs."""
 
-    Attributes:
-        parent_access: As `parent_codes`, with every empty square's digit 0.
-    """
-
-    access_contributions: Array
-    access_offsets: Array
-    parent_access: Array
-
-    @kernel(inline=True)
-    def read(self, own: int, other: int) -> None:
-        self._place(self._patterns(own, other), own, other)
-        self._place_access(self._disc_digits(own, other))
-
-    @kernel(inline=True)
-    def enter(self, own: int, other: int) -> None:
-        lanes.store(self.parent_codes, 0, self._patterns(other, own))
-        lanes.store(self.parent_access, 0, self._disc_digits(other, own))
-
-    @kernel(inline=True)
-    def read_child(self, own: int, other: int, flipped: int, square: int) -> None:
-        self._place(self._child_patterns(flipped, square), own, other)
-        placed = self._access_rank(1 << square, square >> 3)
-        codes = lanes.load(self.parent_access, 0, _LANES) + self._access_digits(flipped)
-        self._place_access(codes + placed * lanes.repeat(_OTHER_DISC, placed))
-
-    @kernel(inline=True)
-    def _place_access(self, codes: lanes.Lanes) -> None:
-        theirs = self._access_digits(self.other_moves)
-        codes += self._access_digits(self.own_moves) + theirs + theirs
-        places = lanes.to_uint32(codes) + lanes.load(self.access_offsets, 0, _LANES)
-        lanes.store(self.starts, INPUTS, places * lanes.repeat(ROW_LENGTH, places))
-
-    @kernel(inline=True)
-    def _disc_digits(self, own: int, other: int) -> lanes.Lanes:
-        mine, theirs = self._access_digits(own), self._access_digits(other)
-        return mine * lanes.repeat(_OWN_DISC, mine) + theirs * lanes.repeat(_OTHER_DISC, theirs)
-
-    @kernel(inline=True)
-    def _access_digits(self, squares: int) -> lanes.Lanes:
-        digits = self._access_rank(squares, 0)
-        for rank in range(1, 8):
-            digits += self._access_rank(squares, rank)
-        return digits
-
-    @kernel(inline=True)
-    def _access_rank(self, squares: int, rank: int) -> lanes.Lanes:
-        byte = (squares >> 8 * rank) & 0xFF
-        return lanes.load(self.access_contributions, (256 * rank + byte) * _LANES, _LANES)
+    @kernel
+    def read_into(self, slot: int, own: int, other: int) -> None:
+        own_moves, other_moves = moves(own, other), moves(other, own)
+        self._read_discs(slot, own, other, own_moves, other_moves)
+        discs = lanes.spread_bits(own | other)
+        digits = two_bit_digits(own_moves | other, other_moves) + discs * lanes.repeat(4, discs)
+        offsets = lanes.load(self.offsets, INPUTS, 32)
+        self._place(SLOT_LENGTH * slot, INPUTS, _read_access(digits), offsets)
 
 
 def make_access_reader() -> AccessReader:
-    offsets = np.zeros(_LANES, np.uint32)
-    offsets[: ALL_INPUTS - INPUTS] = all_offsets()[INPUTS:]
-    fields = make_reader().__getstate__()
-    fields["starts"] = np.zeros(INPUTS + _LANES, np.uint32)
-    return AccessReader(
-        **fields,
-        access_contributions=access_layout().contributions,
-        access_offsets=offsets,
-        parent_access=np.zeros(_LANES, np.uint16),
-    )
+    return AccessReader(**reader_fields(all_offsets()))
 
 
 class RowSource(Protocol):

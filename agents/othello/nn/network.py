@@ -17,9 +17,15 @@ from plyground.agents.othello.nn.weights import (
 )
 from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.compiled import lanes
-from plyground.envs.compiled.bits import count_bits
+from plyground.envs.compiled.bits import (
+    count_bits,
+    lowest_bit,
+    lowest_index,
+    prefetch,
+    without_lowest,
+)
 from plyground.envs.compiled.kernel import kernel
-from plyground.envs.othello.bitboards import final_score
+from plyground.envs.othello.bitboards import final_score, flips
 from plyground.envs.othello.rules import Discs
 
 # A row of this many bytes fills a cache line, as one of `ROW_LENGTH` 16-bit numbers does.
@@ -30,6 +36,8 @@ _BEND_SHIFT = 5
 _BEND_DIVISOR = 2 ** (16 - 2 * _BEND_SHIFT)
 # With this, 32 bits hold any value under 1,024 discs.
 _LEAST_UNIT = 2.0**-21
+# The first inputs are the longest patterns, whose rows are seldom in the processor's cache.
+_RARE_INPUTS = 16
 
 
 class PatternNetwork(OthelloEvaluator):
@@ -41,6 +49,7 @@ class PatternNetwork(OthelloEvaluator):
         unit: The discs that one unit of a head's product is worth.
     """
 
+    spacing: ClassVar[int] = _WIDE_ROW // ROW_LENGTH
     grain: ClassVar[float] = 0.25
     selective_search: ClassVar[str] = (
         "plyground.agents.othello.probcut.search:make_selective_search"
@@ -55,48 +64,56 @@ class PatternNetwork(OthelloEvaluator):
     @kernel
     def advantage(self, own: int, other: int) -> float:
         self.reader.read(own, other)
-        return self._judge(own, other)
-
-    @kernel(inline=True)
-    def enter(self, parent: Discs) -> None:
-        """Prepare `child_advantage` for this position's children."""
-        self.reader.enter(parent.own, parent.other)
-
-    @kernel(inline=True)
-    def child_advantage(self, parent: Discs, child: Discs, action: int) -> float:
-        """`advantage` of a child of the position last entered, from what the move changed."""
-        self.reader.read_child(child.own, child.other, parent.other ^ child.own, action)
-        return self._judge(child.own, child.other)
-
-    @kernel(inline=True)
-    def _judge(self, own: int, other: int) -> float:
-        if self.reader.own_moves == 0:
-            return self._after_pass(own, other)
-        return self._predict(64 - count_bits(own | other))
+        return self.judge(0)
 
     @kernel
-    def _after_pass(self, own: int, other: int) -> float:
+    def prepare_moves(self, position: Discs, legal: int, slot: int) -> None:
+        """Read the position after each move, into the slots from this one on, for `judge`.
+
+        Reading them all first lets their rows arrive from memory meanwhile.
+        """
+        own, other = position
+        while legal:
+            flipped = flips(own, other, lowest_index(legal))
+            self.reader.read_into(slot, other ^ flipped, own | flipped | lowest_bit(legal))
+            for index in range(_RARE_INPUTS):
+                prefetch(self.table, self.spacing * self.reader.start(slot, index))
+            legal, slot = without_lowest(legal), slot + 1
+
+    @kernel(inline=True)
+    def judge(self, slot: int) -> float:
+        """`advantage` of the position that was read into the slot."""
+        own, other, legal = self.reader.position(slot)
+        if legal == 0:
+            return self._after_pass(slot, own, other)
+        return self._predict(slot, 64 - count_bits(own | other))
+
+    @kernel
+    def _after_pass(self, slot: int, own: int, other: int) -> float:
         """The model learns only from positions with a move to make."""
-        self.reader.read(other, own)
-        if self.reader.own_moves == 0:
+        self.reader.read_into(slot, other, own)
+        if self.reader.position(slot)[2] == 0:
             return float(final_score(own, other))
-        return -self._predict(64 - count_bits(own | other))
+        return -self._predict(slot, 64 - count_bits(own | other))
 
     @kernel
-    def _predict(self, empties: int) -> float:
+    def _predict(self, slot: int, empties: int) -> float:
         phase = min(empties // EMPTIES_PER_PHASE, PHASES - 1)
         value = np.float64(self.biases[phase])
         # Ahead of a loop, even of one turn, LLVM copies all the starts to the stack.
         if len(self.table) == 1:
-            value += self._block_value(0, phase)
+            value += self._block_value(slot, 0, phase)
         else:
             for block in range(len(self.table)):
-                value += self._block_value(block, phase)
+                value += self._block_value(slot, block, phase)
         return min(max(value, -64.0), 64.0)
 
     @kernel(inline=True)
-    def row(self, block: int, index: int) -> lanes.Lanes:
-        return lanes.load(self.table[block], 2 * self.reader.start(index), _WIDE_ROW)
+    def row(self, place: tuple[int, int], index: int) -> lanes.Lanes:
+        slot, block = place
+        return lanes.load(
+            self.table[block], self.spacing * self.reader.start(slot, index), _WIDE_ROW
+        )
 
     @kernel(inline=True)
     def add(self, left: lanes.Lanes, right: lanes.Lanes) -> lanes.Lanes:
@@ -108,8 +125,8 @@ class PatternNetwork(OthelloEvaluator):
         return lanes.to_int16(total)
 
     @kernel(inline=True)
-    def _block_value(self, block: int, phase: int) -> np.float64:
-        whole, a1, h1, h8, a8 = sum_by_corner(self, block)
+    def _block_value(self, slot: int, block: int, phase: int) -> np.float64:
+        whole, a1, h1, h8, a8 = sum_by_corner(self, (slot, block))
         heads = self.heads[block, phase]
         # Negated, since LLVM multiplies lanes more slowly if it knows that they are positive.
         corners = lanes.repeat(0, whole) - _bend(a1) - _bend(h1) - _bend(h8) - _bend(a8)
@@ -126,9 +143,12 @@ class PatternNetwork(OthelloEvaluator):
 class NarrowNetwork(PatternNetwork):
     """The same with rows of 32, so that two share a cache line."""
 
+    spacing: ClassVar[int] = 1
+
     @kernel(inline=True)
-    def row(self, block: int, index: int) -> lanes.Lanes:
-        return lanes.load(self.table[block], self.reader.start(index), ROW_LENGTH)
+    def row(self, place: tuple[int, int], index: int) -> lanes.Lanes:
+        slot, block = place
+        return lanes.load(self.table[block], self.reader.start(slot, index), ROW_LENGTH)
 
     @kernel(inline=True)
     def _head(self, head: Array) -> lanes.Lanes:

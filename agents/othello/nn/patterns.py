@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.envs.arrays import Array, Words, aligned_array
+from plyground.agents.othello.nn.codes import code_reader
+from plyground.envs.arrays import Array, Words
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import count_bits
 from plyground.envs.compiled.kernel import kernel
@@ -39,18 +40,18 @@ _MOBILITY_INPUT, _EMPTIES_INPUT = PATTERNS, PATTERNS + 1
 MOBILITY_LEVELS = 32
 # A search waits on memory, and a row of this many 16-bit numbers costs it one cache line.
 ROW_LENGTH = 32
+# A reader holds this many positions, one for each move, and has this much room for each.
+SLOTS, SLOT_LENGTH = 64, 80
 
 
 class Layout(NamedTuple):
     """Where each input finds its row.
 
     Attributes:
-        contributions: (rank, byte, input) what a rank's discs add to each pattern's base-3 code.
         offsets: (input,) where each input's codes start among all codes.
         rows: (all codes,) the table row of each code; mirror images have the same one.
     """
 
-    contributions: Array
     offsets: Words
     rows: Array
 
@@ -63,32 +64,27 @@ def read_squares(shape: str) -> list[int]:
     return [Othello().parse_action(name) for name in shape.split()]
 
 
+@functools.cache
 def images(shape: str) -> list[list[int]]:
     """The squares of each of a shape's patterns, from the lowest digit up."""
     turned = Othello().symmetries[:, read_squares(shape)].tolist()
     return list({frozenset(image): image for image in reversed(turned)}.values())
 
 
-def lay_out(shapes: Sequence[str], base: int, counters: Sequence[int], lane_count: int) -> Layout:
+def lay_out(shapes: Sequence[str], base: int, counters: Sequence[int]) -> Layout:
     """For patterns with `base` states a square, and then inputs with `counters` values each."""
-    place_values = np.zeros((64, lane_count), np.int64)
     offsets: list[int] = []
     representatives: list[Array] = []
     for shape in shapes:
         start = sum(map(len, representatives))
-        for image in images(shape):
-            place_values[image, len(offsets)] = base ** np.arange(len(image))
-            offsets.append(start)
+        offsets += [start] * len(images(shape))
         representatives.append(start + _least_mirror_codes(read_squares(shape), base))
     for size in counters:
         offsets.append(sum(map(len, representatives)))
         representatives.append(offsets[-1] + np.arange(size))
     least = np.concatenate(representatives)
     rows = (np.cumsum(least == np.arange(len(least))) - 1)[least].astype(np.int32)
-    discs_of_byte = np.arange(256)[:, None] >> np.arange(8) & 1
-    contributions = aligned_array((8, 256, lane_count), np.uint16)
-    contributions[:] = discs_of_byte @ place_values.reshape(8, 8, lane_count)
-    arrays = Layout(contributions, np.array(offsets), rows)
+    arrays = Layout(np.array(offsets), rows)
     for array in arrays:
         array.flags.writeable = False
     return arrays
@@ -96,7 +92,7 @@ def lay_out(shapes: Sequence[str], base: int, counters: Sequence[int], lane_coun
 
 @functools.cache
 def layout() -> Layout:
-    return lay_out(SHAPES, 3, (MOBILITY_LEVELS**2, 65), INPUTS)
+    return lay_out(SHAPES, 3, (MOBILITY_LEVELS**2, 65))
 
 
 def _least_mirror_codes(squares: list[int], base: int) -> Array:
@@ -108,92 +104,85 @@ def _least_mirror_codes(squares: list[int], base: int) -> Array:
     return least
 
 
+_PATTERNS = [image for shape in SHAPES for image in images(shape)]
+_read_first, _read_last = code_reader(_PATTERNS[:32], 3, 32), code_reader(_PATTERNS[32:], 3, 16)
+
+
+@kernel(inline=True)
+def two_bit_digits(ones: int, twos: int) -> lanes.Lanes:
+    high = lanes.spread_bits(twos)
+    return lanes.spread_bits(ones) + high + high
+
+
 class PatternReader(Compiled):
     """Reads a position's inputs into `starts`. A digit is 1 for the mover, and 2 for the other.
 
     Attributes:
-        starts: Each input's place among all codes, times `ROW_LENGTH`. Working these out in
-            one vector leaves a sum of rows two instructions a row.
-        parent_codes: The patterns of the position last entered, as its waiting player sees them.
+        starts: By slot, each input's place among all codes, times `ROW_LENGTH`. Working these out
+            in one vector leaves a sum of rows two instructions a row.
+        positions: By slot, what `position` gives.
     """
 
-    contributions: Array
     offsets: Array
     starts: Array
-    parent_codes: Array
-    own_moves: int = 0
-    other_moves: int = 0
+    positions: Words
 
     @kernel(inline=True)
     def read(self, own: int, other: int) -> None:
-        self._place(self._patterns(own, other), own, other)
+        self.read_into(0, own, other)
+
+    @kernel
+    def read_into(self, slot: int, own: int, other: int) -> None:
+        self._read_discs(slot, own, other, moves(own, other), moves(other, own))
 
     @kernel(inline=True)
-    def enter(self, own: int, other: int) -> None:
-        """Prepare `read_child` for this position's children."""
-        lanes.store(self.parent_codes, 0, self._patterns(other, own))
+    def position(self, slot: int) -> tuple[int, int, int]:
+        """The mover's discs, the other's, and the mover's legal moves."""
+        kept = self.positions[np.uint64(slot)]
+        return kept[0], kept[1], kept[2]
 
     @kernel(inline=True)
-    def read_child(self, own: int, other: int, flipped: int, square: int) -> None:
-        """`read` in half the sums."""
-        self._place(self._child_patterns(flipped, square), own, other)
-
-    @kernel(inline=True)
-    def _child_patterns(self, flipped: int, square: int) -> lanes.Lanes:
-        """A flip raises a digit from 1 to 2, and the move from 0 to 2."""
-        placed = self._rank(1 << square, square >> 3)
-        return lanes.load(self.parent_codes, 0, INPUTS) + self._digits(flipped) + placed + placed
-
-    @kernel(inline=True)
-    def start(self, index: int) -> int:
-        return int(np.int64(self.starts[index]))
+    def start(self, slot: int, index: int) -> int:
+        return int(np.int64(self.starts[np.uint64(SLOT_LENGTH * slot) + np.uint64(index)]))
 
     @kernel(inline=True)
     def code(self, index: int) -> int:
         """An input's place among all codes, after `read`."""
-        return self.start(index) // ROW_LENGTH
+        return self.start(0, index) // ROW_LENGTH
 
     @kernel(inline=True)
-    def _place(self, codes: lanes.Lanes, own: int, other: int) -> None:
-        places = lanes.to_uint32(codes) + lanes.load(self.offsets, 0, INPUTS)
-        lanes.store(self.starts, 0, places * lanes.repeat(ROW_LENGTH, places))
-        self.own_moves, self.other_moves = moves(own, other), moves(other, own)
-        own_level = min(count_bits(self.own_moves), MOBILITY_LEVELS - 1)
-        other_level = min(count_bits(self.other_moves), MOBILITY_LEVELS - 1)
-        self._set(_MOBILITY_INPUT, MOBILITY_LEVELS * own_level + other_level)
-        self._set(_EMPTIES_INPUT, 64 - count_bits(own | other))
+    def _read_discs(
+        self, slot: int, own: int, other: int, own_moves: int, other_moves: int
+    ) -> None:
+        digits, first = two_bit_digits(own, other), SLOT_LENGTH * slot
+        self._place(first, 0, _read_first(digits), lanes.load(self.offsets, 0, 32))
+        self._place(first, 32, _read_last(digits), lanes.load(self.offsets, 32, 16))
+        own_level = min(count_bits(own_moves), MOBILITY_LEVELS - 1)
+        other_level = min(count_bits(other_moves), MOBILITY_LEVELS - 1)
+        self._set(first, _MOBILITY_INPUT, MOBILITY_LEVELS * own_level + other_level)
+        self._set(first, _EMPTIES_INPUT, 64 - count_bits(own | other))
+        kept = self.positions[np.uint64(slot)]
+        kept[0], kept[1], kept[2] = own, other, own_moves
 
     @kernel(inline=True)
-    def _set(self, index: int, code: int) -> None:
-        self.starts[index] = ROW_LENGTH * (np.int64(self.offsets[index]) + code)
+    def _place(self, first: int, index: int, codes: lanes.Lanes, offsets: lanes.Lanes) -> None:
+        lanes.store(self.starts, first + index, (codes + offsets) * lanes.repeat(ROW_LENGTH, codes))
 
     @kernel(inline=True)
-    def _patterns(self, own: int, other: int) -> lanes.Lanes:
-        other_digits = self._digits(other)
-        return self._digits(own) + other_digits + other_digits
+    def _set(self, first: int, index: int, code: int) -> None:
+        self.starts[first + index] = ROW_LENGTH * (np.int64(self.offsets[index]) + code)
 
-    @kernel(inline=True)
-    def _digits(self, discs: int) -> lanes.Lanes:
-        """Every pattern's code at once, with a digit of 1 for each of `discs`."""
-        digits = self._rank(discs, 0)
-        for rank in range(1, 8):
-            digits += self._rank(discs, rank)
-        return digits
 
-    @kernel(inline=True)
-    def _rank(self, discs: int, rank: int) -> lanes.Lanes:
-        byte = (discs >> 8 * rank) & 0xFF
-        return lanes.load(self.contributions, (256 * rank + byte) * INPUTS, INPUTS)
+def reader_fields(offsets: Words) -> dict[str, Array]:
+    return {
+        "offsets": np.pad(offsets, (0, SLOT_LENGTH - len(offsets))).astype(np.uint32),
+        "starts": np.zeros(SLOTS * SLOT_LENGTH, np.uint32),
+        "positions": np.zeros((SLOTS, 3), np.int64),
+    }
 
 
 def make_reader() -> PatternReader:
-    contributions, offsets, _ = layout()
-    return PatternReader(
-        contributions=contributions,
-        offsets=offsets.astype(np.uint32),
-        starts=np.zeros(INPUTS, np.uint32),
-        parent_codes=np.zeros(INPUTS, np.uint16),
-    )
+    return PatternReader(**reader_fields(layout().offsets))
 
 
 def table_rows(boards: Words) -> Array:

@@ -1,5 +1,7 @@
 """Runs weights of version 1, such as those of Othello's ladder, whose values must not change."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from plyground.agents.othello.nn.network import PatternNetwork, by_block, row_for_each_code
@@ -20,12 +22,14 @@ class Version1Network(PatternNetwork):
         heads: (block, phase, 2, ROW_LENGTH) floats, in discs.
     """
 
+    spacing: ClassVar[int] = 1
+
     @kernel(inline=True)
-    def _block_value(self, block: int, phase: int) -> np.float64:
+    def _block_value(self, slot: int, block: int, phase: int) -> np.float64:
         reader, table, head = self.reader, self.table[block], self.heads[block, phase]
-        total = lanes.load(table, reader.start(0), ROW_LENGTH)
+        total = lanes.load(table, reader.start(slot, 0), ROW_LENGTH)
         for index in range(1, INPUTS):
-            total += lanes.load(table, reader.start(index), ROW_LENGTH)
+            total += lanes.load(table, reader.start(slot, index), ROW_LENGTH)
         positive = lanes.to_float32(lanes.positive_part(total))
         linear = lanes.to_float32(total) * lanes.load(head, 0, ROW_LENGTH)
         bent = positive * positive * lanes.load(head, ROW_LENGTH, ROW_LENGTH)
@@ -34,7 +38,7 @@ class Version1Network(PatternNetwork):
 
 def round_version_1(weights: Weights) -> PatternNetwork:
     """Its table has 16 bits, with each column scaled so that no sum of rows can overflow."""
-    _, offsets, rows = layout()
+    offsets, rows = layout()
     padding = (0, -weights.table.shape[1] % ROW_LENGTH)
     exact = np.pad(weights.table, ((0, 0), padding))
     starts, input_group = np.unique(rows[offsets], return_inverse=True)

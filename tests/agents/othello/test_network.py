@@ -56,14 +56,18 @@ def test_the_compiled_network_is_the_model_but_for_rounding(width):
 
 
 @pytest.mark.parametrize("weights", [FIRST_WEIGHTS, SHIPPED_WEIGHTS])
-def test_a_child_read_from_its_parent_has_its_own_value(weights):
+def test_positions_that_are_read_together_have_their_own_values(weights):
     network = make_network(GAME, weights=str(weights))
     for state in STATES:
-        parent = Discs(*state.words[:2])
-        network.enter(parent)
-        for action in state.legal_actions():
-            child = Discs(*state.play(action).words[:2])
-            assert network.child_advantage(parent, child, action) == network.advantage(*child)
+        children = [
+            Discs(*state.play(action).words[:2])
+            for action in state.legal_actions()
+            if action != PASS
+        ]
+        position = Discs(*state.words[:2])
+        network.prepare_moves(position, GAME.rules.legal(position), 0)
+        values = [network.judge(slot) for slot in range(len(children))]
+        assert values == [network.advantage(*child) for child in children]
 
 
 def test_a_player_who_must_pass_has_the_opposite_of_the_other_s_value():

@@ -97,3 +97,30 @@ def test_only_allowed_moves_are_considered():
 def test_probcut_that_cannot_work_is_refused(options, cause):
     with pytest.raises(plyground.PlygroundError, match=cause):
         plyground.make_agent(f"alphabeta:{options}", GAME)
+
+
+def test_against_a_clock_it_builds_on_its_last_search_and_stays_exact():
+    timed, perfect = agent("time=1000,probcut=1.25"), plyground.make_agent("perfect", GAME)
+    for seed in range(6):
+        state = random_state(GAME, 45, seed)
+        # What a search of one move leaves behind must not pass for the position's value.
+        timed.analyse(state.observation(), np.arange(65) == state.legal_actions()[-1])
+        while not state.is_over:
+            found = timed.analyse(state)
+            assert (found.value, found.proven) == (perfect.analyse(state).value, True)
+            state = state.play(state.legal_actions()[seed % len(state.legal_actions())])
+    timed, state = agent("time=1000,depth=14,probcut=1.25"), random_state(GAME, 20, 0)
+    first = timed.analyse(state)
+    later = state.play(first.line[0]).play(first.line[1])
+    assert timed.analyse(state).nodes < first.nodes / 4
+    assert (
+        timed.analyse(later).nodes < agent("time=1000,depth=14,probcut=1.25").analyse(later).nodes
+    )
+
+
+def test_a_position_with_more_moves_than_an_entry_holds_is_valued_right():
+    state = GAME.parse_position("-" * 8 + "-OOOOOO-" + "-OXXXXO-" * 4 + "-OOOOOO-" + "-" * 8 + "X")
+    searcher = agent("depth=2,probcut=100")
+    assert len(state.legal_actions()) > 27
+    for _ in range(2):
+        assert searcher.analyse(state).value == negamax_with_free_passes(state, 2)
