@@ -24,6 +24,8 @@ _USUAL = Profile(
     # It has no `solver_reach`: the selective search of `best` turns exact by itself.
     solver=f"{__package__}.endgame.prover:make_endgame",
     graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
+    balanced_openings=Path(__file__).with_name("balanced_openings.safetensors"),
+    book=Path(__file__).with_name("book.safetensors"),
     puzzle_plies=range(47, 55),
     master_games=f"{__package__}.master_games:read_transcripts",
     written_games=f"{__package__}.master_games:list_written",

@@ -9,6 +9,7 @@ TRAINERS = {
     "dice": "sweep value iteration's gamma and theta at dice",
     "tic_tac_toe_td": "learn tic-tac-toe by temporal differences",
     "othello_nn": "train Othello's pattern network by self-play",
+    "othello_book": "build an opening book for Othello, or deepen one",
     "othello_imitation": "learn to predict the moves of Othello's masters",
     "alphazero": "learn any two-player game by self-play and search",
     "ppo": "learn any game from its raw observations, by self-play or against agents",
