@@ -24,6 +24,7 @@ _USUAL = Profile(
     solver=f"{__package__}.solver:make_solver",
     solver_reach=(33, 1.6),
     graded_positions=Path(__file__).with_name("graded_positions.safetensors"),
+    balanced_openings=Path(__file__).with_name("balanced_openings.safetensors"),
     puzzle_plies=range(16, 34),
     features=f"{__package__}.features:make_encoder",
     training={

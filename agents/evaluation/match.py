@@ -1,10 +1,12 @@
 """Two agents head to head."""
 
 from collections.abc import Sequence
+from os import PathLike
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.contest import Contest, Record
 from plyground.agents.evaluation.play.entrants import distinct_names
+from plyground.agents.evaluation.play.openings import choose_openings
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.results import MatchResult
 from plyground.agents.evaluation.stats.intervals import Sprt
@@ -23,6 +25,7 @@ def match(
     games: int | None = None,
     seed: int = 0,
     opening_plies: int | None = None,
+    openings: str | PathLike[str] | None = None,
     sprt: Sequence[float] | None = None,
     judged_by: str | None = None,
     move_time: float | None = None,
@@ -42,6 +45,7 @@ def match(
             more, it is rounded up to a multiple of the seats.
         seed: Decides the openings, the game's chance and the agents' chance.
         opening_plies: Random moves that start each pair of games; by default the game's own number.
+        openings: In their place, "balanced" for the game's list of about even ones, or a file.
         sprt: `(elo0, elo1)` or `(elo0, elo1, alpha, beta)`: stop once either lead is accepted.
             By return, the leads are in normalised Elo.
         judged_by: "score" or "return". By default the score, where the game pays 1, 0 or -1.
@@ -57,11 +61,11 @@ def match(
         raise PlygroundError(f"sprt is (elo0, elo1) or (elo0, elo1, alpha, beta), not {sprt!r}")
     if games is None:
         games = DEFAULT_GAMES if sprt is None else DEFAULT_SPRT_GAMES
-    plies = game.opening_plies if opening_plies is None else opening_plies
+    plies, listed = choose_openings(game, opening_plies, openings)
     test = None if sprt is None else Sprt(*sprt)
     names = distinct_names([a, b])
     contest = Contest(
-        Schedule(game, names, ((0, 1),), games, seed, plies, move_time, test, judged_by)
+        Schedule(game, names, ((0, 1),), games, seed, plies, move_time, test, judged_by, listed)
     )
     contest.run([a, b], workers=workers, ray=ray, record=record, resume=resume, progress=progress)
     return contest.tallies[0].result()

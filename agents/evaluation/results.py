@@ -72,6 +72,7 @@ class MatchResult:
     agents: tuple[str, str]
     seed: int
     opening_plies: int
+    openings: str | None
     judged_by: str
     equal_wins: bool
     games: int

@@ -81,6 +81,7 @@ class TournamentResult:
     game: str
     seed: int
     opening_plies: int
+    openings: str | None
     judged_by: str
     ranked_by: str
     games: int
@@ -257,6 +258,7 @@ class Scoreboard:
             game=game.spec,
             seed=schedule.seed,
             opening_plies=schedule.opening_plies,
+            openings=schedule.listed.name if schedule.listed else None,
             judged_by=judged_by,
             ranked_by=ranked_by,
             games=schedule.games,

@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 
 from plyground.agents.agent import Agent
 from plyground.agents.evaluation.play.contest import Contest, Record
 from plyground.agents.evaluation.play.entrants import name_agents
+from plyground.agents.evaluation.play.openings import choose_openings
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.standings import Scoreboard, TournamentResult, may_have_ratings
 from plyground.envs.game import Game
@@ -22,6 +24,7 @@ def tournament(
     games: int = 200,
     seed: int = 0,
     opening_plies: int | None = None,
+    openings: str | PathLike[str] | None = None,
     gauntlet: int = 0,
     pairings: Sequence[Sequence[str]] | None = None,
     self_play: bool = False,
@@ -58,7 +61,7 @@ def tournament(
         if not may_have_ratings(game, judged_by):
             raise PlygroundError(f"{game.name} gets no ratings here, so it has no anchor")
     anchor_elo = check_number("anchor_elo", anchor_elo)
-    plies = game.opening_plies if opening_plies is None else opening_plies
+    plies, listed = choose_openings(game, opening_plies, openings)
     chosen = _choose_pairings(names, gauntlet, pairings)
     if game.players > 2:
         chosen += tuple((second, first) for first, second in chosen)
@@ -66,7 +69,7 @@ def tournament(
     if self_play and game.players == 1:
         raise PlygroundError(f"{game.name} is a game for one, so it has no self_play")
     chosen += tuple((agent, agent) for agent in range(len(names)) if self_play)
-    schedule = Schedule(game, names, chosen, games, seed, plies, move_time, judged_by=judged_by)
+    schedule = Schedule(game, names, chosen, games, seed, plies, move_time, None, judged_by, listed)
     scoreboard = Scoreboard(schedule)
     contest = Contest(schedule, scoreboard.add)
     contest.run(entrants, workers=workers, ray=ray, record=record, resume=resume, progress=progress)

@@ -49,7 +49,7 @@ class Moves:
         player: The mover's seat.
         final_return: That seat's return from the whole game. NaN if the game was not finished.
         game_index: The game's place in the file, from 0.
-        is_opening: Whether the move is one of the random plies that open a match's games.
+        is_opening: Whether the move is part of the opening that a match gave its game.
     """
 
     game: Game
@@ -83,7 +83,7 @@ class Transcripts(NamedTuple):
         seeds: The start of each game's stream of chance.
         returns: Shape (games, seats). Those of a game that its actions alone end are checked.
         forfeited: Whether a forfeit ended the game.
-        opening_plies: How many random steps open every game.
+        opening_plies: How many steps open every game, or each.
     """
 
     actions: Words
@@ -91,7 +91,7 @@ class Transcripts(NamedTuple):
     seeds: Words
     returns: Floats
     forfeited: Array
-    opening_plies: int = 0
+    opening_plies: Words | int = 0
 
 
 def load_moves(
@@ -140,13 +140,16 @@ def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
         raise PlygroundError(f"{path} is a record of {recorded}, not of {named.identity}")
     plies = check_integer(f"opening_plies in {path}", header.get("opening_plies", 0), 0, 2**31)
     move_shape = (game.players,) if game.simultaneous else ()
-    actions, seeds, returns, forfeited = [], [], [], []
+    actions, seeds, returns, forfeited, openings = [], [], [], [], []
     for number, (_, line_end, line) in enumerate(lines, start=1):
         try:
             moves = np.array(line["actions"])
             if len(moves) and (moves.dtype != np.int64 or moves.shape[1:] != move_shape):
                 raise ValueError(line)
             seeds.append(check_integer("seed", line["seed"], 0, MAX_SEED))
+            openings.append(
+                check_integer("opening_plies", line.get("opening_plies", plies), 0, plies)
+            )
             returns.append(read_returns(line["returns"], game.players))
             offence = read_offence(line["forfeit"], game.players) if line.get("forfeit") else None
         except (KeyError, TypeError, ValueError, OverflowError):
@@ -164,7 +167,7 @@ def _read_record(path: Path, named: Game | None) -> tuple[Game, Transcripts]:
             warn(f"{path} is cut off in game {len(actions) + 1}, which is left out")
     lengths = np.array([len(each) for each in actions])
     columns = np.array(seeds), np.array(returns, float), np.array(forfeited)
-    return game, Transcripts(np.concatenate(actions), lengths, *columns, plies)
+    return game, Transcripts(np.concatenate(actions), lengths, *columns, np.array(openings))
 
 
 def _replay(path: Path, game: Game, games: Transcripts) -> Moves:

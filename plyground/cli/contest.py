@@ -13,6 +13,9 @@ class ContestOptions:
     """Decides the openings and all chance; 0 unless given."""
     opening_plies: int | None = None
     """Random moves that start each pair of games; the game's own number unless given."""
+    openings: str | None = None
+    """In their place, the word balanced for the game's list of about even openings, or a file with
+    an opening on each line."""
     judged_by: Literal["score", "return"] | None = None
     """The score of wins and draws where the game pays 1, 0 or -1, and else the mean return, unless
     given."""

@@ -15,7 +15,7 @@ from plyground.support.command import parse_options
 from plyground.support.errors import PlygroundError
 from plyground.support.files import check_output, decode_text, user_path, write_output
 
-_TEXT_KEYS = ("game", "judged_by", "anchor", "ray", "record", "csv", "html")
+_TEXT_KEYS = ("game", "openings", "judged_by", "anchor", "ray", "record", "csv", "html")
 _NOT_KEYS = ("json", "resume", "overwrite")
 # How each report starts, in this release and in earlier ones.
 _REPORT_STARTS = {
@@ -65,7 +65,7 @@ def main(arguments: Sequence[str]) -> None:
         options = read_settings(files[0]) | options
     as_json = options.pop("json")
     reports = {kind: user_path(options.pop(kind)) for kind in _REPORT_STARTS if kind in options}
-    files += [user_path(options["record"])] if "record" in options else []
+    files += [user_path(options[key]) for key in ("record", "openings") if key in options]
     _check_reports(reports, files, options.pop("overwrite"))
     result = tournament(**options, progress=True)
     try:

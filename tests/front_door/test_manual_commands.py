@@ -31,7 +31,7 @@ SHORTENED = {
     "grade": ["--samples", "10"],
 }
 SPEC_FIELDS = ("a", "b", "agent", "agents", "opponent", "player")
-FILE_OPTIONS = ("path", "weights", "command", "instance")
+FILE_OPTIONS = ("path", "weights", "command", "instance", "book")
 OTHER_PROGRAMS = ("cd", "git", "pip", "source", "tensorboard")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from plyground.agents.evaluation.journal import Journal
+from plyground.agents.evaluation.play.openings import NO_MOVE
 from plyground.agents.evaluation.play.played import MOVES, NANOSECONDS, NODES, Played
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.records import read_offence, read_returns
@@ -25,6 +26,7 @@ def settings_of(schedule: Schedule) -> dict[str, object]:
         "games": schedule.games,
         "seed": schedule.seed,
         "opening_plies": schedule.opening_plies,
+        "openings": schedule.listed and schedule.listed.summary(),
         "move_time": schedule.move_time,
         "sprt": schedule.sprt and asdict(schedule.sprt),
     }
@@ -36,6 +38,11 @@ class RecordWriter:
     def __init__(self, journal: Journal, schedule: Schedule) -> None:
         self._journal, self._schedule = journal, schedule
         self._names = [json.dumps(name) for name in schedule.names]
+        # By round, what a line says if its opening is shorter than the header's.
+        lengths = (schedule.openings() != NO_MOVE).sum(axis=1).tolist() if schedule.listed else []
+        self._short = [
+            f', "opening_plies": {plies}' * (plies < schedule.opening_plies) for plies in lengths
+        ]
 
     def recover(self) -> Iterator[Played]:
         """The schedule's whole pairs that are in the file already."""
@@ -95,8 +102,11 @@ class RecordWriter:
             ending = ', "truncated": true' if is_truncated else ""
             if offence := played.offences.get(row):
                 ending = f', "forfeit": {json.dumps(offence._asdict())}'
+            pair = played.first_pair + row // size
+            if self._short:
+                ending += self._short[pair // len(self._schedule.pairings) % len(self._short)]
             yield (
-                f'{{"pair": {played.first_pair + row // size}, "players": [{next(players)}], '
+                f'{{"pair": {pair}, "players": [{next(players)}], '
                 f'"seed": {seed}, "actions": {moves[start:end]}, "returns": {returns}, '
                 f'"moves": {costs[MOVES]}, "nodes": {costs[NODES]}, '
                 f'"nanoseconds": {costs[NANOSECONDS]}{ending}}}\n'

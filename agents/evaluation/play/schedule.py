@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from plyground.agents.evaluation.judging import RETURN, SCORE
-from plyground.agents.evaluation.play.openings import draw_openings
+from plyground.agents.evaluation.play.opening_files import MAX_OPENING_PLIES
+from plyground.agents.evaluation.play.openings import OpeningList, draw_openings
 from plyground.agents.evaluation.stats.intervals import Sprt
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import derive_seed
@@ -14,7 +15,6 @@ from plyground.envs.game import Game
 from plyground.support.errors import PlygroundError, check_choice, check_integer, check_number
 
 MAX_GAMES = 10**9
-MAX_OPENING_PLIES = 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Schedule:
         games: How many each pairing plays, unless `sprt` stops it sooner. With three or more
             players, it is rounded up to whole rotations.
         judged_by: In place of the game's own measure.
+        listed: The openings, in place of random ones. The longest has `opening_plies`.
     """
 
     game: Game
@@ -41,6 +42,7 @@ class Schedule:
     move_time: float | None = None
     sprt: Sprt | None = None
     judged_by: str | None = None
+    listed: OpeningList | None = None
 
     def __post_init__(self) -> None:
         game = self.game
@@ -81,7 +83,10 @@ class Schedule:
 
     def openings(self) -> Words:
         """One for each round, shape (openings, plies). If there are fewer, they repeat."""
-        return draw_openings(self.game, self.opening_plies, self.rounds, derive_seed(self.seed, 0))
+        seed = derive_seed(self.seed, 0)
+        if self.listed:
+            return self.listed.shuffled(seed)
+        return draw_openings(self.game, self.opening_plies, self.rounds, seed)
 
     @cached_property
     def _pairings(self) -> Words:

@@ -288,7 +288,8 @@ class Tally:
         if samples < FEW_DISTINCT * pairs:
             warnings.append(
                 f"only {samples:,} of {pairs:,} pairs of games differ, and repeats do not narrow "
-                "the intervals; more opening plies give more variety"
+                f"the intervals; more {'openings' if schedule.listed else 'opening plies'} give "
+                "more variety"
             )
         sprt = self._test(schedule.sprt, evidence) if schedule.sprt else None
         if sprt and sprt.verdict is None and self._repeats_in_a_row >= max(samples, _PATIENCE):
@@ -302,6 +303,7 @@ class Tally:
             agents=self._names,
             seed=schedule.seed,
             opening_plies=schedule.opening_plies,
+            openings=schedule.listed.name if schedule.listed else None,
             judged_by=self.judged_by,
             equal_wins=is_duel(game) and len(self.stakes) < 2,
             games=wins + draws + losses,

@@ -10,6 +10,7 @@ import numpy as np
 
 from plyground.agents.agent import Agent
 from plyground.agents.calling import ask, start_game, takes_batches
+from plyground.agents.evaluation.play.openings import NO_MOVE
 from plyground.agents.evaluation.play.played import NANOSECONDS, Played
 from plyground.agents.evaluation.play.schedule import Schedule
 from plyground.agents.evaluation.play.scoresheet import Scoresheet
@@ -137,18 +138,19 @@ class _Games:
         self.offences: dict[int, Offence] = {}
         self.failures: dict[int, BaseException] = {}
         plies = openings.shape[1]
-        self.openings, self.sheet.lengths[:] = openings.repeat(schedule.size, axis=0), plies
+        self.openings = openings.repeat(schedule.size, axis=0)
+        is_move = self.openings != NO_MOVE
+        self.sheet.lengths[:] = is_move.sum(axis=1)
         # One list for all games, since a row for each would be as long as an endless one needs.
         self.log = np.empty((len(rounds) * (plies + _FIRST_MOVES_A_GAME), 2), np.int64)
-        self.logged = self.openings.size
-        self.log[: self.logged] = np.column_stack(
-            [runner.rows.repeat(plies), self.openings.ravel()]
-        )
+        self.logged = int(is_move.sum())
+        self.log[: self.logged] = np.column_stack([is_move.nonzero()[0], self.openings[is_move]])
         self.openers = np.empty((len(rounds), plies), np.int64)
         runner.begin(runner.rows, runner.start)
         for ply in range(plies):
             self.openers[:, ply] = runner.games.turns
-            runner.take_turns(runner.rows, self.openings[:, ply, None].copy(), self.returns)
+            rows = runner.rows[is_move[:, ply]]
+            runner.take_turns(rows, self.openings[rows, ply, None], self.returns)
 
     def play(self) -> Played:
         rows = np.flatnonzero(self.together)
@@ -188,6 +190,7 @@ class _Games:
         entrants, rows = self.seats[row].tolist(), np.array([row])
         followers = [seat for seat, entrant in enumerate(entrants) if not self.is_batched[entrant]]
         heard = list(zip(self.openers[row].tolist(), self.openings[row].tolist(), strict=True))
+        del heard[self.sheet.lengths[row] :]
         for seat in followers:
             self._tell(row, seat, heard, int(self.sheet.agent_seeds[row, seat]))
         while (mover := turns.item(row)) != NOBODY:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from plyground.agents.evaluation.stats.intervals import Interval
-from plyground.support.console import format_table
+from plyground.support.console import format_table, printable
 
 if TYPE_CHECKING:
     from plyground.agents.evaluation.results import MatchResult
@@ -45,6 +45,7 @@ def _format_nodes(nodes: float) -> str:
 def describe_setting(result: MatchResult | TournamentResult) -> str:
     each = " a pairing" if hasattr(result, "standings") else ""
     plies = f", {result.opening_plies} opening plies" if result.opening_plies else ""
+    plies = f", openings: {printable(result.openings)}" if result.openings else plies
     return f"{result.game}: {result.games:,} games{each}{plies}, seed {result.seed}"
 
 
