@@ -68,6 +68,24 @@ class AgentPool:
             self._idle = [(key, agent), *self._idle[: MOST_IDLE - 1]]
 
 
+class Bounds(NamedTuple):
+    """What is proven of a value."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def exact(self) -> bool:
+        return self.low == self.high
+
+    def turned(self, seat: int) -> "Bounds":
+        """In a zero-sum game, from seat 0's view to `seat`'s, or back."""
+        return Bounds(0.0 - self.high, 0.0 - self.low) if seat else self
+
+
+UNPROVEN = Bounds()
+
+
 class Value(NamedTuple):
     """More is better.
 
@@ -94,14 +112,21 @@ class Value(NamedTuple):
         """The order of moves. Sums that differ only by rounding are equal."""
         return round(self.amount, 9), self.tie_break
 
+    def within(self, bounds: Bounds) -> "Value":
+        """An estimate gives way to what is proven."""
+        amount = min(max(self.amount, bounds.low), bounds.high)
+        if self.exact or (amount == self.amount and not bounds.exact):
+            return self
+        return Value(amount, signed(amount), bounds.exact, -math.inf)
+
 
 class Comparison(NamedTuple):
-    """The best action, its value and a played move's. `exact` says that all three are proven."""
+    """The best action, its value and a played move's. `solved` says that no action is better."""
 
     action: int
     best: Value
     played: Value
-    exact: bool
+    solved: bool
 
 
 class Analyser:
@@ -126,9 +151,10 @@ class Analyser:
         """For `seat`, in the order of its legal actions."""
         raise PlygroundError(f"{self.game.name} has no values for its moves")
 
-    def compare(self, seat: int, action: int) -> Comparison:
-        """A legal action beside the best one, which among equals is that action."""
+    def compare(self, seat: int, action: int, known: Bounds = UNPROVEN) -> Comparison:
+        """An action, whose value lies within `known`, beside the best. Among equals it is best."""
         values = dict(zip(self.state.legal_actions(seat), self.moves(seat), strict=True))
+        values[action] = values[action].within(known)
         best = max(values, key=lambda each: (values[each].merit, each == action))
         exact = all(value.exact for value in values.values())
         return Comparison(best, values[best], values[action], exact)
@@ -166,21 +192,30 @@ class Analyser:
 class SolvingAnalyser(Analyser):
     """Compares moves by the solver where that finishes, and else by a search without a clock."""
 
-    def compare(self, seat: int, action: int) -> Comparison:
+    def compare(self, seat: int, action: int, known: Bounds = UNPROVEN) -> Comparison:
         state, nodes = self.state, self.review_nodes()
         top = self._solve(state.action_mask(), nodes) if nodes else None
         if top is not None:
             own = top if top.action == action else self._solve(_only(state, action), nodes)
-            if own is not None:
-                best, played = self._solved(top), self._solved(own)
-                chosen = top.action if best.merit > played.merit else action
-                return Comparison(chosen, best, played, exact=True)
-        chosen, is_sure = (top.action, True) if top else self._choose()
+            best, played = self._solved(top), self._solved(own) if own else None
+            known = known._replace(high=min(known.high, best.amount))
+            played = played or self._estimate([action])[0].within(known)
+            is_equal = played.exact and played.merit >= best.merit
+            return Comparison(action if is_equal else top.action, best, played, solved=True)
+        chosen, is_sure = self._choose(state.action_mask())
         values = self._estimate(list(dict.fromkeys([chosen, action])))
-        best, played = values[0], values[-1]
-        if top is None and played.merit >= best.merit:
+        if is_sure and values[0].exact:
+            known = known._replace(high=min(known.high, values[0].amount))
+        best, played = values[0], values[-1].within(known)
+        others = state.action_mask() - _only(state, action)
+        if chosen == action and played.amount < best.amount and others.any():
+            # The search's own move is refuted, so it chooses again.
+            chosen, is_sure = self._choose(others)
+            [best] = self._estimate([chosen])
+        solved = is_sure and best.exact and (played.exact or known.high <= best.amount)
+        if chosen == action or played.merit >= best.merit:
             chosen, best = action, played
-        return Comparison(chosen, best, played, is_sure and best.exact and played.exact)
+        return Comparison(chosen, best, played, solved and best.exact)
 
     def review_nodes(self) -> int:
         """What the solver may spend on one move of a review."""
@@ -189,8 +224,8 @@ class SolvingAnalyser(Analyser):
     def _solved(self, found: Analysis) -> Value:
         raise NotImplementedError
 
-    def _choose(self) -> tuple[int, bool]:
-        """The search's move, and whether it is proven to be the best."""
+    def _choose(self, mask: Bytes) -> tuple[int, bool]:
+        """The search's move, and whether it is proven to be the best that `mask` allows."""
         raise NotImplementedError
 
     def _estimate(self, actions: Sequence[int]) -> list[Value]:
@@ -276,10 +311,10 @@ class SearchAnalyser(SolvingAnalyser):
             limits["nodes"] = self.scaled(int(str(options["nodes"])))
         return format_spec(name, {**options, **limits})
 
-    def _choose(self) -> tuple[int, bool]:
+    def _choose(self, mask: Bytes) -> tuple[int, bool]:
         spec = self._review_spec()
         with self.pool.lend(spec, self.game) as agent:
-            found, _ = self._to_depth(agent, self.state.action_mask(), _depth_of(spec))
+            found, _ = self._to_depth(agent, mask, _depth_of(spec))
         return found.action, found.proven
 
     def _estimate(self, actions: Sequence[int]) -> list[Value]:
@@ -359,9 +394,9 @@ class SimulationAnalyser(SolvingAnalyser):
     def _review_spec(self) -> str:
         return f"mcts:simulations={self.scaled(self._simulations)}"
 
-    def _choose(self) -> tuple[int, bool]:
+    def _choose(self, mask: Bytes) -> tuple[int, bool]:
         with self.pool.lend(self._review_spec(), self.game) as agent:
-            found = cast(Searcher, agent).analyse(self.state)
+            found = cast(Searcher, agent).analyse(self.state, mask)
         return found.action, found.proven
 
     def _estimate(self, actions: Sequence[int]) -> list[Value]:

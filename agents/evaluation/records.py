@@ -128,6 +128,7 @@ class RecordedGame:
     Attributes:
         holders: Only where a seat changed hands.
         rival: In a game for one, what another player made of the same seed.
+        opening: How many steps a match played before the players took over.
     """
 
     playthrough: Playthrough
@@ -136,6 +137,7 @@ class RecordedGame:
     forfeit: Offence | None = None
     holders: Sequence[Holder] = ()
     rival: "RecordedGame | None" = None
+    opening: int = 0
 
     @property
     def is_finished(self) -> bool:
@@ -148,6 +150,7 @@ class RecordedGame:
             "forfeit": self.forfeit and self.forfeit._asdict(),
             "holders": [each._asdict() for each in self.holders],
             "rival": self.rival and self.rival.line(),
+            "opening_plies": self.opening,
         }
         return {
             "players": list(self.players),
@@ -160,6 +163,10 @@ class RecordedGame:
 def read_holder(fields: Mapping[str, Any], players: int) -> Holder:
     step, name = check_integer("step", fields["step"], 0), check_text("name", fields["name"])
     return Holder(step, range(players).index(fields["seat"]), printable(name))
+
+
+def read_opening(header: Mapping[str, Any], line: Mapping[str, Any]) -> int:
+    return check_integer("opening_plies", {**header, **line}.get("opening_plies", 0), 0)
 
 
 def load_game(path: str | os.PathLike[str], number: int = 1) -> RecordedGame:

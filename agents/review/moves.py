@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from plyground.agents.analysis import AgentPool, Analyser, make_analyser
+from plyground.agents.analysis import (
+    RESULTS,
+    UNPROVEN,
+    AgentPool,
+    Analyser,
+    Bounds,
+    Comparison,
+    make_analyser,
+)
 from plyground.agents.review.masters import Choices
 from plyground.agents.spaces.traits import check_searchable
 from plyground.envs.game import Game
@@ -28,6 +36,8 @@ class ReviewedMove:
         number: As on a scoresheet.
         best: The best action. Of two wins, that is the quicker, though neither loses anything.
         exact: Whether `loss` is proven. Any other is an estimate.
+        given: Whether a match's opening made the move. Then it counts against nobody.
+        before, after: In a duel, what is proven of seat 0's value on each side of the move.
         masters: What masters played in the position before the move.
     """
 
@@ -41,6 +51,9 @@ class ReviewedMove:
     value: float
     best_value: float
     unit: str
+    given: bool = False
+    before: Bounds = UNPROVEN
+    after: Bounds = UNPROVEN
     masters: Choices | None = None
 
     def height(self, game: Game) -> float:
@@ -48,7 +61,8 @@ class ReviewedMove:
         return 0.0 - self.value if self.player and game.zero_sum else self.value
 
     def to_dict(self, game: Game) -> Mapping[str, Any]:
-        return vars(self) | {
+        facts = {key: fact for key, fact in vars(self).items() if not isinstance(fact, Bounds)}
+        return facts | {
             "move": game.format_action(self.action),
             "best_move": game.format_action(self.best),
             "graph": self.height(game),
@@ -72,23 +86,52 @@ def check_reviewable(game: Game, effort: float = 1) -> None:
         check_searchable(game, "review")
 
 
-def review_last(playthrough: Playthrough, pool: AgentPool, effort: float = 1) -> list[ReviewedMove]:
-    """Review the last step, and take it back. No clock or earlier call affects the result."""
+def is_duel(game: Game) -> bool:
+    """Whether one value says how two players who take turns stand."""
+    return game.zero_sum and game.players == 2 and not game.simultaneous
+
+
+def review_last(
+    playthrough: Playthrough,
+    pool: AgentPool,
+    effort: float = 1,
+    later: Bounds = UNPROVEN,
+    opening: int = 0,
+) -> list[ReviewedMove]:
+    """Review the last step, and take it back. No clock or earlier call affects the result.
+
+    Args:
+        later: The `before` of the move that came next.
+        opening: How many steps a match played for the players.
+    """
     check_stop()
     if not playthrough.moves:
         raise PlygroundError(NO_MOVES)
-    step = len(playthrough.moves) - 1
+    game, step = playthrough.game, len(playthrough.moves) - 1
     number, turns = scoresheet_numbers(playthrough)[step], playthrough.turns(step)
     playthrough.rewind(step)
     if number is None:
         return []
     analyser, moves = make_analyser(playthrough, pool, effort), []
+    limits = Bounds(-1.0, 1.0) if analyser.unit == RESULTS else UNPROVEN
+    # With chance, the next position is only one of those that the move may lead to.
+    later = later if is_duel(game) and not game.chance else UNPROVEN
+    later = Bounds(max(later.low, limits.low), min(later.high, limits.high))
     for seat, action in turns:
-        found = analyser.compare(seat, action)
+        found = analyser.compare(seat, action, known := later.turned(seat))
         value, most = np.round([found.played.amount, found.best.amount], _DECIMALS).tolist()
         most = max(value, most)
         loss = round(most - value, _DECIMALS)
-        exact = found.exact or len(playthrough.state.legal_actions(seat)) == 1
+        is_alone = len(playthrough.state.legal_actions(seat)) == 1
+        after = Bounds(value, value) if found.played.exact else known
+        before = after if is_alone else _best_bounds(found, most, after.low, limits.high)
+        exact = is_alone or (before.exact and after.exact)
         facts = step, number, seat, action, found.action, loss, exact, value + 0.0, most + 0.0
-        moves.append(ReviewedMove(*facts, analyser.unit))
+        proofs = before.turned(seat), after.turned(seat)
+        moves.append(ReviewedMove(*facts, analyser.unit, step < opening, *proofs))
     return moves
+
+
+def _best_bounds(found: Comparison, most: float, low: float, high: float) -> Bounds:
+    """A position is worth at least what any of its moves is proven to be."""
+    return Bounds(most if found.best.exact else low, most if found.solved else high)

@@ -63,16 +63,16 @@ class Review:
     def __str__(self) -> str:
         title = ", ".join(filter(None, (" against ".join(self.players), self.event)))
         notes = f"Values are the mover's after the move, in {self.unit}."
-        notes += "\nA ~ marks a move whose value and loss are estimates."
+        notes += "\nA ~ marks a loss that is an estimate."
         notes += "" if self.finished else "\nThe game stops before its end."
-        if given := [move.number for move in self.moves if move.step < self.opening]:
+        if given := [move.number for move in self.moves if move.given]:
             notes += f"\nThe totals leave out the match's opening, which ends at move {given[-1]}."
         summaries = "\n".join(map(self._summary, range(len(self.players))))
         heading = f"{self.game.spec}: {title}\n{notes}"
         return "\n\n".join([heading, self._table(), self._graph(), summaries])
 
     def _chosen(self, seat: int) -> list[ReviewedMove]:
-        return [move for move in self.moves if move.player == seat and move.step >= self.opening]
+        return [move for move in self.moves if move.player == seat and not move.given]
 
     def _is_exact(self, seat: int) -> bool:
         return all(move.exact for move in self._chosen(seat))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from plyground.agents.analysis import AgentPool
+from plyground.agents.analysis import UNPROVEN, AgentPool
 from plyground.agents.review.masters import Masters
 from plyground.agents.review.moves import NO_MOVES, ReviewedMove, check_reviewable, review_last
 from plyground.agents.review.result import Review, seat_names
@@ -62,7 +62,8 @@ def review(
     pool, reviewed = AgentPool(), list[ReviewedMove]()
     with Progress("reviewing", steps, shown=progress, warm_up=1) as bar:
         for done in range(1, steps + 1):
-            reviewed[:0] = review_last(playthrough, pool, effort)
+            later = reviewed[0].before if reviewed else UNPROVEN
+            reviewed[:0] = review_last(playthrough, pool, effort, later, written.opening)
             bar.update(done)
     if not reviewed:
         raise PlygroundError(NO_MOVES)

@@ -5,16 +5,18 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from plyground.agents.evaluation.records import is_record, read_game, read_record
+from plyground.agents.evaluation.records import is_record, read_game, read_opening, read_record
 from plyground.agents.profile import profile_of
 from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError
 from plyground.support.files import decode_text
 from plyground.support.spec import load_object
+
+T = TypeVar("T")
 
 MOST_TEXT_BYTES = 64 << 20
 
@@ -121,8 +123,8 @@ def _recorded(game: Game, file: Path, content: bytes | None) -> Iterator[Written
     for number, line in enumerate(lines, start=1):
         replay = functools.partial(_play_line, game, line)
         names = list(map(str, line["players"])) if isinstance(line.get("players"), list) else []
-        place, plies = f"game {number} of {file}:", (header | line).get("opening_plies", 0)
-        opening = check_integer(f"{place} opening_plies", plies, 0)
+        place = f"game {number} of {file}:"
+        opening = _naming(place, functools.partial(read_opening, header, line))
         yield WrittenGame(functools.partial(_naming, place, replay), names, opening=opening)
     if not number:
         raise PlygroundError(f"{file} holds no games")
@@ -141,8 +143,8 @@ def _play_line(game: Game, line: Mapping[str, Any]) -> Playthrough:
     return read_game(game, line).playthrough
 
 
-def _naming(place: str, replay: Callable[[], Playthrough]) -> Playthrough:
+def _naming(place: str, read: Callable[[], T]) -> T:
     try:
-        return replay()
+        return read()
     except PlygroundError as error:
         raise PlygroundError(f"{place} {error}") from None

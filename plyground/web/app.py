@@ -131,9 +131,11 @@ def make_app(store: GameStore) -> Flask:
 
     @app.post("/api/review")
     def review() -> Answer:
-        playthrough, fields = read_fields(store, effort=1)
+        playthrough, fields = read_fields(store, effort=1, later=None, opening=0)
         effort = make_analyser(playthrough, pool, fields["effort"]).effort
-        return review_move(playthrough, pool, effort)
+        later = requests.read_bounds(fields["later"])
+        opening = check_integer("opening", fields["opening"], 0)
+        return review_move(playthrough, pool, effort, later, opening)
 
     @app.post("/api/masters")
     def masters() -> Answer:
@@ -160,7 +162,7 @@ def make_app(store: GameStore) -> Flask:
 
     @app.post("/api/save")
     def save() -> Response:
-        given = read_fields(store, "players", forfeit=None, holders=[], rival=None)
+        given = read_fields(store, "players", forfeit=None, holders=[], rival=None, opening=0)
         return Response(format_game(requests.read_played(*given)), mimetype="application/jsonl")
 
     return app

@@ -1,6 +1,7 @@
 """The games, the files of games and the masters that the page may choose from."""
 
 import contextlib
+import dataclasses
 import itertools
 import os
 import tempfile
@@ -15,6 +16,7 @@ from plyground.agents.evaluation.records import (
     game_of,
     is_record,
     read_game,
+    read_opening,
     read_record,
 )
 from plyground.agents.profile import profile_of
@@ -147,11 +149,12 @@ def _on_disk(files: Mapping[str, bytes], called: str) -> Iterator[Path]:
 
 def _record_page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:
     lines = read_record(path)
-    game = find_game(next(lines))
+    game = find_game(header := next(lines))
 
     def describe(number: int, line: Header) -> dict[str, Any]:
         try:
-            return _listed(read_game(game, line))
+            opening = read_opening(header, line)
+            return _listed(dataclasses.replace(read_game(game, line), opening=opening))
         except PlygroundError as error:
             raise PlygroundError(f"game {number} of {path}: {error}") from None
 

@@ -8,6 +8,7 @@ from typing import Any
 from flask import Response, request
 from werkzeug.exceptions import BadRequest, Forbidden, UnsupportedMediaType
 
+from plyground.agents.analysis import Bounds
 from plyground.agents.evaluation.records import RecordedGame, read_holder, read_offence
 from plyground.agents.process_agent import Offence
 from plyground.envs.game import Game
@@ -56,6 +57,16 @@ def read_flag(name: str, flag: object) -> bool:
     return flag
 
 
+def read_bounds(later: Any) -> Bounds:
+    """JSON has no infinity, so null stands for it."""
+    with _expecting("later must be the least and the most that the position is worth"):
+        pairs = zip(later or (None, None), Bounds(), strict=True)
+        bounds = Bounds(*(limit if each is None else float(each) for each, limit in pairs))
+        if not bounds.low <= bounds.high:
+            raise ValueError(later)
+        return bounds
+
+
 def read_seat(seat: object, playthrough: Playthrough) -> int:
     """By default the first that is to move."""
     if not (movers := playthrough.seats()):
@@ -95,14 +106,15 @@ def read_played(playthrough: Playthrough, fields: Any) -> RecordedGame:
         replayed = _replay(game, playthrough.seed, rival.get("actions"))
         rival = read_played(replayed, rival | {"rival": None})
     returns = final_returns(playthrough, forfeit)
-    return RecordedGame(playthrough, players, returns, forfeit, holders, rival)
+    opening = check_integer("opening", fields.get("opening", 0), 0)
+    return RecordedGame(playthrough, players, returns, forfeit, holders, rival, opening)
 
 
 @contextlib.contextmanager
 def _expecting(form: str) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise PlygroundError(form) from None
 
 

@@ -1,19 +1,20 @@
 """The values of a position and of its moves, and what a move lost, as the page is told them."""
 
+import math
 from typing import Any
 
 from plyground.agents.analysis import (
     RESULTS,
     AgentPool,
     Analyser,
+    Bounds,
     SolvingAnalyser,
     Value,
     make_analyser,
 )
-from plyground.agents.review.moves import review_last
+from plyground.agents.review.moves import is_duel, review_last
 from plyground.envs.playthrough import Playthrough
 from plyground.support.errors import PlygroundError
-from plyground.web.view import is_duel
 
 
 def value_position(analyser: Analyser) -> dict[str, Any]:
@@ -31,20 +32,25 @@ def value_moves(analyser: Analyser, seat: int) -> dict[str, Any]:
     return {"about": analyser.about, **_unit(analyser), "moves": moves, "can_prove_more": more}
 
 
-def review_move(playthrough: Playthrough, pool: AgentPool, effort: float) -> dict[str, Any]:
+def review_move(
+    playthrough: Playthrough, pool: AgentPool, effort: float, later: Bounds, opening: int
+) -> dict[str, Any]:
     """The last step. In a duel it also gives the graph's points before and after."""
     if not playthrough.moves:
         raise PlygroundError("there is no move to review")
-    game, moves = playthrough.game, review_last(playthrough, pool, effort)
+    game, moves = playthrough.game, review_last(playthrough, pool, effort, later, opening)
     analyser = make_analyser(playthrough, pool, effort)
     answer = {**_unit(analyser), "moves": [move.to_dict(game) for move in moves]}
-    if len(moves) == 1 and is_duel(game):
-        [move] = moves
-        # A lone legal move loses exactly 0 even where its value is an estimate.
-        is_alone = len(playthrough.state.legal_actions()) == 1
-        exact = analyser.compare(move.player, move.action).exact if is_alone else move.exact
-        for key, value in (("before", move.best_value), ("after", move.value)):
-            answer[key] = {"amount": 0.0 - value if move.player else value, "exact": exact}
+    if is_duel(game):
+        for move in moves:
+            sign = -1 if move.player else 1
+            answer["before"] = {"amount": sign * move.best_value + 0.0, "exact": move.before.exact}
+            answer["after"] = {"amount": sign * move.value + 0.0, "exact": move.after.exact}
+        # A forced pass changes nothing.
+        proven = moves[0].before if moves else later
+        limit = 1 if analyser.unit == RESULTS else math.inf
+        if proven.low > -limit or proven.high < limit:
+            answer["proven"] = [each if math.isfinite(each) else None for each in proven]
     # An estimate of a win or a loss may be the very opposite, and so is worth waiting for.
     is_doubtful = analyser.unit == RESULTS and not all(move.exact for move in moves)
     return answer | {"can_prove_more": is_doubtful and _has_solver(analyser)}

@@ -9,7 +9,7 @@ from typing import Any
 
 from plyground.agents.process_agent import Offence
 from plyground.agents.profile import profile_of
-from plyground.agents.review.moves import scoresheet_numbers
+from plyground.agents.review.moves import is_duel, scoresheet_numbers
 from plyground.envs.drawing.boards import SEAT_COLOURS
 from plyground.envs.drawing.shapes import Picture, Rectangle, Seat, Spot
 from plyground.envs.drawing.svg import to_svg
@@ -36,11 +36,6 @@ def about(game: Game) -> dict[str, Any]:
         "transcripts": game.is_deterministic,
         "masters": profile_of(game).master_games is not None,
     }
-
-
-def is_duel(game: Game) -> bool:
-    """Whether one value says how two players who take turns stand."""
-    return game.zero_sum and game.players == 2 and not game.simultaneous
 
 
 def describe(

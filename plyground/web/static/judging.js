@@ -20,8 +20,8 @@ function child(children, key) {
 }
 
 // One for each position of the game.
-export function nodesOf({ game, seed, start, actions }) {
-  const nodes = [child(roots, `${game} ${seed} ${start}`)];
+export function nodesOf({ game, seed, start, opening, actions }) {
+  const nodes = [child(roots, `${game} ${seed} ${opening} ${start}`)];
   for (const move of actions) nodes.push(child(nodes.at(-1).children, `${move}`));
   return nodes;
 }
@@ -41,6 +41,21 @@ function addReview(nodes, at, review) {
   }
 }
 
+// What is proven of the position after a move, by its own values or by the next move's review.
+function laterProof(nodes, at) {
+  const { point } = nodes[at];
+  return point?.exact ? [point.amount, point.amount] : nodes[at + 1]?.review?.proven;
+}
+
+// The latest move whose estimate was made without that proof.
+function outdated(nodes) {
+  const at = nodes.findLastIndex(({ review }, each) => {
+    const later = review && !review.after?.exact && laterProof(nodes, each);
+    return later && `${later}` !== `${review.later}`;
+  });
+  return at > 0 && { route: "review", at, effort: EFFORTS[0] };
+}
+
 // The latest move that is still an estimate. If its solver fails, earlier ones' would too.
 function unproven(nodes) {
   const at = nodes.findLastIndex(({ review }) => review?.can_prove_more);
@@ -54,10 +69,11 @@ function nextQuestion({ session, nodes, mayReview }) {
     return at === undefined ? null : { route, at, effort: EFFORTS[0] };
   };
   const point = first("values", (node) => !node.point);
-  const review = mayReview && !nodes[0].refusal && first("review", (node, at) => at && !node.review);
+  const [{ duel, transcripts }, reviews] = [about(session.game), mayReview && !nodes[0].refusal];
+  const review = reviews && (first("review", (node, at) => at && !node.review) || (duel && transcripts && outdated(nodes)));
   // In a duel the review brings the graph with it.
-  const isUrgent = !about(session.game).duel || point?.at === session.step;
-  return (isUrgent && point) || review || point || (mayReview && !nodes[0].refusal && unproven(nodes));
+  const isUrgent = !duel || point?.at === session.step;
+  return (isUrgent && point) || review || point || (reviews && unproven(nodes));
 }
 
 async function work() {
@@ -67,8 +83,9 @@ async function work() {
     asking = { ...question, node, controller };
     wanted.onNews();
     try {
-      const answer = await waitFor(ask(route, { ...upTo(session, at), effort }, controller.signal));
-      if (route === "review") addReview(nodes, at, { ...answer, effort });
+      const fields = route === "review" ? { effort, later: laterProof(nodes, at), opening: session.opening } : { effort };
+      const answer = await waitFor(ask(route, { ...upTo(session, at), ...fields }, controller.signal));
+      if (route === "review") addReview(nodes, at, { ...answer, ...fields });
       else node.point ??= answer;
     } catch (error) {
       if (controller.signal.aborted) continue;

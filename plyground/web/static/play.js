@@ -423,6 +423,7 @@ export const save = command(async () => {
     const holders = line.holders.map((each) => ({ ...each, name: recordName(each.name) }));
     const response = await post("save", {
       ...whole(line),
+      opening: line.opening,
       players: players.map((names) => names.join(", then ")),
       holders: players.some((names) => names.length > 1) ? holders : [],
       rival: live.rival ? await playRival(live, !movers.length && isOffered(live.rival)) : null,

@@ -20,7 +20,7 @@ const isLoss = (move) => amount(move) > 0;
 
 function verdict(move, { unit, won_or_lost: isWonOrLost }) {
   const { exact, value, best_value: bestValue, best_move: best } = move;
-  const name = `Move ${move.number}, ${move.move},`;
+  const name = `Move ${move.number}, ${move.move},${move.given ? " of the match's opening," : ""}`;
   if (!isLoss(move)) return `${name} ${exact ? "loses" : "seems to lose"} nothing.`;
   const units = isWonOrLost ? "" : ` ${amount(move) === 1 ? unit.replace(/^(\w+)s$/, "$1") : unit}`;
   const isTurned = isWonOrLost && exact && value in RESULTS && bestValue in RESULTS;
@@ -47,7 +47,7 @@ function playerRow(name, colour, moves, worst, goTo) {
 export function drawReview(session, end, nodes, isAtWork, goTo) {
   const reviews = nodes.slice(1).map((node) => node.review);
   const [any, moves] = [reviews.find(Boolean), reviews.flatMap((review) => review?.moves ?? [])];
-  const bySeat = end.seats.map((_, seat) => moves.filter((move) => move.player === seat));
+  const bySeat = end.seats.map((_, seat) => moves.filter((move) => move.player === seat && !move.given));
   const worst = bySeat.map((own) => own.filter(isLoss).toSorted((a, b) => b.loss - a.loss).slice(0, WORST_SHOWN));
   if (pointedAt?.step !== session.step || !session.paused || !moves.includes(pointedAt)) pointedAt = null;
 
@@ -76,7 +76,7 @@ export function drawReview(session, end, nodes, isAtWork, goTo) {
 
   const [done, all] = [reviews.filter((review, step) => review && end.numbers[step]).length, end.numbers.filter(Boolean).length];
   const state = done < all ? `${done} of ${all} moves${isAtWork ? "…" : ""}` : isProving() ? "Solving…" : "";
-  setText(byId("review-title"), `Lost in all${!any ? "" : any.won_or_lost ? "; a win to a loss is 2" : `, in ${any.unit}`}`);
+  setText(byId("review-title"), `Lost ${session.opening ? "after the opening" : "in all"}${!any ? "" : any.won_or_lost ? "; a win to a loss is 2" : `, in ${any.unit}`}`);
   setText(byId("review-progress"), state);
   const told = pointedAt ? [pointedAt] : (reviews[session.step - 1]?.moves ?? []);
   setText(byId("verdict"), told.map((move) => verdict(move, any)).join(" "));

@@ -24,6 +24,8 @@ export const makeSession = (game, seats, more = {}) => ({
   // The text of a set position, if the moves do not begin at the usual one.
   start: "",
   actions: [],
+  // How many steps a match played for the players.
+  opening: 0,
   // Each is { step, seat, name }: who held that seat from that step on.
   holders: [],
   forfeit: null,
@@ -53,7 +55,7 @@ export const recordName = (name) => (name === HUMAN ? "human" : name);
 
 // A game of a record, at its last move. Without `holders`, each seat had one player throughout.
 // In a game that a person saved, everybody takes their seat again.
-export function recordedSession(game, { seed, start = "", actions, players, forfeit, holders = [], rival, finished }) {
+export function recordedSession(game, { seed, start = "", opening_plies: opening = 0, actions, players, forfeit, holders = [], rival, finished }) {
   const written = holders.length ? holders : players.map((name, seat) => ({ step: 0, seat, name }));
   const held = written.map((each) => (each.name === recordName(HUMAN) ? { ...each, name: HUMAN } : each));
   const names = players.map((name, seat) => held.findLast((each) => each.seat === seat)?.name ?? name);
@@ -62,6 +64,7 @@ export function recordedSession(game, { seed, start = "", actions, players, forf
     seed,
     start,
     actions,
+    opening,
     names,
     holders: held,
     forfeit,
@@ -106,6 +109,7 @@ export function sideLine(session, step) {
     ...structuredClone(session),
     actions: session.actions.slice(0, step),
     holders: session.holders.filter((each) => each.step < step),
+    opening: Math.min(session.opening ?? 0, step),
     forfeit: null,
     trunk: { id: trunk.id, step: Math.min(step, trunk.step) },
     undone: null,

@@ -7,7 +7,7 @@ import pytest
 
 import plyground
 from examples.kalah import Kalah
-from plyground.agents.analysis import AgentPool
+from plyground.agents.analysis import AgentPool, SearchAnalyser
 from plyground.agents.dice.value_iteration import value_iteration
 from plyground.agents.review.moves import review_last
 from plyground.envs.playthrough import Playthrough
@@ -87,6 +87,44 @@ def test_connect_four_loses_by_results_and_names_the_quickest_win():
     assert (won.loss, won.value, won.best, won.exact) == (0, 1, won.action, True)
     assert (ignored.loss, ignored.exact) == (2, True)
     assert ignored.best in (2, 6)
+
+
+@pytest.mark.slow
+def test_the_move_before_a_proven_win_is_blamed():
+    moves = plyground.review("connect_four", "451444").moves
+    assert (moves[4].best_value, moves[4].exact) == (1, True)
+    assert (moves[3].value, moves[3].exact) == (-1, False)
+    assert moves[3].loss > 0.5
+    assert moves[3].best != moves[3].action
+
+
+@pytest.mark.parametrize(
+    ("game", "result"),
+    [
+        ("tic_tac_toe", rewards),
+        pytest.param("othello:size=4", discs, marks=pytest.mark.slow),
+    ],
+    ids=lambda each: getattr(each, "__name__", str(each)),
+)
+def test_proofs_hold_and_no_estimate_contradicts_the_next_one(game, result, monkeypatch):
+    # Without the solver, a short search proves only some of the moves.
+    monkeypatch.setattr(SearchAnalyser, "_solve", lambda *_: None)
+    monkeypatch.setattr(SearchAnalyser, "_review_spec", lambda _: "alphabeta:depth=2,exact=0")
+    kinds = set()
+    for seed in range(12):
+        played = random_game(game, seed)
+        moves = plyground.review(played.game, played.moves).moves
+        for move, following in zip(moves, [*moves[1:], None], strict=True):
+            state = played.states[move.step]
+            values = move_values(state, result)
+            assert move.before.low <= first_seats(state, result) <= move.before.high
+            assert move.after.low <= first_seats(state.play(move.action), result) <= move.after.high
+            assert move.loss == 0 or (move.loss > 0 and move.best != move.action)
+            assert not move.exact or move.loss == max(values.values()) - values[move.action]
+            if following:
+                assert following.before.low <= move.height(played.game) <= following.before.high
+            kinds.add((move.after.exact, move.exact))
+    assert {(True, False), (True, True)} <= kinds
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -9,7 +9,16 @@ import plyground
 from plyground.web.app import make_app
 from plyground.web.games import GameStore
 from tests.agents.othello.archive.samples import wtb
-from tests.front_door.web.page import REVIEWED, click, expect, expect_status, moves, press
+from tests.front_door.web.page import (
+    REVIEWED,
+    click,
+    expect,
+    expect_status,
+    moves,
+    open_record,
+    press,
+    saved,
+)
 from tests.front_door.web.test_routes import ask, assert_refused
 
 MARKUP = "<img src=x>Ann"
@@ -51,6 +60,32 @@ def test_the_page_shows_the_losses_that_review_gives(tab):
     click(page, "#losses button:has-text('2. b1')")
     expect_status(page, "Move 2, b1, turns a draw into a loss;")
     expect(page.locator("#spots .played")).to_have_attribute("aria-label", "b1, value loss")
+
+
+def test_a_matchs_opening_counts_against_nobody(tab, tmp_path):
+    (path := tmp_path / "match.jsonl").write_text(
+        '{"format": "plyground-games", "version": 1, "game": "tic_tac_toe", "game_version": 0, '
+        '"opening_plies": 2}\n'
+        '{"players": ["a", "b"], "seed": 0, "actions": [4, 1, 7], "returns": [0, 0]}\n'
+    )
+    page = tab("tic_tac_toe", ["you", "you"])
+    open_record(page, path)
+    expect(page.locator("#history button").nth(1)).to_have_attribute("data-loss", "-1")
+    expect(page.locator("#losses p > b")).to_have_text(["1", "0"])
+    expect(page.locator("#losses button")).to_have_text(["3. b3 -1"])
+    assert plyground.review("tic_tac_toe", saved(page)).opening == 2
+
+    # A move of your own within the opening does count.
+    press(page, "Home", ".")
+    click(page, "#spots [data-key=a2]")
+    expect(page.locator("#losses button")).to_have_text(["2. a2 -1"])
+
+
+@pytest.mark.slow
+def test_the_move_before_a_proven_win_is_blamed(tab):
+    page = tab("connect_four", ["you", "you"])
+    paste(page, "451444")
+    expect(page.locator("#losses button", has_text="4. 4")).to_contain_text("≈-1")
 
 
 @pytest.mark.slow
@@ -144,6 +179,9 @@ def test_mistakes_in_a_review_are_named(client):
     for route, change, words in [
         ("review", {"actions": []}, "no move to review"),
         ("review", {"effort": 10**6}, "effort must be"),
+        ("review", {"later": [1, 0]}, "later must be"),
+        ("review", {"later": 3}, "later must be"),
+        ("review", {"opening": -1}, "opening must be"),
         ("values", {"effort": "much"}, "effort must be"),
         ("position", {"start": ["a1"]}, "start must be text"),
         ("save", {"start": "a1", "players": ["a", "b"]}, "set position"),
