@@ -8,13 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 import plyground
+from benchmarks.tour_policy import kool_instances, mean_gap, solve_all
+from plyground.agents.tsp.solve_set import lengths_of
 from plyground.train.measures import Measure, of_grade, of_match
 from plyground.train.ppo import Ppo
 from plyground.train.run import read_run
 from plyground.train.sb3 import Sb3
+from plyground.train.tsp_policy import TourPolicy
 
 PAGE = Path(__file__).parents[1] / "docs" / "baselines.md"
 SEEDS = (0, 1, 2)
@@ -69,6 +73,22 @@ def regret(game, agent, games):
     return of_grade(plyground.grade(game, agent))
 
 
+@functools.cache
+def shortest(count):
+    return solve_all("ga", kool_instances(count, 100))
+
+
+def tour_gap(game, agent, games):
+    instances = kool_instances(games, 100)
+    batch, player = plyground.make_batch(game, games), plyground.make_agent(agent, game, 0)
+    step, stops = batch.reset(options={"instances": instances.points}), []
+    for _ in range(100):
+        stops.append(player.act_batch(step.observation, step.action_mask))
+        step = batch.step(stops[-1])
+    return Measure(*mean_gap(lengths_of(instances, np.transpose(stops)), shortest(games)))
+
+
+TOURS = "tsp:cities=100"
 EXPLOITABILITY = Row("Exploitability", exploitability, ".3f", lower_is_better=True)
 MCTS = against("mcts:simulations=100")
 PARTITIONS = [f"partition:version={version}" for version in range(1, 6)]
@@ -88,6 +108,7 @@ ENVS = {
         ),
         best="best",
     ),
+    TOURS: Env("Salesman", (Row("Gap at 100 cities", tour_gap, ".2%", True),), best="best"),
     "openspiel:name=kuhn_poker": Env("Kuhn poker", (EXPLOITABILITY,), best=None),
     "openspiel:name=leduc_poker": Env("Leduc poker", (EXPLOITABILITY,), best=None),
 }
@@ -140,10 +161,22 @@ def measure_once(path, game, agent, games=None):
     return json.loads(path.read_text())
 
 
+def train_tours(folder, seed):
+    """Seed 0 made the shipped weights. The curve is the trainer's own."""
+    run, (row,) = train(TourPolicy, folder, f"--seed {seed}"), ENVS[TOURS].rows
+    agent = f"attention:path={folder}"
+    run.result["measures"] = measure_once(folder.with_suffix(".json"), TOURS, agent)
+    run.curves[row.name] = run.curves["grade/gap"]
+    return run
+
+
 def gather(game, root):
     """The runs of `ppo` and of SB3, and the measures of `random` and of any `best`."""
-    env, folder = ENVS[game], root / game.rpartition("=")[2]
-    ours = [train(MeasuredPpo, folder / f"ppo-{n}", f"--game {game} --seed {n}") for n in SEEDS]
+    env, folder = ENVS[game], root / game.removeprefix("openspiel:name=").partition(":")[0]
+    if game == TOURS:
+        ours = [train_tours(folder / f"tsp_policy-{n}", n) for n in (1, 2, 3)]
+    else:
+        ours = [train(MeasuredPpo, folder / f"ppo-{n}", f"--game {game} --seed {n}") for n in SEEDS]
     flags = f"--game {game} --policy mlp --minutes {mean(ours, 'cpu_seconds') / 60:.3f} --seed"
     theirs = [train(MeasuredSb3, folder / f"sb3-{n}", f"{flags} {n}") for n in env.seeds_of_sb3]
     random = measure_once(folder / "random.json", game, "random")
@@ -166,12 +199,12 @@ def cell(row, measures):
 
 def table(results):
     lines = [
-        "| Env | Million steps, CPU seconds | Measure | `ppo` | SB3's `mlp` | `random` | `best` |"
+        "| Env | Million steps, CPU seconds | Measure | Ours | SB3's `mlp` | `random` | `best` |"
     ]
     lines.append("|---" * 7 + "|")
     for game, (ours, theirs, random, best) in results.items():
         head = (
-            f"{ENVS[game].title} | {mean(ours, 'step') / 1e6:.0f}, {mean(ours, 'cpu_seconds'):.0f}"
+            f"{ENVS[game].title} | {mean(ours, 'step') / 1e6:.2g}, {mean(ours, 'cpu_seconds'):.0f}"
         )
         for row in ENVS[game].rows:
             cells = [cell(row, [run.result["measures"] for run in runs]) for runs in (ours, theirs)]
@@ -185,7 +218,7 @@ def draw(results):
     figure = Figure(figsize=(9, 6.6), dpi=90, layout="constrained")
     for number, (game, (ours, theirs, *_)) in enumerate(results.items(), 1):
         axes, row = figure.add_subplot(3, 3, number), ENVS[game].rows[0]
-        for runs, colour, label in ((ours, "C0", "ppo"), (theirs, "C1", "SB3's mlp")):
+        for runs, colour, label in ((ours, "C0", "ours"), (theirs, "C1", "SB3's mlp")):
             for run in runs:
                 steps, _, values = zip(*run.curves[row.name], strict=True)
                 pace = run.result["cpu_seconds"] / run.result["step"]
@@ -193,6 +226,7 @@ def draw(results):
                 axes.plot(seconds, values, color=colour, linewidth=1, label=named)
         axes.set_title(f"{ENVS[game].title}\n{row.name.replace('`', '')}", fontsize=9)
         axes.set_xlim(0)
+        axes.set_yscale("log" if game == TOURS else "linear")
         axes.tick_params(labelsize=8)
     named = figure.axes[0].get_legend_handles_labels()
     figure.legend(*named, loc="outside upper center", ncols=2, fontsize=9)

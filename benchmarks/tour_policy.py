@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import plyground
+from plyground.agents.evaluation.report.text import format_estimate
 from plyground.agents.evaluation.stats.intervals import mean_interval
 from plyground.agents.tsp.planner import solve_each
 from plyground.agents.tsp.solve_set import lengths_of
@@ -27,22 +28,34 @@ class Options:
     """The planner whose tours stand for the shortest."""
 
 
+def kool_instances(count, cities):
+    return InstanceSet(np.random.RandomState(1234).uniform(size=(count, cities, 2)))
+
+
+def solve_all(spec, instances):
+    """The lengths of a planner's tours."""
+    planner = plyground.make_agent(spec, f"tsp:cities={instances.cities}")
+    tours = solve_each(planner, instances.__getitem__, range(len(instances)), core_count())
+    return lengths_of(instances, np.array([*tours]))
+
+
+def mean_gap(lengths, shortest):
+    """With its interval."""
+    gaps = lengths / shortest - 1
+    return gaps.mean(), mean_interval(gaps.mean(), gaps.var(ddof=1), len(gaps))
+
+
 def main():
     options = parse_options(Options, None, "python -m benchmarks.tour_policy")
-    count = options.instances
-    instances = InstanceSet(np.random.RandomState(1234).uniform(size=(count, options.cities, 2)))
-    game, rows, shortest = plyground.make_game("tsp", instance=instances), [], None
+    instances, rows, shortest = kool_instances(options.instances, options.cities), [], None
     for spec in (options.reference, *options.agents):
-        agent = plyground.make_agent(spec, game)
-        agent.prepare()
+        plyground.make_agent(spec, "tsp").prepare()
         started = time.process_time()
-        tours = [*solve_each(agent, instances.__getitem__, range(count), core_count())]
-        seconds, lengths = time.process_time() - started, lengths_of(instances, np.array(tours))
+        lengths = solve_all(spec, instances)
+        milliseconds = 1000 * (time.process_time() - started) / len(instances)
         shortest = lengths if shortest is None else shortest
-        gaps = 100 * (lengths / shortest - 1)
-        low, high = mean_interval(gaps.mean(), gaps.var(ddof=1), count)
-        gap = f"{gaps.mean():.3f}% ({low:.3f} to {high:.3f})"
-        rows.append((spec, f"{lengths.mean():.4f}", gap, f"{1000 * seconds / count:.1f}"))
+        gap = format_estimate(*mean_gap(lengths, shortest), ".3%")
+        rows.append((spec, f"{lengths.mean():.4f}", gap, f"{milliseconds:.1f}"))
     print_table(("agent", "mean length", "gap (95% interval)", "CPU ms a tour"), rows)
 
 
