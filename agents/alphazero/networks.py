@@ -297,11 +297,13 @@ def load_network(
 ) -> nn.Module:
     """A table keeps the windows that it was stored with."""
     network: nn.Module
-    if design.network == "table":
-        windows = Windows(weights["digits"], weights["sizes"])
-        network = TableNetwork(windows, game.action_count, design.width, design.depth)
-    else:
-        network = build_network(game, design)
+    # An agent may load at its first move, in the middle of somebody's seeded training.
+    with torch.random.fork_rng(devices=[]):
+        if design.network == "table":
+            windows = Windows(weights["digits"], weights["sizes"])
+            network = TableNetwork(windows, game.action_count, design.width, design.depth)
+        else:
+            network = build_network(game, design)
     try:
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     except RuntimeError as error:

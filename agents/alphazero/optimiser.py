@@ -21,7 +21,9 @@ class Optimiser(torch.optim.AdamW):
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         for each in group["params"]:
-            if each.grad is not None and each.ndim in (2, 3) and each.shape[-2] == each.shape[-1]:
+            is_square = each.ndim in (2, 3) and each.shape[-2] == each.shape[-1]
+            # A checkpoint may hold Adam's moments for a stack, which then keeps to Adam.
+            if each.grad is not None and is_square and "exp_avg" not in self.state[each]:
                 if not self.state[each]:
                     self.state[each] = {"step": torch.zeros(()), "mean": torch.zeros_like(each)}
                 mean = self.state[each]["mean"].lerp_(each.grad, 1 - _MOMENTUM)

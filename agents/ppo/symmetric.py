@@ -13,18 +13,19 @@ from plyground.agents.alphazero.windows import Windows
 from plyground.agents.learning.symmetries import check_symmetries
 from plyground.envs.arrays import Array
 from plyground.envs.game import Game
-from plyground.support.errors import PlygroundError, check_integer
+from plyground.support.errors import PlygroundError
 
 
 class Ties:
     """It makes the network's weights symmetric, by the game's first `count` symmetries."""
 
     def __init__(self, game: Game, network: nn.Module, count: int) -> None:
-        check_integer("--symmetries", count, 1, len(game.symmetries))
+        if count > (declared := len(game.symmetries)):
+            raise PlygroundError(f"--symmetries must be at most {declared}: the game has no more")
         if not isinstance(network, TableNetwork | Mlp):
             raise PlygroundError("--symmetries above 1 needs a table or an mlp")
         if network.head.in_features % count:
-            raise PlygroundError(f"with --symmetries {count}, --width must be a multiple of that")
+            raise PlygroundError(f"--width must be a multiple of {count}, or --symmetries lower")
         check_symmetries(game)
         self._ties = []
         for name, axes in _permutations(game, network, count).items():

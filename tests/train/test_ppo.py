@@ -233,3 +233,14 @@ def test_every_kind_of_game_trains_and_is_measured(tmp_path, flags):
     words = f"train ppo --preset smoke --match-games 2 {flags}".split()
     main([*words, "--run-dir", str(tmp_path)])
     assert any(tag.startswith("match/random/") for tag in read_run(tmp_path).result["measures"])
+
+
+@pytest.mark.parametrize(("game", "count"), [("isolation", 8), ("isolation:width=5,height=4", 4)])
+def test_a_profile_ties_by_no_more_symmetries_than_its_board_has(game, count):
+    assert Ppo.Options(game=game).tuned().symmetries == count
+
+
+@pytest.mark.parametrize("game", ["isolation", "coin_arena"])
+def test_a_stored_run_gains_no_ties_and_no_cap_on_resuming(game):
+    options = Ppo.Options(game=game, resume=True).tuned()
+    assert (options.symmetries, options.max_value) == (1, 0)

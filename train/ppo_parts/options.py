@@ -98,6 +98,9 @@ class PpoOptions(TrainerOptions):
         usual: dict[str, Any] = {"steps": 10_000_000 if game.compiled else 2_000_000}
         usual |= usual_settings(game, share > 0, **given)
         usual |= {"self_play": share, "opponents": opponents}
+        if self.resume:
+            # A stored run that lacks these learnt without them, whatever its game's profile says.
+            usual |= {"symmetries": 1, "max_value": 0.0}
         if self.preset == "smoke":
             usual |= {"steps": 4096, "envs": 32, "rollout": 8, "batch_size": 128}
         elif self.preset == "long":

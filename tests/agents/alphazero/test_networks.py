@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ import torch
 import plyground
 from plyground.agents.alphazero.model import FORMAT, Design, Model, save_model
 from plyground.agents.alphazero.networks import build_network, weights_of
+from plyground.agents.alphazero.optimiser import Optimiser
 from plyground.agents.alphazero.table import compile_table
 
 DESIGN = Design("table", 64, 2)
@@ -118,3 +121,15 @@ def test_a_damaged_file_gets_one_line(tmp_path, tensors, notes, cause):
 def test_a_game_without_a_shipped_network_says_how_to_make_one(game):
     with pytest.raises(plyground.PlygroundError, match="plyground train alphazero"):
         plyground.make_agent("alphazero", game)
+
+
+def test_a_stack_that_was_stored_with_adams_moments_goes_on_with_adam():
+    ours, theirs = (torch.nn.Parameter(torch.ones(2, 3, 3)) for _ in range(2))
+    adam = torch.optim.AdamW([theirs], betas=(0.9, 0.99), weight_decay=0, fused=True)
+    theirs.grad = torch.arange(18.0).view(2, 3, 3)
+    adam.step()
+    resumed, ours.data, ours.grad = Optimiser([ours], 0), theirs.data.clone(), theirs.grad
+    resumed.load_state_dict(copy.deepcopy(adam.state_dict()))
+    for optimiser in (resumed, adam):
+        optimiser.step()
+    torch.testing.assert_close(ours, theirs)

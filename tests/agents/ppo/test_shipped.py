@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 import plyground
 from plyground.agents.ppo.agent import SHIPPED
@@ -47,6 +48,13 @@ def test_they_are_small():
 def test_making_one_loads_no_torch():
     script = "import plyground, sys; plyground.make_agent('ppo', 'coin_arena')"
     assert run_python("-c", f"{script}; print('torch' in sys.modules)").strip() == "False"
+
+
+def test_its_first_move_draws_nothing_from_torchs_generator():
+    agent, before = plyground.make_agent("ppo", "dice"), torch.get_rng_state()
+    start = agent.game.initial_state(0)
+    agent.act(start.observation(), start.action_mask())
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_version_1_of_a_centred_network_plays_as_it_did():
