@@ -7,7 +7,7 @@ _TRAINING = {
     "leduc_poker": {
         # The bonus and the decay keep some chance on rare lines, where an exploiter would lead.
         "ppo": {
-            "steps": 3_000_000,
+            "steps": 6_000_000,
             "gamma": 1.0,
             "final_entropy": 0.08,
             "value_weight": 2.0,
