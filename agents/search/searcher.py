@@ -91,6 +91,8 @@ class Searcher(CompiledAgent):
     book: Book | None = None
     whole_time: float | None = None
     _clock: Clock | None = None
+    # Whether the move in hand has its time from elsewhere. A server may `reset` meanwhile.
+    _is_off_clock = False
 
     def __init__(self, game: Game, policy: Search) -> None:
         super().__init__(game, policy)
@@ -119,24 +121,24 @@ class Searcher(CompiledAgent):
     @contextlib.contextmanager
     def timed_by(self, clock: Clock | None, board: Array) -> Iterator[None]:
         """For a move on this board, the clock's allowance replaces `time=` and `clock=`."""
-        budget, own = self.budget, (self.budget.max_nanoseconds, self._clock)
+        budget, own = self.budget, (self.budget.max_nanoseconds, self._is_off_clock)
         if clock is not None and budget.max_nanoseconds != UNLIMITED:
             empties = int((~board.reshape(self.game.observation_shape).any(axis=2)).sum())
             seconds = clock.allowance(math.ceil(empties / 2), self.policy.quick_empties / 2)
-            budget.max_nanoseconds, self._clock = int(1e9 * seconds), None
+            budget.max_nanoseconds, self._is_off_clock = int(1e9 * seconds), True
         try:
             yield
         finally:
-            budget.max_nanoseconds, self._clock = own
+            budget.max_nanoseconds, self._is_off_clock = own
 
     def analyse(self, observation: Array | State, action_mask: Array | None = None) -> Analysis:
         """Search the allowed moves as `act` does, but with no book, and off the game's clock."""
         with lock_of(self):
-            kept, self.book, self._clock = (self.book, self._clock), None, None
+            kept, self.book, self._is_off_clock = (self.book, self._is_off_clock), None, True
             try:
                 self.act(observation, action_mask)
             finally:
-                self.book, self._clock = kept
+                self.book, self._is_off_clock = kept
             return self.policy.result.analysis(self.policy.budget.nodes)
 
     def act_metered(
@@ -171,6 +173,9 @@ class Searcher(CompiledAgent):
         mask: Bytes = np.ones((1, game.action_count), np.int8)
         if action_mask is not None:
             mask = as_rows("action mask", np.asarray(action_mask)[None], mask.shape[1:], np.int8)
+        elif self.book is not None and not state.is_over:
+            # A search knows which moves are legal, but a book is only a file.
+            mask[0] = state.action_mask()
         with lock_of(self):
             if self.needs_states:
                 board = np.empty((1, 0), game.observation_dtype)
@@ -186,10 +191,11 @@ class Searcher(CompiledAgent):
     def _choose(
         self, boards: Array, masks: Bytes, seeds: Words, actions: Words, costs: Words
     ) -> int:
-        if (self.book is None and self._clock is None) or len(actions) == 0:
+        clock = None if self._is_off_clock else self._clock
+        if (self.book is None and clock is None) or len(actions) == 0:
             return self._search(boards, masks, seeds, actions, costs)
         for row in range(len(actions)):
-            one, clock, started = slice(row, row + 1), self._clock, time.perf_counter_ns()
+            one, started = slice(row, row + 1), time.perf_counter_ns()
             effort = usual_nodes(self.budget) if self.budget.max_depth == MAX_DEPTH else 0
             found = self.book and self.book.choose(boards[row], masks[row], int(seeds[row]), effort)
             if found:

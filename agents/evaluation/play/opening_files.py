@@ -19,6 +19,7 @@ _ARCHIVES = (".pgn", ".ggf", ".sgf", ".wtb", ".zip")
 # The headings of a column of moves, the surest first.
 _HEADINGS = ("moves", "transcript", "sequence", "move sequence", "opening", "openings", "line")
 _BETWEEN_FIELDS = re.compile(r'[\t,;|:="]|\s\s|\s-\s')
+_COMMENT = re.compile(r"#|//|^\s*(?:%|;+\s)")
 _NUMBERING = re.compile(r" *(?<!\S)\d+[.)](?!\d) *")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\W\0-\x7f]")
 _NUMBER = re.compile(r"[-+(\[]*[\d.]+[%)\]]*")
@@ -26,8 +27,8 @@ _NUMBER = re.compile(r"[-+(\[]*[\d.]+[%)\]]*")
 Opening = tuple[int, ...]
 
 
-def read_openings(game: Game, path: Path) -> Iterator[Opening]:
-    """Each is legal, and leaves the game unfinished. Forced passes are filled in."""
+def read_openings(game: Game, path: Path) -> Iterator[tuple[Opening, State]]:
+    """Each is legal, and leads to an unfinished state. Forced passes are filled in."""
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise PlygroundError(f"{path} is too large: the limit is {_MOST_BYTES >> 20} MB")
@@ -42,9 +43,8 @@ def read_openings(game: Game, path: Path) -> Iterator[Opening]:
                 raise PlygroundError(
                     f"game {number} of {path} is no opening: it is over, or has its own start"
                 )
-            yield tuple(
-                action for step in range(len(played.moves)) for _, action in played.turns(step)
-            )
+            steps = range(len(played.moves))
+            yield tuple(action for step in steps for _, action in played.turns(step)), played.state
         return
     has_begun = False
     for number, text in _moves_column(decode_text(content).splitlines()):
@@ -69,7 +69,7 @@ def _moves_column(lines: list[str]) -> Iterator[tuple[int, str]]:
                         yield index + 1 + row.line, row.cell(cells.index(headings[0]))
                 return
     for number, line in enumerate(lines, start=1):
-        if re.search(r"\w", text := re.split(r"#|//", line)[0]):
+        if re.search(r"\w", text := _COMMENT.split(line)[0]):
             yield number, text
 
 
@@ -91,6 +91,11 @@ class _Reader:
         """The moves that these words spell, or none if any word is something else."""
         moves = [move for word in words for move in self._game.split_moves(word)]
         return moves if all(map(self._is_move, moves)) else []
+
+    def _has_moves_at_an_end(self, word: str) -> bool:
+        """Three moves in a row are no part of a name, whatever else the word holds."""
+        ends = (end for size in range(3, 13) for end in (word[:size], word[-size:]))
+        return any(len(self._moves([end])) > 2 for end in ends)
 
     def _without_name(self, words: list[str]) -> list[str]:
         """Only a word of moves with digits can be told from a name that one space sets off."""
@@ -118,7 +123,7 @@ class _Reader:
                 "or head their column 'moves'"
             )
         for other in others if len(found) != 1 else ():
-            has_moves = any(len(self._moves([word])) > 2 for word in other.split())
+            has_moves = any(map(self._has_moves_at_an_end, other.split()))
             is_mistyped = has_moves or not (
                 _WORD.search(other) or (found and _NUMBER.fullmatch(other))
             )
@@ -126,13 +131,13 @@ class _Reader:
                 raise PlygroundError(f"{other[:60]!r} is no list of {self._game.name}'s moves")
         return moves
 
-    def play(self, moves: list[str]) -> Opening:
+    def play(self, moves: list[str]) -> tuple[Opening, State]:
         if len(moves) > MAX_OPENING_PLIES:
             raise PlygroundError(f"an opening has at most {MAX_OPENING_PLIES} moves")
         actions, state = self._after(tuple(moves))
         if state.is_over:
             raise PlygroundError("the game is over by the end of this opening")
-        return actions
+        return actions, state
 
     def _replay(self, moves: tuple[str, ...]) -> tuple[Opening, State]:
         if not moves:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.evaluation.play.opening_files import read_openings
+from plyground.agents.evaluation.play.opening_files import Opening, read_openings
 from plyground.agents.profile import profile_of, shipped_games_with
 from plyground.envs.arrays import Words
 from plyground.envs.compiled.streams import new_stream
 from plyground.envs.engine.rows import NOBODY
 from plyground.envs.engine.runner import Runner
 from plyground.envs.game import Game
-from plyground.support.errors import PlygroundError
+from plyground.support.errors import PlygroundError, warn
 from plyground.support.files import user_path
 from plyground.support.tensor_files import TensorFormat
 
@@ -74,9 +74,17 @@ def _from_file(game: Game, name: str) -> Words:
     path = user_path(name)
     if not path.exists():
         raise PlygroundError(f"openings is {BALANCED!r} or a file, and {path} does not exist")
-    listed = list(itertools.islice(read_openings(game, path), MOST_OPENINGS + 1))
-    if len(listed) > MOST_OPENINGS:
+    read = list(itertools.islice(read_openings(game, path), MOST_OPENINGS + 1))
+    if len(read) > MOST_OPENINGS:
         raise PlygroundError(f"{path} holds more than {MOST_OPENINGS:,} openings")
+    # The same game after another order of the first moves would pass for new evidence.
+    firsts: dict[Hashable, Opening] = {}
+    for moves, state in read:
+        firsts.setdefault(state, moves)
+    if repeats := len(read) - len(listed := [*firsts.values()]):
+        warn(
+            f"{path}: openings that reach the position of an earlier one are left out: {repeats:,}"
+        )
     if not any(listed):
         example = game.format_moves(draw_openings(game, 1, 1, 0)[0].tolist())
         raise PlygroundError(f"{path} holds no openings: each is a line of moves such as {example}")

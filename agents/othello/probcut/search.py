@@ -111,7 +111,8 @@ class SelectiveSearch(DepthFirstSearch):
         while result.length < depth:
             position = self.rules.play(position, action)
             action = self._stored_move(position, result.length)
-            if action == MISSING:
+            # Where the solver takes over, the table holds only an early iteration's guesses.
+            if action == MISSING or empty_squares(position) <= _MOST_SOLVED_EMPTIES:
                 break
             result.extend(action)
         # A move that has only beaten the window has no new line yet.

@@ -37,6 +37,7 @@ def read(game, openings):
         "1. f5d6c3 +0.5\n2) f5f6e6f4;-1\n3,f5f4e3f6,0.25\n",
         "1. f5 d6  2. c3\n1.f5 f6 2.e6 f4\nNo Cat f5 f4 e3 f6 // odd\n",
         'id;Opening;Moves\nc1;"The; c4";f5d6c3\nc2;x;f5 f6 e6 f4\n;;\nc3;y;f5f4e3f6\n',
+        "; lines from f5d6\n% f5d6c5\nf5d6c3\n;f5f6e6f4\nf5f4e3f6\n",
         "\ufefff5d6c3\r\nf5f6e6f4\r\n\r\nf5f4e3f6\r\n",
         "f5d6c3 Ça va\rf5f6e6f4\rf5f4e3f6".encode("utf-16"),
     ],
@@ -47,6 +48,12 @@ def test_a_list_reads_alike_however_it_was_saved(tmp_path, text):
 
 def test_each_line_is_an_opening_even_where_it_could_go_on_from_the_last(tmp_path):
     assert read(OTHELLO, written(tmp_path, "f5d6\nc4\nd3\n")) == ["f5d6", "c4", "d3"]
+
+
+def test_a_position_opens_once_by_whatever_moves_it_is_reached(tmp_path):
+    path = written(tmp_path, "f5d6c3d3c4\nf5f6\nf5d6c4d3c3\nf5f6\n")
+    with pytest.warns(UserWarning, match="earlier one are left out: 2"):
+        assert read(OTHELLO, path) == ["f5d6c3d3c4", "f5f6"]
 
 
 def test_other_games_and_archives_are_read(tmp_path):
@@ -62,6 +69,8 @@ def test_other_games_and_archives_are_read(tmp_path):
     [
         (OTHELLO, "f5d6\nf5a1\n", "line 2 of .*move 2"),
         (OTHELLO, "f5d6\nf5d6z3\n", "line 2 of .*no list of othello's moves"),
+        (OTHELLO, "f5f4d3ooe3d6\nf5\n", "line 1 of .*no list of othello's moves"),
+        (OTHELLO, "f5\nf5ood3c4e3\n", "line 2 of .*no list of othello's moves"),
         (OTHELLO, "f5 d6 z3\n", "line 1 of .*no list of othello's moves"),
         (OTHELLO, "f5d6z3  Tiger\nf5", "line 1 of .*no list of othello's moves"),
         (OTHELLO, "f5,d6,z3\n", "line 1 of .*no list of othello's moves"),

@@ -188,6 +188,23 @@ def test_time_settings_replace_an_agents_own_time(spec, commands, seconds, monke
     assert given[-1] / 1e9 == pytest.approx(seconds)
 
 
+def test_an_agent_s_own_clock_is_wound_for_each_game_and_gives_way_to_time_settings(monkeypatch):
+    given = []
+
+    def search(agent, boards, masks, seeds, actions, costs):
+        given.append(agent.budget.max_nanoseconds / 1e9)
+        actions[:] = masks.argmax(axis=1)
+        return -1
+
+    monkeypatch.setattr(Searcher, "_search", search)
+    monkeypatch.setattr(Clock, "spend", lambda clock, _: setattr(clock, "seconds", 1))
+    ask = serve("best:clock=300,book=false")
+    for commands in (["genmove b", "genmove w"], ["genmove b"], ["time_left b 30 0", "genmove b"]):
+        assert all(ask(command).startswith("=") for command in ["clear_board", *commands])
+    first, hurried, next_game, controlled = given
+    assert hurried < 0.1 < controlled < 2 < first == next_game
+
+
 @pytest.mark.parametrize(("main_time", "period", "stones"), [(60, 0, 0), (10, 5, 4), (0, 1, 1)])
 def test_spending_every_allowance_never_loses_on_time(main_time, period, stones):
     clock, left, owed, spent = Clock(main_time, period, stones, lag=0.01), main_time, None, 0

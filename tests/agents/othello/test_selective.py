@@ -124,3 +124,15 @@ def test_a_position_with_more_moves_than_an_entry_holds_is_valued_right():
     assert len(state.legal_actions()) > 27
     for _ in range(2):
         assert searcher.analyse(state).value == negamax_with_free_passes(state, 2)
+
+
+def test_every_move_of_a_proven_line_keeps_its_value():
+    searcher, perfect = agent("nodes=10000000"), plyground.make_agent("perfect", GAME)
+    for seed in range(24):
+        state = random_state(GAME, 46 + seed % 6, seed)
+        found = searcher.analyse(state)
+        assert found.proven
+        for ply, action in enumerate(found.line):
+            value = perfect.analyse(state, np.arange(65) == action).value
+            assert value == found.value * (-1) ** ply
+            state = state.play(action)

@@ -75,6 +75,14 @@ def test_a_book_that_cannot_serve_is_refused(book):
         plyground.make_agent(f"alphabeta:book={book}", CONNECT_FOUR)
 
 
+def test_a_book_s_illegal_move_is_never_played(tmp_path):
+    state = CONNECT_FOUR.parse_position("111111")
+    board = np.frombuffer(Symmetries(CONNECT_FOUR).images(state.observation())[0], np.uint8)
+    Tables.of(board[None], [1e6], [(0, 0, 1.0, 9, 1.0, True)]).save(tmp_path / "b", CONNECT_FOUR)
+    agent = plyground.make_agent(f"alphabeta:book={tmp_path / 'b'}", CONNECT_FOUR)
+    assert agent.act(state) in state.legal_actions()
+
+
 def test_best_opens_from_othello_s_book_unless_it_is_told_not_to():
     assert profile_of(OTHELLO).book.stat().st_size < 2_000_000
     assert set(choices("best", OTHELLO, "", seeds=40)) == {"d3", "c4", "f5", "e6"}
