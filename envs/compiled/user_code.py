@@ -5,6 +5,7 @@ A user's constant may come from a file or the environment, so a hash of the sour
 
 import contextlib
 import hashlib
+import inspect
 import weakref
 from collections.abc import Iterator
 from enum import Enum
@@ -88,6 +89,8 @@ class Dependencies:
                 getattr(item, "_annotations", {}).items(),
             )
             return repr((_name(item), bases, members, self._describe(_tuples(fields), ())))
+        # numba cannot iterate over a generator that it has loaded and not compiled.
+        self._is_vouched_for &= not inspect.isgeneratorfunction(item)
         codes = list(nested_code(item.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         used = [(name, item.__globals__[name]) for name in names if name in item.__globals__]

@@ -422,3 +422,25 @@ def test_a_slice_among_a_kernels_constants_is_hashed():
         return Dependencies([types.FunctionType(code, {})]).digest()
 
     assert digest(slice(None)) == digest(slice(None)) != digest(slice(1, None))
+
+
+GENERATOR = """
+from plyground.envs.compiled.kernel import kernel
+
+@kernel(allocates=True)
+def count(limit):
+    for number in range(limit):
+        yield number
+
+@kernel(allocates=True)
+def total(limit, start):
+    for number in count(limit):
+        start += number
+    return start
+"""
+
+
+def test_a_generator_serves_a_new_caller_in_a_later_process(scratch):
+    (scratch.folder / "counting.py").write_text(GENERATOR)
+    code = "import counting; print(counting.total(4, {}))"
+    assert [scratch.run(code.format(start)) for start in (1, 0.5)] == ["7", "6.5"]
