@@ -37,9 +37,11 @@ _USUAL = Profile(
             "exclusive_planes": (0, 1),
         },
         "ppo": {
-            "steps": 32_000_000,
-            "envs": 2048,
-            "batch_size": 4096,
+            "steps": 40_000_000,
+            # With fewer rows a call, the two threads mostly wait for Python's lock.
+            "envs": 4096,
+            "rollout": 8,
+            "batch_size": 8192,
             "clip": 0.3,
             "opening_plies": 14,
         },
