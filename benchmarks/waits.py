@@ -16,6 +16,8 @@ ONE_MOVE = """
 import plyground
 agent = plyground.make_agent("{}", "{}", 0)
 state = agent.game.initial_state(0)
+for _ in range({}):
+    state = state.play(state.legal_actions()[0])
 agent.act(state.observation(), state.action_mask())
 """
 WAITS = {
@@ -30,8 +32,9 @@ env.step(env.action_space.sample(info["action_mask"]))
 import plyground
 plyground.match("connect_four", "mcts:simulations=200", "tactical", games=200, seed=0)
 """,
-    "one move of Othello's best": ONE_MOVE.format("best", "othello"),
-    "one move of alphazero": ONE_MOVE.format("alphazero", "connect_four"),
+    # Beyond the book, whose moves need no search to be compiled.
+    "one move of Othello's best": ONE_MOVE.format("best", "othello", 12),
+    "one move of alphazero": ONE_MOVE.format("alphazero", "connect_four", 0),
     "solve_tour on 50 cities": """
 import numpy as np
 import plyground
