@@ -52,6 +52,9 @@ class Run:
         from tensorboard.compat.proto.event_pb2 import SessionLog
         from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
+        # TensorBoard reads files in the order of their names, which give the time to the second.
+        while any(self.folder.glob(f"events/*.tfevents.{int(time.time())}.*")):
+            time.sleep(0.05)
         self._events = EventFileWriter(str(self.folder / "events"))
         self._add_event(step + 1, file_version="brain.Event:2")
         self._add_event(step + 1, session_log={"status": SessionLog.START})

@@ -1,6 +1,7 @@
 import json
 import shlex
 import subprocess
+import time
 
 import pytest
 
@@ -9,7 +10,7 @@ from plyground import PlygroundError
 from plyground.support.command import command, join_words
 from plyground.train.options import read_options
 from plyground.train.othello_nn_parts.options import OthelloOptions
-from plyground.train.run import open_run, read_points
+from plyground.train.run import Run, open_run, read_points
 from tests.conftest import ROOT
 
 
@@ -68,3 +69,12 @@ def test_only_a_cut_off_line_of_the_curves_is_left_out(tmp_path):
     for content, points in [(stored.rstrip(), 3), (stored[:-2], 2), (stored[:-40], 2)]:
         (tmp_path / "curves.jsonl").write_bytes(content.replace(b"\n", b"\r\n"))
         assert len(read_points(tmp_path)) == points
+
+
+def test_curves_that_are_resumed_within_a_second_sort_after_the_earlier_ones(tmp_path):
+    (tmp_path / "events").mkdir()
+    # A process with a larger id wrote it just now.
+    earlier = tmp_path / "events" / f"events.out.tfevents.{int(time.time())}.~.0"
+    earlier.touch()
+    with Run(tmp_path, "ppo").curves_from(0):
+        assert min(earlier.parent.iterdir()) == earlier
