@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from plyground.agents.alphazero.matrices import floats
 from plyground.agents.evaluation.stats.intervals import mean_interval
 from plyground.agents.tsp.attention import agent as attention
 from plyground.agents.tsp.attention.gradient import make_gradient
 from plyground.agents.tsp.attention.network import HEAD, Weights, new_weights
-from plyground.agents.tsp.attention.tokens import floats
 from plyground.agents.tsp.planner import Planner, solve_each
 from plyground.agents.tsp.specs import make_ga
 from plyground.envs.arrays import Floats, Words

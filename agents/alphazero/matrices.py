@@ -10,7 +10,7 @@ from llvmlite import binding
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from plyground.envs.arrays import Array
+from plyground.envs.arrays import Array, aligned_array
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.kernel import kernel
 
@@ -21,6 +21,11 @@ _ROWS = 4
 _WIDE = CHUNK if binding.get_host_cpu_features().get("avx512f") else NARROW
 _HALF = max(_WIDE // 2, NARROW)
 _FLOAT = np.dtype(np.float32).itemsize
+
+
+def floats(*shape: int) -> Array:
+    """Zeros for these kernels. NumPy asks for huge pages, so they are cheaper than torch's."""
+    return aligned_array(shape, np.float32)
 
 
 def padded(width: int) -> int:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from plyground.agents.alphazero import centred, table
 from plyground.agents.alphazero.layers import BLOCK, Layers, add_gradients, run_blocks
-from plyground.agents.alphazero.matrices import CHUNK, padded
+from plyground.agents.alphazero.matrices import CHUNK, floats, padded
 from plyground.agents.alphazero.model import Design
 from plyground.agents.alphazero.windows import Windows, find_windows, has_planes_first
 from plyground.envs.arrays import Array, aligned_array
@@ -22,13 +22,6 @@ from plyground.support.spec import load_user_object, parse_spec, read_loosely
 
 # Beyond this, a layer outgrows the cache, which torch's own products allow for.
 _WIDEST_COMPILED = 256
-
-
-def _zeros(*shape: int) -> Array:
-    """NumPy asks for huge pages, which makes fresh zeros several times cheaper than torch's."""
-    zeros = aligned_array(shape, np.float32)
-    zeros.fill(0)
-    return zeros
 
 
 def _suits_kernels(tensor: Tensor) -> bool:
@@ -49,7 +42,7 @@ class _SumOfRows(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None, None]:
-        gradient, terms = _zeros(*context.shape), slopes[0].contiguous().numpy()
+        gradient, terms = floats(*context.shape), slopes[0].contiguous().numpy()
         table.add_gradient(gradient, context.picked, context.counts, terms)
         return torch.from_numpy(gradient), None, None
 
@@ -66,7 +59,7 @@ class _SumOfEntries(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None]:
-        gradient, (rows, amounts, starts) = _zeros(*context.shape), context.entries
+        gradient, (rows, amounts, starts) = floats(*context.shape), context.entries
         centred.add_gradient(gradient, rows, amounts, starts, slopes[0].contiguous().numpy())
         return torch.from_numpy(gradient), None
 
@@ -90,8 +83,8 @@ class _Layers(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
         dense, active = context.dense, context.active
-        found = Layers(*(_zeros(*each.shape) for each in dense))
-        hidden, spare = aligned_array(active[:, 0].shape, np.float32), _zeros(*active.shape[2:])
+        found = Layers(*(floats(*each.shape) for each in dense))
+        hidden, spare = aligned_array(active[:, 0].shape, np.float32), floats(*active.shape[2:])
         add_gradients(dense, found, active, _in_blocks(slopes[0]), hidden, spare)
         by_layer = itertools.chain(*zip(found.layers, found.biases, strict=True), found[2:])
         below = torch.from_numpy(hidden).flatten(0, 1)[: len(slopes[0])]

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from plyground.agents.alphazero.layers import BLOCK, Layers, run_block
-from plyground.agents.alphazero.matrices import add_to_rows, sum_rows
+from plyground.agents.alphazero.matrices import add_to_rows, floats, sum_rows
 from plyground.agents.alphazero.windows import Windows
 from plyground.envs.arrays import Array, Words, aligned_array
 from plyground.envs.compiled.bits import lowest_index, prefetch, without_lowest
@@ -183,9 +183,9 @@ def _assemble(
         remembered=aligned_array((_REMEMBERED, actions + 1), np.float32),
         rows=np.zeros(len(windows.sizes) + 1, np.int32),
         sums=aligned_array((width,), np.int16),
-        hidden=_zeros(BLOCK, width),
-        active=_zeros(depth + 1, BLOCK, width),
-        outputs=_zeros(BLOCK, len(dense.head_bias)),
+        hidden=floats(BLOCK, width),
+        active=floats(depth + 1, BLOCK, width),
+        outputs=floats(BLOCK, len(dense.head_bias)),
         board_keys=np.zeros(BLOCK, np.int64),
         missing=np.zeros(BLOCK, np.int64),
     )
@@ -197,10 +197,6 @@ def aligned_copy(array: Array, dtype: type) -> Array:
     copy = aligned_array(array.shape, dtype)
     copy[...] = array
     return copy
-
-
-def _zeros(*shape: int) -> Array:
-    return aligned_copy(np.zeros(shape, np.float32), np.float32)
 
 
 @kernel

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from plyground.agents.alphazero.matrices import floats
 from plyground.agents.tsp.attention.network import (
     HEAD,
     MATRICES,
@@ -15,7 +16,7 @@ from plyground.agents.tsp.attention.network import (
     make_network,
 )
 from plyground.agents.tsp.attention.rebuilding import central_city, make_rebuilding, plane_points
-from plyground.agents.tsp.attention.tokens import CHANNELS, FEATURES, floats
+from plyground.agents.tsp.attention.tokens import CHANNELS, FEATURES
 from plyground.agents.tsp.planner import Limits, Planner
 from plyground.agents.tsp.position import read_position
 from plyground.envs.arrays import Array, Floats, Words

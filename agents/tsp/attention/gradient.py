@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from plyground.agents.alphazero.matrices import add_product
+from plyground.agents.alphazero.matrices import add_product, floats
 from plyground.agents.tsp.attention.network import (
     DOWN,
     HEAD,
@@ -33,7 +33,7 @@ from plyground.agents.tsp.attention.network import (
     transpose,
     weighted_rows,
 )
-from plyground.agents.tsp.attention.tokens import CHANNELS, CURRENT, TOKENS, floats
+from plyground.agents.tsp.attention.tokens import CHANNELS, CURRENT, TOKENS
 from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled import lanes
 from plyground.envs.compiled.kernel import kernel

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.alphazero.matrices import add_product
+from plyground.agents.alphazero.matrices import add_product, floats
 from plyground.agents.tsp.attention.tokens import (
     CHANNELS,
     CURRENT,
@@ -23,7 +23,6 @@ from plyground.agents.tsp.attention.tokens import (
     SAME,
     TOKENS,
     Tokens,
-    floats,
     make_tokens,
 )
 from plyground.envs.arrays import Array, Floats, Words

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from plyground.envs.arrays import Array, Floats, Words, aligned_array
+from plyground.agents.alphazero.matrices import floats
+from plyground.envs.arrays import Array, Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
 
@@ -203,12 +204,6 @@ class Tokens(Compiled):
                 pairs[_RELATIVE_GAP, token, other] = _FAR * gap / reach
                 pairs[_SHORT_GAP, token, other] = _FAR * gap / (_ONE + _FAR * gap)
                 pairs[SAME, token, other] = other == token
-
-
-def floats(*shape: int) -> Array:
-    array = aligned_array(shape, np.float32)
-    array[...] = 0
-    return array
 
 
 def make_tokens(cities: int) -> Tokens:
