@@ -10,8 +10,7 @@ from plyground.agents.spaces.slots import make_space
 from plyground.agents.spaces.space import BoardSpace
 from plyground.envs.arrays import Array, Bytes, Words
 from plyground.envs.board_game import BoardGame, GridGame
-from plyground.envs.board_rules import BoardRules, Position
-from plyground.envs.compiled.bits import lowest_bit, lowest_index, without_lowest
+from plyground.envs.board_rules import Position
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import new_stream, random_allowed
 from plyground.envs.game import Game
@@ -46,23 +45,12 @@ class Tactical(PositionPolicy):
     @kernel
     def think(self, position: Position, allowed: int, seed: int) -> int:
         rules = self.space.rules
-        urgent = _winning_moves(rules, position, allowed)
+        urgent = rules.wins_among(position, allowed)
         if urgent == 0:
             swapped = rules.swap_sides(position)
-            urgent = _winning_moves(rules, swapped, allowed & rules.legal(swapped))
+            urgent = rules.wins_among(swapped, allowed & rules.legal(swapped))
         self.space.stream[0] = seed
         return self.space.random_move(position, urgent if urgent else allowed)
-
-
-@kernel
-def _winning_moves(rules: BoardRules, position: Position, moves: int) -> int:
-    wins = 0
-    while moves:
-        child = rules.play(position, lowest_index(moves))
-        if rules.is_over(child) and rules.score(child) < 0:
-            wins |= lowest_bit(moves)
-        moves = without_lowest(moves)
-    return wins
 
 
 def make_tactical(game: Game) -> CompiledAgent:

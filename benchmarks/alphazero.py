@@ -24,6 +24,8 @@ from plyground.support.console import print_table
 
 GAME = plyground.make_game("connect_four")
 GAMES, SIMULATIONS, OPENING_PLIES = 1024, 32, 4
+# The same for all, so that each pays alike for finding the processor's cache cold.
+SECONDS_A_TURN = 0.25
 WEIGHTS = np.random.default_rng(0).normal(0, 0.1, (84, 8)).astype(np.float32)
 SETS = ("L1_R2", "L2_R2", "L1_R3", "L1_R1", "L2_R1", "L3_R1")
 SOLVER, TABLE_BITS = make_solver(GAME, Budget(), 42), 21
@@ -40,7 +42,7 @@ class Options:
     mctx_python: Path = Path(sys.executable)
     """A Python that has mctx and pgx."""
     rounds: int = 9
-    """Searches to time. The median counts, and 0 times nothing."""
+    """Turns to time. The median counts, and 0 times nothing."""
 
 
 def linear(observations, masks):
@@ -73,16 +75,17 @@ def time_searches(options):
     agents = [plyground.NetworkAgent(each, GAME, SIMULATIONS, seed=0) for each in (linear, mlp)]
 
     def rate(agent):
-        began = time.process_time()
-        found, seconds = agent.search(batch, explore=True), time.process_time() - began
-        return found.visits.sum() / seconds, seconds
+        began, simulations = time.process_time(), 0
+        while (seconds := time.process_time() - began) < SECONDS_A_TURN:
+            simulations += agent.search(batch, explore=True).visits.sum()
+        return simulations / seconds, seconds
 
     script = Path(__file__).with_name("mctx_search.py")
     command = [options.mctx_python, "-P", script, *map(str, (GAMES, SIMULATIONS, OPENING_PLIES))]
     rounds = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as peer:
         for _ in range(1 + options.rounds):
-            peer.stdin.write(b"\n")
+            peer.stdin.write(b"%f\n" % SECONDS_A_TURN)
             peer.stdin.flush()
             theirs, mlp.seconds = float(peer.stdout.readline()), 0.0
             (ours, _), (with_mlp, seconds) = map(rate, agents)

@@ -1,7 +1,7 @@
 """mctx's side of `benchmarks.alphazero`. It needs only mctx and Pgx, so any interpreter can run it.
 
-Its arguments are the games and the simulations. It answers each line with the simulations a CPU
-second of one search.
+Its arguments are the games and the simulations. It searches for as many CPU seconds as each line
+says, and answers with the simulations a second.
 """
 
 import os
@@ -63,7 +63,9 @@ if __name__ == "__main__":
     key = jax.random.key(0)
     state = open_games(key)
     jax.block_until_ready(search(state, key))
-    for _ in sys.stdin:
-        began = time.process_time()
-        jax.block_until_ready(search(state, key))
-        print(GAMES * SIMULATIONS / (time.process_time() - began), flush=True)
+    for line in sys.stdin:
+        began, searches = time.process_time(), 0
+        while (seconds := time.process_time() - began) < float(line):
+            jax.block_until_ready(search(state, key))
+            searches += 1
+        print(searches * GAMES * SIMULATIONS / seconds, flush=True)

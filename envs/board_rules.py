@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
 from plyground.envs.compiled import lanes
-from plyground.envs.compiled.bits import count_bits
+from plyground.envs.compiled.bits import count_bits, lowest_bit, lowest_index, without_lowest
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_index
 from plyground.envs.compiled.tuples import read_tuple, write_tuple
@@ -105,6 +105,17 @@ class BoardRules(GridRules):
     def order_hint(self, position: Position, action: int) -> int:
         """A cheap guess, from 0 to 255, of how early a search should try an action."""
         return 0
+
+    @kernel
+    def wins_among(self, position: Position, moves: int) -> int:
+        """Those of the legal `moves` that win at once. A game may know a quicker way."""
+        wins = 0
+        while moves:
+            child = self.play(position, lowest_index(moves))
+            if self.is_over(child) and self.score(child) < 0:
+                wins |= lowest_bit(moves)
+            moves = without_lowest(moves)
+        return wins
 
     @kernel(inline=True)
     def is_over(self, position: Position) -> bool:

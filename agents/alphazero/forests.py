@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from plyground.agents.alphazero.tree import NODE, TREE, Forest, Settings
-from plyground.agents.spaces.simulator import OVER, make_simulator
+from plyground.agents.alphazero.tree import LANES, NODE, TREE, Forest, Settings
+from plyground.agents.spaces.simulator import OVER, BoardSimulator, make_simulator
 from plyground.envs.arrays import aligned_array
 from plyground.envs.board_game import BoardGame
 from plyground.envs.compiled.kernel import kernel
@@ -25,7 +25,7 @@ def make_forest(game: Game, settings: Settings, games: int, leaves: int) -> Fore
         capacity=capacity,
         nodes=aligned_array((nodes * NODE.itemsize,), np.uint8).view(NODE),
         moves=np.empty((nodes, actions), np.int32),
-        priors=np.empty((nodes, actions), np.float32),
+        priors=np.empty((nodes, actions + -actions % LANES), np.float32),
         trees=np.zeros(games, TREE),
         streams=np.zeros((games, 1), np.int64),
         allowed=np.zeros((games, actions), np.int8),
@@ -52,10 +52,13 @@ def _capacity(game: Game, simulations: int) -> int:
 class BoardForest(Forest):
     """`BoardRules` can try a move in registers."""
 
+    simulator: BoardSimulator
+
     @kernel(inline=True)
-    def _may_end(self, slot: int, action: int) -> bool:
-        rules, states = self.simulator.rules, self.simulator.states  # type: ignore[attr-defined]
-        return bool(rules.is_over(rules.play(rules.position(states[slot]), action)))
+    def _possible_wins(self, slot: int) -> int:
+        rules = self.simulator.rules
+        position = rules.position(self.simulator.states[slot])
+        return int(rules.wins_among(position, rules.legal(position)))
 
 
 class ChanceForest(Forest):

@@ -132,3 +132,16 @@ def _add_columns(
 @kernel(inline=True)
 def _spread(array: Array, index: int, tile: lanes.Lanes) -> lanes.Lanes:
     return lanes.repeat(lanes.lane(lanes.load(array, index, 1), 0), tile)
+
+
+@kernel(inline=True)
+def small_exp(x: lanes.Lanes) -> lanes.Lanes:
+    """Of numbers up to 0, as a series for `exp(x / 32)` squared five times. It stops at -32."""
+    one = lanes.repeat(1, x)
+    small = lanes.positive_part(x * lanes.repeat(1 / 32, x) + one) - one
+    power = one
+    for order in range(5, 0, -1):
+        power = one + power * (small * lanes.repeat(1 / order, x))
+    for _ in range(5):
+        power *= power
+    return power

@@ -6,12 +6,15 @@ A value is the rewards still to come, divided by the settings' `reward_scale`.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
+from plyground.agents.alphazero.matrices import small_exp
 from plyground.agents.alphazero.noise import add_dirichlet_noise
 from plyground.agents.spaces.simulator import OVER, Simulator
 from plyground.envs.arrays import Array, Bytes, Words
+from plyground.envs.compiled import lanes
 from plyground.envs.compiled.bits import prefetch
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.objects import Compiled
@@ -59,8 +62,8 @@ ALL_SOUND = -1
 LARGEST_VALUE = 1.01
 
 _LOWEST_LOGIT = np.float32(-1e30)
-# So that log(prior) is finite, and a long search tries every move in the end.
-_LOWEST_LOG_PRIOR = np.float32(-30)
+# A row of priors is padded to a multiple of this.
+LANES = 8
 _MOST_PREFETCHED = 33
 # Gumbel MuZero's c_visit: by this many visits, values count twice as much against priors.
 _DOUBLING_VISITS = 50.0
@@ -125,7 +128,7 @@ class Forest(Compiled):
         self.waiting = 0
         for tree in range(trees):
             slot = tree * self.capacity
-            root, moves = self.nodes[slot], self.moves[slot]
+            root, moves = self._node(slot), self.moves[slot]
             self._reset(slot, slot)
             root.pending, root.mover = 1, self.simulator.mover(slot)
             for index in range(0 if root.mover == OVER else self.simulator.legal(slot, moves)):
@@ -144,13 +147,13 @@ class Forest(Compiled):
         Returns the first row that is unsound. It finishes one tree before the next, and meanwhile
         fetches that one, because the network has pushed the trees out of the cache.
         """
-        self.waiting, tree, end = 0, 0, 0
+        self.waiting, tree, end = 0, -1, 0
         for row, slot in enumerate(leaves):
             if slot >= end:
-                tree = slot // self.capacity
-                end = (tree + 1) * self.capacity
+                while slot >= end:
+                    tree, end = tree + 1, end + self.capacity
                 self._prefetch(min(tree + 1, len(self.trees) - 1))
-            if not (abs(values[row]) <= LARGEST_VALUE and self._set_priors(slot, logits[row])):
+            if not (abs(values[row]) <= LARGEST_VALUE and self._take_logits(slot, logits[row])):
                 return row
             self._expand(tree, slot, values[row])
             if row + 1 == len(leaves) or leaves[row + 1] >= end:
@@ -158,42 +161,47 @@ class Forest(Compiled):
         return ALL_SOUND
 
     @kernel(inline=True)
+    def _node(self, slot: int) -> Any:
+        """An index without a sign spares numba's check for a negative one."""
+        return self.nodes[np.uint64(slot)]
+
+    @kernel(inline=True)
     def _prefetch(self, tree: int) -> None:
-        root, actions = tree * self.capacity, self.moves.shape[1]
-        size = self.trees[tree].size
+        root, size = tree * self.capacity, self.trees[tree].size
         for slot in range(root, root + min(size + 1, _MOST_PREFETCHED)):
             prefetch(self.nodes, slot)
         # The leaf that waits, and the next one.
         for slot in (root + size - 1, root + size):
-            prefetch(self.moves, slot * actions)
-            prefetch(self.priors, slot * actions)
+            prefetch(self.moves, slot * self.moves.shape[1])
+            prefetch(self.priors, slot * self.priors.shape[1])
             self.simulator.prefetch(slot)
 
     @kernel(inline=True)
     def _expand(self, tree: int, slot: int, value: float) -> None:
-        node = self.nodes[slot]
-        if node.parent == slot:
-            self._prepare_root(tree)
-        self._find_next(slot)
+        node = self._node(slot)
         node.guess = min(max(value, -1.0), 1.0)
         node.value = node.reward + node.sign * node.guess
         self._back_up(slot)
+        # Not sooner: a vector is slow to load while its numbers are still being stored.
+        self._softmax(slot)
+        if node.parent == slot:
+            self._prepare_root(tree)
 
     @kernel(inline=True)
     def _gather(self, tree: int) -> None:
-        settings, root = self.settings, self.nodes[tree * self.capacity]
+        settings, root = self.settings, self._node(tree * self.capacity)
         while root.pending < settings.leaves and root.visits + root.pending <= settings.simulations:
             leaf = _BLOCKED if root.solved else self._descend(tree)
             if leaf == _BLOCKED:
                 return
-            if self.nodes[leaf].solved:
+            if self._node(leaf).solved:
                 self._back_up(leaf)
             else:
                 self._queue(leaf)
 
     @kernel(inline=True)
     def _reset(self, slot: int, parent: int) -> None:
-        node = self.nodes[slot]
+        node = self._node(slot)
         node.visits = node.pending = node.untried = node.quota = node.child = node.sibling = 0
         node.value = node.reward = 0.0
         node.solved = node.lost = False
@@ -204,50 +212,66 @@ class Forest(Compiled):
         row, self.waiting = self.waiting, self.waiting + 1
         self.leaves[row] = slot
         self.simulator.observe(slot, self.observations[row])
-        mask = self.masks[row]
+        mask, moves = self.masks[row], self.moves[slot]
         for action in range(len(mask)):
             mask[action] = 0
-        for index in range(self.nodes[slot].untried):
-            mask[self.moves[slot, index]] = 1
+        for index in range(self._node(slot).untried):
+            mask[np.uint32(moves[index])] = 1
 
     @kernel(inline=True)
-    def _set_priors(self, slot: int, logits: Array) -> bool:
-        """The softmax over the legal moves alone. False if one has NaN or +inf."""
-        moves, priors, count = self.moves[slot], self.priors[slot], self.nodes[slot].untried
-        highest, is_sound = _LOWEST_LOGIT, True
+    def _take_logits(self, slot: int, logits: Array) -> bool:
+        """Keep the legal moves' logits in place of their priors. False if one is NaN or +inf."""
+        moves, priors, count = self.moves[slot], self.priors[slot], self._node(slot).untried
+        last_lanes = (count - 1) & -LANES
+        lanes.store(priors, last_lanes, lanes.repeat(-np.inf, lanes.load(priors, 0, LANES)))
+        is_sound, best, highest = True, 0, _LOWEST_LOGIT
         for index in range(count):
-            logit = logits[moves[index]]
+            logit = logits[np.uint32(moves[index])]
             is_sound &= logit < np.inf
             priors[index] = max(logit, _LOWEST_LOGIT)
-            highest = max(highest, priors[index])
-        total = np.float32(0)
-        for index in range(count):
-            priors[index] = math.exp(max(priors[index] - highest, _LOWEST_LOG_PRIOR))
-            total += priors[index]
-        share = np.float32(1) / total
-        for index in range(count):
-            priors[index] *= share
+            best, highest = (index if logit > highest else best), max(highest, logit)
+        self._make_next(slot, best)
         return is_sound
+
+    @kernel(inline=True)
+    def _softmax(self, slot: int) -> None:
+        """No prior is 0, so its log is finite, and a long search tries every move in the end."""
+        node, priors = self._node(slot), self.priors[slot]
+        highest = lanes.repeat(node.next_prior, lanes.load(priors, 0, LANES))
+        totals = lanes.repeat(0, highest)
+        for first in range(0, node.untried, LANES):
+            powers = small_exp(lanes.load(priors, first, LANES) - highest)
+            lanes.store(priors, first, powers)
+            totals += powers
+        node.next_prior = np.float32(1) / lanes.float_sum(totals)
+        share = lanes.repeat(node.next_prior, totals)
+        for first in range(0, node.untried, LANES):
+            lanes.store(priors, first, lanes.load(priors, first, LANES) * share)
 
     @kernel(inline=True)
     def _find_next(self, slot: int) -> None:
         """Untried moves differ only in their priors, so a selection looks at just the highest."""
-        node, moves, priors = self.nodes[slot], self.moves[slot], self.priors[slot]
-        last = node.untried - 1
-        if last >= 0:
+        priors, count = self.priors[slot], self._node(slot).untried
+        if count:
             best, highest = 0, priors[0]
-            for index in range(1, last + 1):
+            for index in range(1, count):
                 best = index if priors[index] > highest else best
                 highest = max(highest, priors[index])
-            moves[best], moves[last] = moves[last], moves[best]
-            priors[best], priors[last] = priors[last], highest
-            node.next_prior = highest
+            self._make_next(slot, best)
+
+    @kernel(inline=True)
+    def _make_next(self, slot: int, index: int) -> None:
+        node, moves, priors = self._node(slot), self.moves[slot], self.priors[slot]
+        best, last = np.uint32(index), np.uint32(node.untried - 1)
+        node.next_prior = priors[best]
+        moves[best], moves[last] = moves[last], moves[best]
+        priors[best], priors[last] = priors[last], node.next_prior
 
     @kernel
     def _prepare_root(self, tree: int) -> None:
         """Draw this search's noise, and put a move that wins at once before all others."""
         settings, slot, stream = self.settings, tree * self.capacity, self.streams[tree]
-        moves, priors, count = self.moves[slot], self.priors[slot], self.nodes[slot].untried
+        moves, priors, count = self.moves[slot], self.priors[slot], self._node(slot).untried
         log_priors, noise = self.log_priors[tree], self.noise[tree]
         for action in range(len(log_priors)):
             log_priors[action], noise[action] = -np.inf, 0.0
@@ -264,6 +288,7 @@ class Forest(Compiled):
             winner = self._find_win(tree, slot)[0]
             if winner >= 0:
                 priors[winner] = _BEFORE_ALL_OTHERS
+        self._find_next(slot)
         halving = self.trees[tree]
         halving.to_open = halving.width = max(min(settings.candidates, count), 2)
         halving.phases = math.ceil(math.log2(halving.width))
@@ -271,9 +296,10 @@ class Forest(Compiled):
     @kernel
     def _find_win(self, tree: int, slot: int) -> tuple[int, float]:
         """The index of a move that wins at once, or -1, and its value."""
-        node, simulator, spare = self.nodes[slot], self.simulator, len(self.nodes)
+        node, simulator, spare = self._node(slot), self.simulator, len(self.nodes)
+        wins = self._possible_wins(slot)
         for index in range(node.untried):
-            if not self._may_end(slot, self.moves[slot, index]):
+            if not wins >> (self.moves[slot, index] & 63) & 1:
                 continue
             lead = simulator.play(slot, spare, self.moves[slot, index], self.streams[tree])
             reward = lead * (1 - 2 * node.mover)
@@ -285,8 +311,9 @@ class Forest(Compiled):
         return -1, 0.0
 
     @kernel(inline=True)
-    def _may_end(self, slot: int, action: int) -> bool:
-        return True
+    def _possible_wins(self, slot: int) -> int:
+        """A bit for each move that may win at once, modulo 64."""
+        return -1
 
     @kernel
     def _final_value(self, slot: int, reward: float) -> float:
@@ -303,7 +330,7 @@ class Forest(Compiled):
         chosen = self._select_by_halving(tree) if gumbel else self._select(tree, slot)
         while chosen != _BLOCKED:
             slot = self._follow(tree, self._open(tree, slot) if chosen == _OPEN else chosen)
-            node = self.nodes[slot]
+            node = self._node(slot)
             if node.solved or node.visits + node.pending == 0:
                 self._mark_pending(slot)
                 return slot
@@ -312,15 +339,15 @@ class Forest(Compiled):
 
     @kernel(inline=True)
     def _mark_pending(self, slot: int) -> None:
-        self.nodes[slot].pending += 1
-        while self.nodes[slot].parent != slot:
-            slot = self.nodes[slot].parent
-            self.nodes[slot].pending += 1
+        self._node(slot).pending += 1
+        while self._node(slot).parent != slot:
+            slot = self._node(slot).parent
+            self._node(slot).pending += 1
 
     @kernel(inline=True)
     def _select(self, tree: int, slot: int) -> int:
         """PUCT over the unsolved moves. A simulation that waits counts as a visit of no news."""
-        node = self.nodes[slot]
+        node = self._node(slot)
         curiosity = self.trees[tree].exploration * math.sqrt(node.visits + node.pending)
         chosen, best = _BLOCKED, -np.inf
         if node.untried:
@@ -328,7 +355,7 @@ class Forest(Compiled):
             chosen, best = _OPEN, first_play + curiosity * node.next_prior
         number = node.child
         while number:
-            child = self.nodes[number]
+            child = self._node(number)
             score = child.value + curiosity * child.prior / (1 + child.visits + child.pending)
             is_better = (score > best) & (child.visits > 0) & (not child.solved)
             chosen, best = (number if is_better else chosen), (score if is_better else best)
@@ -338,14 +365,14 @@ class Forest(Compiled):
     @kernel(inline=True)
     def _select_by_halving(self, tree: int) -> int:
         """Sequential halving: each phase shares its simulations among half as many moves."""
-        root, halving = self.nodes[tree * self.capacity], self.trees[tree]
+        root, halving = self._node(tree * self.capacity), self.trees[tree]
         if halving.to_open and root.untried:
             halving.to_open -= 1
             return _OPEN
         while True:
             chosen, most, unsolved, number = _BLOCKED, 0, 0, root.child
             while number:
-                child = self.nodes[number]
+                child = self._node(number)
                 due = child.quota - child.visits - child.pending
                 unsolved += not child.solved
                 due *= (child.visits > 0) & (not child.solved)
@@ -362,14 +389,14 @@ class Forest(Compiled):
         halving, weight = self.trees[tree], self.weight_of_values(tree)
         halving.width = max(halving.width // 2, 2)
         for _ in range(min(halving.width, unsolved)):
-            chosen, best, number = 0, -np.inf, self.nodes[tree * self.capacity].child
+            chosen, best, number = 0, -np.inf, self._node(tree * self.capacity).child
             while number:
-                child = self.nodes[number]
+                child = self._node(number)
                 score = child.prior + weight * child.value
                 if not child.solved and child.quota <= child.visits and score >= best:
                     chosen, best = number, score
                 number = child.sibling
-            self.nodes[chosen].quota = self.nodes[chosen].visits + self._share(tree)
+            self._node(chosen).quota = self._node(chosen).visits + self._share(tree)
 
     @kernel(inline=True)
     def _share(self, tree: int) -> int:
@@ -380,9 +407,9 @@ class Forest(Compiled):
     @kernel
     def weight_of_values(self, tree: int) -> float:
         """How much a move's value counts at a Gumbel root, beside the log of its prior."""
-        most, low, high, number = 0, np.inf, -np.inf, self.nodes[tree * self.capacity].child
+        most, low, high, number = 0, np.inf, -np.inf, self._node(tree * self.capacity).child
         while number:
-            child = self.nodes[number]
+            child = self._node(number)
             low, high = min(low, child.value), max(high, child.value)
             most, number = max(most, child.visits), child.sibling
         spread = min(max(high - low, _SMALLEST_SPREAD), 1.0)
@@ -393,14 +420,14 @@ class Forest(Compiled):
         slot = tree * self.capacity + self.trees[tree].size
         self.trees[tree].size += 1
         self._reset(slot, above)
-        self.nodes[slot].sibling, self.nodes[above].child = self.nodes[above].child, slot
+        self._node(slot).sibling, self._node(above).child = self._node(above).child, slot
         return int(slot)
 
     @kernel(inline=True)
     def _open(self, tree: int, above: int) -> int:
         """Give a node's next untried move a child."""
         slot = self._add_child(tree, above)
-        parent, node = self.nodes[above], self.nodes[slot]
+        parent, node = self._node(above), self._node(slot)
         parent.untried -= 1
         node.action, node.prior = self.moves[above, parent.untried], parent.next_prior
         parent.untried_prior = min(max(parent.untried_prior - node.prior, 0.0), parent.untried)
@@ -412,20 +439,20 @@ class Forest(Compiled):
     @kernel(inline=True)
     def _follow(self, tree: int, slot: int) -> int:
         """The node of the position that a move leads to. Without chance, that is the move's own."""
-        node = self.nodes[slot]
+        node = self._node(slot)
         if node.visits == 0:
             lead = self.simulator.play(node.parent, slot, node.action, self.streams[tree])
-            self._arrive(tree, slot, self.nodes[node.parent].mover, lead)
+            self._arrive(tree, slot, self._node(node.parent).mover, lead)
         return slot
 
     @kernel(inline=True)
     def _arrive(self, tree: int, slot: int, last_mover: int, lead: float) -> None:
         """Fill in a new node, whose state is in its slot."""
-        node, settings = self.nodes[slot], self.settings
+        node, settings = self._node(slot), self.settings
         node.mover = self.simulator.mover(slot)
-        node.reward = lead * (1 - 2 * last_mover) / settings.reward_scale
         node.sign = 1 if node.mover == last_mover else -1
-        if abs(node.reward) > 1:
+        if lead:
+            node.reward = lead * (1 - 2 * last_mover) / settings.reward_scale
             # Or else one piece of bad luck of that size would keep a move from being tried again.
             wider = settings.exploration * abs(node.reward)
             self.trees[tree].exploration = max(self.trees[tree].exploration, wider)
@@ -433,7 +460,7 @@ class Forest(Compiled):
             node.value, node.solved = self._final_value(slot, node.reward), True
             return
         node.untried = self.simulator.legal(slot, self.moves[slot])
-        if settings.looks_ahead:
+        if settings.looks_ahead and self._possible_wins(slot):
             winner, value = self._find_win(tree, slot)
             node.value, node.solved = node.reward + node.sign * value, winner >= 0
 
@@ -441,7 +468,7 @@ class Forest(Compiled):
     def _back_up(self, slot: int) -> None:
         brings_proof = False
         while True:
-            node = self.nodes[slot]
+            node = self._node(slot)
             node.visits += 1
             node.pending -= 1
             # Halving never reads the root's own value, so only a proof can matter there.
@@ -463,12 +490,12 @@ class Forest(Compiled):
 
         The network's guess counts as one visit, and also stands in for the untried moves.
         """
-        node, settings = self.nodes[slot], self.settings
+        node, settings = self._node(slot), self.settings
         weight = node.untried_prior * _appeal(node.guess) + 1e-30
         total, visits, proven, is_open = weight * node.guess, 0, -np.inf, node.untried > 0
         number = node.child
         while number:
-            child = self.nodes[number]
+            child = self._node(number)
             is_open |= not child.solved
             proven = max(proven, child.value if child.solved else -np.inf)
             counted = child.visits * (not child.lost)
@@ -476,7 +503,8 @@ class Forest(Compiled):
             total, weight, visits = total + share * child.value, weight + share, visits + counted
             number = child.sibling
         node.solved = not is_open or proven >= settings.win
-        value = proven if node.solved else (node.guess + visits * total / weight) / (1 + visits)
+        mean = (node.guess * weight + visits * total) / (weight * (1 + visits))
+        value = proven if node.solved else mean
         if proven > -settings.win:
             value = max(value, proven)
         node.value = node.reward + node.sign * value

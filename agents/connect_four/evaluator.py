@@ -13,7 +13,14 @@ from plyground.envs.arrays import Words
 from plyground.envs.compiled.bits import count_bits, without_lowest, word, wrapping_add
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.connect_four.game import ConnectFour
-from plyground.envs.connect_four.rules import BOARD, BOTTOM_ROW, STRIDE, Stones, landing_cells
+from plyground.envs.connect_four.rules import (
+    BOARD,
+    BOTTOM_ROW,
+    STRIDE,
+    Stones,
+    completions,
+    landing_cells,
+)
 from plyground.envs.connect_four.sized_rules import SizedRules
 from plyground.envs.game import Game
 
@@ -30,7 +37,7 @@ class Threats(Evaluator):
     def evaluate(self, position: Stones, player: int) -> float:
         own, filled = position
         other, empty = own ^ filled, BOARD & ~filled
-        own_threats, other_threats = _completions(own) & empty, _completions(other) & empty
+        own_threats, other_threats = completions(own) & empty, completions(other) & empty
         value = _verdict(own_threats, other_threats, landing_cells(filled))
         if value == 0:
             own_rows = ~_ODD_ROWS if count_bits(filled) & 1 else _ODD_ROWS
@@ -63,18 +70,6 @@ def _side(stones: int, empty: int, threats: int, own_rows: int) -> int:
 @kernel(inline=True)
 def _worth(threats: int, own_rows: int) -> int:
     return _THREAT * count_bits(threats) + _THREAT_ON_OWN_ROW * count_bits(threats & own_rows)
-
-
-@kernel(inline=True)
-def _completions(stones: int) -> int:
-    """The cells, empty or not, that make a line with three of `stones`."""
-    cells = (stones << 1) & (stones << 2) & (stones << 3)
-    for step in (STRIDE - 1, STRIDE, STRIDE + 1):
-        two_before = (stones << step) & (stones << 2 * step)
-        two_after = (stones >> step) & (stones >> 2 * step)
-        cells |= two_before & ((stones << 3 * step) | (stones >> step))
-        cells |= two_after & ((stones >> 3 * step) | (stones << step))
-    return cells
 
 
 def make_threats(game: Game) -> Evaluator:

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from plyground.envs.arrays import Array, Bytes, Floats, Words
-from plyground.envs.board_rules import GridRules
-from plyground.envs.compiled.bits import lowest_index, prefetch, without_lowest
+from plyground.envs.board_rules import PASS, BoardRules, GridRules
+from plyground.envs.compiled.bits import count_bits, lowest_index, prefetch, without_lowest
 from plyground.envs.compiled.callback import call_python
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.masks import mask_bits
@@ -180,6 +180,18 @@ class GridSimulator(RulesSimulator):
         return self.rules.final_score(state) * (1 - 2 * self.rules.player(state))
 
 
+class BoardSimulator(GridSimulator):
+    rules: BoardRules
+
+    @kernel(inline=True)
+    def legal(self, slot: int, actions: Words) -> int:
+        bits = self.rules.legal(self.rules.position(self.states[slot]))
+        actions[0], count = PASS, count_bits(bits)
+        for index in range(count):
+            actions[index], bits = lowest_index(bits), without_lowest(bits)
+        return max(count, 1)
+
+
 class StoneSimulator(GridSimulator):
     """Every empty cell stays legal, so a playout lists them only once."""
 
@@ -307,7 +319,9 @@ def make_simulator(game: Game, slots: int) -> Simulator:
     if game.compiled:
         rules, width = game.rules, game.action_count
         kind: Any = GridSimulator if isinstance(rules, GridRules) else RulesSimulator
-        if places_stones(rules):
+        if isinstance(rules, BoardRules):
+            kind = BoardSimulator
+        elif places_stones(rules):
             kind = partial(StoneSimulator, empty=np.zeros(width, np.int64))
         simulator = kind(
             rules=rules,

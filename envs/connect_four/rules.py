@@ -57,9 +57,27 @@ def has_four(stones: int) -> bool:
 
 
 @kernel(inline=True)
+def _as_columns(cells: int) -> int:
+    """The bottom row, as one bit for each column."""
+    return (wrapping_multiply(cells & BOTTOM_ROW, _GATHER) >> _GATHERED_AT) & _ALL_COLUMNS
+
+
+@kernel(inline=True)
 def landing_cells(filled: int) -> int:
     """The lowest empty cell of each column: adding 1 carries through the stones below it."""
     return (filled + BOTTOM_ROW) & ~filled & BOARD
+
+
+@kernel(inline=True)
+def completions(stones: int) -> int:
+    """The cells, empty or not, that make a line with three of `stones`."""
+    cells = (stones << 1) & (stones << 2) & (stones << 3)
+    for step in (STRIDE - 1, STRIDE, STRIDE + 1):
+        two_before = (stones << step) & (stones << 2 * step)
+        two_after = (stones >> step) & (stones >> 2 * step)
+        cells |= two_before & ((stones << 3 * step) | (stones >> step))
+        cells |= two_after & ((stones >> 3 * step) | (stones << step))
+    return cells
 
 
 class ConnectFourRules(BoardRules):
@@ -69,8 +87,7 @@ class ConnectFourRules(BoardRules):
 
     @kernel(inline=True)
     def legal(self, position: Stones) -> int:
-        open_tops = (~position.filled >> ROWS - 1) & BOTTOM_ROW
-        columns = (wrapping_multiply(open_tops, _GATHER) >> _GATHERED_AT) & _ALL_COLUMNS
+        columns = _as_columns(~position.filled >> ROWS - 1)
         return columns * (not has_four(position.own ^ position.filled))
 
     @kernel(inline=True)
@@ -121,6 +138,12 @@ class ConnectFourRules(BoardRules):
         while tops and has_four(other ^ lowest_bit(tops)):
             tops = without_lowest(tops)
         return tops != 0 or filled == 0
+
+    @kernel(inline=True)
+    def wins_among(self, position: Stones, moves: int) -> int:
+        cells = completions(position.own) & landing_cells(position.filled)
+        # A cell carries into the empty bit above its column.
+        return moves & _as_columns((cells + BOARD) >> ROWS)
 
     @kernel(inline=True)
     def order_hint(self, position: Stones, action: int) -> int:

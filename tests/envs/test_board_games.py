@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from plyground import PlygroundError, make_game
+from plyground.envs.compiled.bits import word
 from plyground.envs.compiled.kernel import kernel
 from tests.envs.playthroughs import random_game
 
@@ -134,6 +135,19 @@ def test_the_rules_commute_with_each_symmetry(spec, count):
         for (_, before), (action, after) in itertools.pairwise(random_game(game, seed)):
             moved = int(symmetry[action]) if action < len(symmetry) else action
             assert image(before, symmetry).play(moved) == image(after, symmetry)
+
+
+@every_board
+def test_the_moves_that_win_at_once_are_those_that_pay_the_mover(spec):
+    game, rng, found = make_game(spec), np.random.default_rng(0), 0
+    for seed in range(40):
+        for _, state in random_game(game, seed):
+            asked = [each for each in state.legal_actions() if each < 64 and rng.random() < 0.8]
+            wins = [each for each in asked if state.play(each).rewards[state.player] > 0]
+            moves, expected = (word(sum(1 << each for each in some)) for some in (asked, wins))
+            assert game.rules.wins_among(game.rules.position(state.words), moves) == expected
+            found += len(wins)
+    assert found
 
 
 @every_board

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plyground.agents.alphazero.matrices import add_product, floats
+from plyground.agents.alphazero.matrices import add_product, floats, small_exp
 from plyground.agents.tsp.attention.tokens import (
     CHANNELS,
     CURRENT,
@@ -255,7 +255,7 @@ def _softmax(scores: Array, count: int, by_query: Array) -> None:
         top += lanes.positive_part(lanes.load(scores, at, TOKENS) - top)
     total = lanes.repeat(0, top)
     for at in range(0, count * TOKENS, TOKENS):
-        share = _exp(lanes.load(scores, at, TOKENS) - top)
+        share = small_exp(lanes.load(scores, at, TOKENS) - top)
         lanes.store(scores, at, share)
         total += share
     lanes.store(by_query, 0, total)
@@ -264,16 +264,3 @@ def _softmax(scores: Array, count: int, by_query: Array) -> None:
     inverse = lanes.load(by_query, 0, TOKENS)
     for at in range(0, count * TOKENS, TOKENS):
         lanes.store(scores, at, lanes.load(scores, at, TOKENS) * inverse)
-
-
-@kernel(inline=True)
-def _exp(x: lanes.Lanes) -> lanes.Lanes:
-    """Of numbers up to 0, as a series for `exp(x / 32)` squared five times. It stops at -32."""
-    one = lanes.repeat(1, x)
-    small = lanes.positive_part(x * lanes.repeat(1 / 32, x) + one) - one
-    power = one
-    for order in range(5, 0, -1):
-        power = one + power * (small * lanes.repeat(1 / order, x))
-    for _ in range(5):
-        power *= power
-    return power
