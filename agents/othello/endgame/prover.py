@@ -31,14 +31,16 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.othello.bitboards import CORNERS, neighbours
 from plyground.envs.othello.rules import Discs
 
-# Discs: at each level, how far from the bar the network is taken at its word.
-_MARGINS = (5.0, 9.0, 13.0, math.inf)
+# At each level, how far from the bar the network is taken at its word: discs for each empty square.
+_MARGINS = (0.32, 0.58, 0.9, math.inf)
 _LEVELS = len(_MARGINS)
 EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
 _EMPTIES_FOR_LEVEL = (13, 17, 21, 0)
 
 _NEAR_EMPTIES, _EMPTIES_TO_CLAIM = 11, 13
+# The network guides this many squares more close to the bar, and as many fewer far above it.
+_SHIFTED_EMPTIES, _CLOSE_DISCS, _FAR_DISCS = 2, 8.0, 26.0
 _NO_MOVE = 0xFF
 
 # A cost is the logarithm of a proof's size, less a constant for each number of empty squares. It
@@ -53,7 +55,7 @@ _DISCS_TO_SORT, _DISCS_TO_LOOK_AHEAD = 16.0, 6.0
 # Looking ahead pays for a proof of this size, counted in empty squares.
 _SIZE_TO_LOOK_AHEAD, _SIZE_PER_DEPTH, _SIZE_PER_COST, _SIZE_SAVED_BY_GUESSING = 20, 4, 1.5, 3
 _MOST_DEPTH = 3
-_FIRST_BEAM, _BEAM = 0.4, 0.12
+_FIRST_BEAM, _BEAM = 0.8, 0.12
 
 
 class Prover(Endgame):
@@ -101,7 +103,8 @@ def _prove(
     rules, table = prover.rules, prover.table
     own, other = position
     empties = empty_squares(position)
-    if empties <= _NEAR_EMPTIES and not is_root:
+    shift = (guess - bar > _FAR_DISCS) - (abs(guess - bar) < _CLOSE_DISCS)
+    if empties <= _NEAR_EMPTIES + _SHIFTED_EMPTIES * shift and not is_root:
         return prover.near.test(own, other, legal, bar, stable)
     if not prover.budget.spend():
         return 0
@@ -127,7 +130,7 @@ def _prove(
     if empties - 1 > _NEAR_EMPTIES:
         best, best_action, legal = _look_up_children(prover, position, legal, bar)
     listed, values = prover.moves[empties], prover.values[empties]
-    margin = math.inf if is_root else _MARGINS[prover.level]
+    margin = math.inf if is_root else _MARGINS[prover.level] * empties
     if best <= bar and legal:
         count = _sort_moves(prover, position, legal, bar, guess, margin, favourite)
         if count == 0:
