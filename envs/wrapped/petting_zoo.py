@@ -164,8 +164,6 @@ class PettingZooGame(WrappedGame):
         else:
             seen = seen["observation"] if self._has_mask else seen
             seen = seen if self._is_box else spaces.flatten(self._space, seen)
-        # The env may write its next observation into the same array.
-        seen = np.array(seen)
         self._put_back(table, state)
         return seen
 

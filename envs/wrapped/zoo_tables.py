@@ -1,6 +1,7 @@
 """One of PettingZoo's envs at play, behind the same few members for both of its interfaces."""
 
 import contextlib
+import copy
 import random
 import threading
 from collections.abc import Callable, Iterator
@@ -83,7 +84,7 @@ class AecTable(_Table):
     def observe(self, seat: int) -> Any:
         """The mover is asked twice, for its mask and for its view."""
         if self._seen is None or self._seen[0] != seat:
-            self._seen = seat, self.env.observe(self._agents[seat])
+            self._seen = seat, _kept(self.env.observe(self._agents[seat]))
         return self._seen[1]
 
     def info(self, seat: int) -> Any:
@@ -98,7 +99,7 @@ class ParallelTable(_Table):
 
     def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
         super().__init__(make_env, seed, may_draw)
-        self._observations, self._infos = map(dict, self._start)
+        self._observations, self._infos = _kept(dict(self._start[0])), dict(self._start[1])
         self._playing, self.is_truncated = list(self.env.agents), False
 
     @property
@@ -112,7 +113,7 @@ class ParallelTable(_Table):
         chosen = {agent: actions[self._agents.index(agent)] for agent in self._playing}
         with self._own_chance():
             observations, rewards, terminations, truncations, infos = self.env.step(chosen)
-        self._observations.update(observations)
+        self._observations.update(_kept(observations))
         self._infos.update(infos)
         self._playing = [
             agent
@@ -132,6 +133,15 @@ class ParallelTable(_Table):
 
 
 Table = AecTable | ParallelTable
+
+
+def _kept(seen: Any) -> Any:
+    """A copy, since this env or another may write its next observation into the same place."""
+    if isinstance(seen, np.ndarray):
+        return seen.copy()
+    if isinstance(seen, dict):
+        return {key: _kept(each) for key, each in seen.items()}
+    return copy.deepcopy(seen)
 
 
 def _swap_global_chance(states: Any) -> Any:

@@ -233,6 +233,31 @@ def test_only_an_env_that_is_declared_reusable_plays_a_second_game(careless, mon
         assert (len(made) < 40) == is_reused
 
 
+class Thrifty(Careless):
+    """It shows its last action, in an array that all of its instances share."""
+
+    shared, action = np.zeros(1, np.float32), 0
+
+    def observation_space(self, agent):
+        mask = spaces.MultiBinary(2)
+        return spaces.Dict(observation=super().observation_space(agent), action_mask=mask)
+
+    def observe(self, agent):
+        self.shared[:] = self.action
+        return {"observation": self.shared, "action_mask": [1, 1]}
+
+    def step(self, action):
+        super().step(action)
+        self.action = action
+
+
+def test_games_keep_their_own_views_though_their_envs_share_an_array(careless):
+    del pettingzoo.aec_registry["tests/careless-v0"]
+    pettingzoo.register("aec", "tests/careless-v0", Thrifty)
+    (batch := plyground.make_batch(careless, 3, seed=0)).reset()
+    assert batch.step([1, 1, 0]).observation.ravel().tolist() == [1, 1, 0]
+
+
 def test_an_envs_truncation_stays_truncation(careless):
     batch = plyground.make_batch(careless, 1, final_observation=True)
     batch.reset()
