@@ -17,7 +17,7 @@ from plyground.envs.state import State
 from plyground.support.errors import PlygroundError, check_integer
 from plyground.support.spec import format_spec
 from plyground.support.tensor_files import MODEL_FILE, model_file
-from plyground.support.threads import core_count, share_out
+from plyground.support.threads import count_workers, share_out
 from plyground.train.options import RunOptions
 from plyground.train.trainer import Trainer
 
@@ -53,8 +53,7 @@ class BookOptions(RunOptions):
         check_integer("--searches", self.searches, 1, 1_000_000)
         check_integer("--nodes", self.nodes, 100, 4_000_000_000)
         check_integer("--wide-plies", self.wide_plies, 0, 8)
-        if self.workers is not None:
-            check_integer("--workers", self.workers, 1, 64)
+        count_workers(self.workers)
         self.check_not_overwritten("--init", self.init)
         self.check_not_overwritten("--weights", self.weights)
 
@@ -94,7 +93,7 @@ class BookBuilder(Trainer):
         tree, searchers = self.tree, self._searchers
         boards = tree.most_wanted(self.stride())
         tasks = [(tree.state(board), [*tree.waiting(board)]) for board in boards]
-        workers = min(self.options.workers or core_count(), len(tasks), 64)
+        workers = min(count_workers(self.options.workers), len(tasks))
         searchers += [searchers[0].clone() for _ in range(len(searchers), workers)]
 
         def search(worker: int, first: int, last: int) -> list[Analysis]:

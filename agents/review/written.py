@@ -2,7 +2,6 @@
 
 import functools
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +12,7 @@ from plyground.envs.game import Game
 from plyground.envs.identity import GameId
 from plyground.envs.playthrough import Playthrough
 from plyground.support.errors import PlygroundError
-from plyground.support.files import decode_text
+from plyground.support.files import decode_text, on_disk
 from plyground.support.spec import load_object
 
 T = TypeVar("T")
@@ -131,12 +130,8 @@ def _recorded(game: Game, file: Path, content: bytes | None) -> Iterator[Written
 
 
 def _read_copy(file: Path, content: bytes) -> Iterator[dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as folder:
-        (copy := Path(folder) / "record").write_bytes(content)
-        try:
-            yield from read_record(copy)
-        except PlygroundError as error:
-            raise PlygroundError(str(error).replace(str(copy), str(file))) from None
+    with on_disk({"record": content}, str(file)) as copy:
+        yield from read_record(copy)
 
 
 def _play_line(game: Game, line: Mapping[str, Any]) -> Playthrough:

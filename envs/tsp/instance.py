@@ -139,11 +139,15 @@ def instance_from_array(numbers: ArrayLike) -> Instance:
 
 def instance_on_the_globe(degrees: Floats, name: str, city_names: Sequence[str] | None) -> Instance:
     """From a longitude and a latitude for each city. Distances are kilometres on great circles."""
-    longitude, latitude = np.radians(degrees).T
-    across = np.cos(latitude)
-    places = [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
-    table = MEAN_EARTH_RADIUS * np.column_stack(places)
+    table = MEAN_EARTH_RADIUS * on_the_unit_sphere(*degrees.T)
     return Instance(table, GREAT_CIRCLE, name, degrees, city_names)
+
+
+def on_the_unit_sphere(longitudes: Floats, latitudes: Floats) -> Floats:
+    """(cities, 3) from degrees."""
+    east, north = np.radians(longitudes), np.radians(latitudes)
+    across = np.cos(north)
+    return np.column_stack([across * np.cos(east), across * np.sin(east), np.sin(north)])
 
 
 def part_of(distances: Distances, cities: Words, home: int | None = None) -> Instance:

@@ -4,8 +4,9 @@ import contextlib
 import errno
 import io
 import os
+import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -123,3 +124,22 @@ def write_figure(path: Path, figure: "Figure") -> None:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     write_output(path, image.getvalue())
+
+
+@contextlib.contextmanager
+def on_disk(files: Mapping[str, bytes], called: str) -> Iterator[Path]:
+    """The file, or a folder of several, for a reader that takes a path. No error names it.
+
+    The names must be safe to write to.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            (path := Path(folder) / name).write_bytes(content)
+        path = path if len(files) == 1 else Path(folder)
+        try:
+            yield path
+        except PlygroundError as error:
+            named = str(error).replace(str(path), called) if len(files) == 1 else str(error)
+            raise PlygroundError(
+                named.replace(folder + os.sep, "").replace(folder, called)
+            ) from None

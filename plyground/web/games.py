@@ -4,8 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +28,7 @@ from plyground.envs.registry import GAMES, LIBRARIES, make_game
 from plyground.envs.state import State
 from plyground.support.console import printable
 from plyground.support.errors import PlygroundError, check_text, unknown
+from plyground.support.files import on_disk
 from plyground.train.run import CURVES_FILE
 from plyground.web.view import about
 
@@ -92,7 +92,7 @@ class GameStore:
         """Without a `game`, it must be a record."""
         if game is not None and not is_record(name, content):
             return _written_page(game, name, content, first)
-        with _on_disk({"record": content}, "the file") as path:
+        with on_disk({"record": content}, "the file") as path:
             return _record_page(path, first, self._served)
 
     def count_masters(self, game: Game, files: Mapping[str, bytes]) -> None:
@@ -100,7 +100,8 @@ class GameStore:
         if not files:
             raise PlygroundError("the form has no files")
         source = printable(next(iter(files))) if len(files) == 1 else f"{len(files)} files"
-        with _on_disk(files, source) as path:
+        safe = {secure_filename(name)[-100:] or "file": each for name, each in files.items()}
+        with on_disk(safe, source) as path:
             self._masters[game] = source, Masters(game, path)
 
     def ask_masters(self, state: State) -> dict[str, Any]:
@@ -129,22 +130,6 @@ class GameStore:
                 "and name a game of your own with --game python:class=MODULE.CLASS"
             )
         return game_of(header)
-
-
-@contextlib.contextmanager
-def _on_disk(files: Mapping[str, bytes], called: str) -> Iterator[Path]:
-    """The file, or a folder of several, for a reader that takes a path. No error names it."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
-            (path := Path(folder) / (secure_filename(name)[-100:] or "file")).write_bytes(content)
-        path = path if len(files) == 1 else Path(folder)
-        try:
-            yield path
-        except PlygroundError as error:
-            named = str(error).replace(str(path), called) if len(files) == 1 else str(error)
-            raise PlygroundError(
-                named.replace(folder + os.sep, "").replace(folder, called)
-            ) from None
 
 
 def _record_page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:

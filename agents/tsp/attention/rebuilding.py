@@ -11,6 +11,7 @@ from plyground.envs.arrays import Floats, Words
 from plyground.envs.compiled.kernel import kernel
 from plyground.envs.compiled.streams import random_below
 from plyground.envs.tsp.distances import GEOGRAPHICAL, MATRIX, Distances
+from plyground.envs.tsp.instance import on_the_unit_sphere
 from plyground.support.errors import PlygroundError
 
 _FEWEST_STEPS, _USUAL_STEPS = 8, 100
@@ -107,11 +108,8 @@ def plane_points(distances: Distances) -> Floats:
         return np.array(table[:, :2])
     if distances.metric == GEOGRAPHICAL:
         minutes, degrees = np.modf(table[:, :2])
-        latitude, longitude = np.radians(degrees + minutes / 0.6).T
-        across = np.cos(latitude)
-        table = np.column_stack(
-            [across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)]
-        )
+        latitudes, longitudes = (degrees + minutes / 0.6).T
+        table = on_the_unit_sphere(longitudes, latitudes)
     places = table / np.linalg.norm(table, axis=1, keepdims=True)
     # The first of these axes runs through the middle of the cities.
     pole = places.mean(axis=0)
