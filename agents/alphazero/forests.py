@@ -16,6 +16,7 @@ _PYTHON_STATE_BYTES = 1000
 
 
 def make_forest(game: Game, settings: Settings, games: int, leaves: int) -> Forest:
+    kind: type[Forest]
     kind = ChanceForest if game.chance else BoardForest if isinstance(game, BoardGame) else Forest
     capacity = _capacity(game, settings.simulations)
     nodes, rows, actions = games * capacity, games * leaves, game.action_count

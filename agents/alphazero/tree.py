@@ -32,7 +32,7 @@ NODE = np.dtype(
         ("parent", "u4"),
         ("untried", "i4"),  # how many moves have no child yet
         ("untried_prior", "f4"),  # the sum of their priors
-        ("next_prior", "f4"),  # the highest of them
+        ("next_prior", "f4"),  # the highest of them; until `_softmax`, the highest logit
         ("guess", "f4"),  # the network's value, for this node's mover
         ("reward", "f4"),  # what the move into it paid the parent's mover
         ("action", "i4"),
@@ -108,7 +108,7 @@ class Forest(Compiled):
 
     nodes: Array
     moves: Array  # (nodes, actions): the untried moves, with the one to try next at their end
-    priors: Array  # the same shape
+    priors: Array  # the same, with each row padded to a multiple of `LANES`
 
     trees: Array
     streams: Words  # (trees, 1)
@@ -222,6 +222,9 @@ class Forest(Compiled):
     def _take_logits(self, slot: int, logits: Array) -> bool:
         """Keep the legal moves' logits in place of their priors. False if one is NaN or +inf."""
         moves, priors, count = self.moves[slot], self.priors[slot], self._node(slot).untried
+        # Only faulty rules leave an unfinished game without a move.
+        if count == 0:
+            return True
         last_lanes = (count - 1) & -LANES
         lanes.store(priors, last_lanes, lanes.repeat(-np.inf, lanes.load(priors, 0, LANES)))
         is_sound, best, highest = True, 0, _LOWEST_LOGIT

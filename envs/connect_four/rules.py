@@ -141,6 +141,7 @@ class ConnectFourRules(BoardRules):
 
     @kernel(inline=True)
     def wins_among(self, position: Stones, moves: int) -> int:
+        """A subclass that changes what wins must replace this too."""
         cells = completions(position.own) & landing_cells(position.filled)
         # A cell carries into the empty bit above its column.
         return moves & _as_columns((cells + BOARD) >> ROWS)

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ class ParallelTable(_Table):
 
     def __init__(self, make_env: Callable[[], Any], seed: int, may_draw: bool) -> None:
         super().__init__(make_env, seed, may_draw)
-        self._observations, self._infos = _kept(dict(self._start[0])), dict(self._start[1])
+        self._observations, self._infos = _kept(self._start[0]), dict(self._start[1])
         self._playing, self.is_truncated = list(self.env.agents), False
 
     @property
@@ -139,7 +139,7 @@ def _kept(seen: Any) -> Any:
     """A copy, since this env or another may write its next observation into the same place."""
     if isinstance(seen, np.ndarray):
         return seen.copy()
-    if isinstance(seen, dict):
+    if isinstance(seen, Mapping):
         return {key: _kept(each) for key, each in seen.items()}
     return copy.deepcopy(seen)
 

@@ -5,6 +5,9 @@ import functools
 import numpy as np
 
 import plyground
+from plyground.envs.compiled.kernel import kernel
+from plyground.envs.game import Game
+from plyground.envs.rules import RUNNING, Rules
 
 
 class Takeaway(plyground.PythonGame):
@@ -50,6 +53,40 @@ class Tolls(Takeaway):
     def play(self, state, action, rng):
         paid = {0: -3, 33: 0, 69: 2}[action] * (1 - 2 * state[1])
         return super().play(state, action, rng)[0], (paid, -paid)
+
+
+class StuckRules(Rules):
+    """Faulty rules: after the first move the game goes on, with no legal action."""
+
+    @kernel
+    def reset(self, state, stream):
+        state[0] = 0
+
+    @kernel
+    def step(self, state, actions, rewards, stream):
+        state[0], rewards[0], rewards[1] = 1, 0.0, 0.0
+
+    @kernel
+    def status(self, state):
+        return RUNNING
+
+    @kernel
+    def player(self, state):
+        return state[0]
+
+    @kernel
+    def observe(self, state, player, observation):
+        observation[0] = state[0]
+
+    @kernel
+    def mask(self, state, player, mask):
+        mask[0] = mask[1] = state[0] == 0
+
+
+class Stuck(Game):
+    name, players, zero_sum, perfect_information = "stuck", 2, True, True
+    action_count, observation_shape, state_size = 2, (1,), 1
+    rules = StuckRules()
 
 
 class Gamble(plyground.PythonGame):

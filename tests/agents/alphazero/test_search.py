@@ -9,6 +9,7 @@ import plyground
 from plyground import NetworkAgent, PlygroundError
 from tests.agents.alphazero.games import (
     Gamble,
+    Stuck,
     Takeaway,
     Tolls,
     action_values,
@@ -256,3 +257,9 @@ def test_a_faulty_network_gets_one_line_and_the_agent_survives(answer, cause):
 def test_bad_input_gets_one_line(call, cause):
     with pytest.raises(PlygroundError, match=cause):
         call(NetworkAgent(blank, GAME, 8))
+
+
+def test_faulty_rules_that_leave_no_move_do_not_crash_the_search():
+    game = Stuck()
+    found = NetworkAgent(blank, game, 8, reward_scale=1).search([game.initial_state()])
+    assert found.visits.min() >= 1
