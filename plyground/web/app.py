@@ -146,7 +146,7 @@ def make_app(store: GameStore) -> Flask:
         request.max_content_length = requests.LARGEST_UPLOAD
         game = store.game(request.args.get("game"))
         files = request.files.getlist("files")
-        store.count_masters(game, {each.filename or "": each.read() for each in files})
+        store.count_masters(game, [(each.filename or "", each.read()) for each in files])
         return store.ask_masters(game.initial_state())
 
     @app.get("/api/record")

@@ -95,13 +95,12 @@ class GameStore:
         with on_disk({"record": content}, "the file") as path:
             return _record_page(path, first, self._served)
 
-    def count_masters(self, game: Game, files: Mapping[str, bytes]) -> None:
+    def count_masters(self, game: Game, files: Sequence[tuple[str, bytes]]) -> None:
         """They replace any earlier ones, for every tab."""
         if not files:
             raise PlygroundError("the form has no files")
-        source = printable(next(iter(files))) if len(files) == 1 else f"{len(files)} files"
-        safe = {secure_filename(name)[-100:] or "file": each for name, each in files.items()}
-        with on_disk(safe, source) as path:
+        source = printable(files[0][0]) if len(files) == 1 else f"{len(files)} files"
+        with on_disk(_safely_named(files), source) as path:
             self._masters[game] = source, Masters(game, path)
 
     def ask_masters(self, state: State) -> dict[str, Any]:
@@ -130,6 +129,19 @@ class GameStore:
                 "and name a game of your own with --game python:class=MODULE.CLASS"
             )
         return game_of(header)
+
+
+def _safely_named(files: Sequence[tuple[str, bytes]]) -> dict[str, bytes]:
+    """Each keeps its suffix, which tells its format, and none takes another's name."""
+    named: dict[str, bytes] = {}
+    for given, content in files:
+        path = Path(given)
+        stem, suffix = (secure_filename(part)[-50:] for part in (path.stem, path.suffix))
+        name = f"{stem or 'file'}.{suffix}".rstrip(".")
+        while name.lower() in map(str.lower, named):
+            name = f"{len(named)}-{name}"
+        named[name] = content
+    return named
 
 
 def _record_page(path: Path, first: int, find_game: Callable[[Header], Game]) -> dict[str, Any]:

@@ -164,6 +164,13 @@ def test_serve_takes_masters_and_files_of_games(tmp_path):
     assert_refused(client.put("/api/masters?game=dice", data=files), 400, "no master games")
 
 
+@pytest.mark.parametrize("names", [("対局.wtb", "棋譜.wtb"), ("a.wtb", "a.wtb")])
+def test_every_uploaded_file_of_masters_counts_whatever_its_name(client, names):
+    contents = MASTERS, wtb([[37, 45, 44, 29]], year=2001)
+    files = [(io.BytesIO(each), name) for each, name in zip(contents, names, strict=True)]
+    assert client.put("/api/masters?game=othello", data={"files": files}).json["games"] == 5
+
+
 @pytest.mark.slow
 def test_a_game_from_a_set_position_keeps_it(client):
     board = "-" * 26 + "OO*" + "-" * 6 + "*O" + "-" * 27
