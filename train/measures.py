@@ -39,6 +39,8 @@ class Measure(NamedTuple):
     def of(cls, given: Any) -> "Measure":
         """From what a trainer's `measure` gives: a number, or a tuple that starts with one."""
         found = cls(*given) if isinstance(given, tuple) else cls(given)
+        if isinstance(given, int):
+            found = found._replace(style=",.0f")
         low, high = map(as_float, found.interval or (0, 0))
         return found._replace(value=as_float(found.value), interval=found.interval and (low, high))
 
