@@ -22,13 +22,15 @@ class Options:
     """Play another version, or measure what a book, a clock or balanced openings are worth."""
 
     measure: Positional[Literal["checkout", "book", "clock", "openings"]]
-    """checkout and clock play balanced openings, with no book; book plays four random plies."""
+    """checkout and clock play balanced openings, with no book; book plays random ones."""
     checkout: str = ""
     """The other version: a commit, a tag, or the folder of a checkout."""
     runs: tuple[Path, Path] | None = None
     """With checkout, compare two runs of othello_nn: this version's, and the other's."""
     time: float = 0.01
     """Seconds for a move. A clock has 26 times that, for the moves after an opening."""
+    plies: int = 4
+    """For book, the length of the random openings."""
     nodes: int = 5000
     """For openings, a search of twice this many nodes plays one of this many."""
     games: int = 2000
@@ -88,7 +90,7 @@ def main():
     if options.measure == "checkout":
         against_checkout(options)
     elif options.measure == "book":
-        play(f"best:time={options.time}", plain, options, opening_plies=4)
+        play(f"best:time={options.time}", plain, options, opening_plies=options.plies)
     elif options.measure == "clock":
         play(f"best:clock={26 * options.time:g},book=false", plain, options, openings="balanced")
     else:

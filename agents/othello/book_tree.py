@@ -16,12 +16,16 @@ from plyground.envs.arrays import Array
 from plyground.envs.othello.game import Othello
 from plyground.envs.state import State
 
-# All in discs. Moves this near the best are equal.
-_EQUAL = 0.3
+# All in discs. The book may give up this much of a move's value to set the other a problem.
+_SOUND = 1.2
+# A search is e times less likely to choose a move that seems this much worse to it.
+_SEARCHS_DOUBT = 0.4
+# Moves whose prospects are this near the best are equal.
+_EQUAL = 0.2
 # The best move that has no value yet is taken to be this much worse than the last that got one.
 _USUAL_GAP = 1.0
 # A loss of this much makes a move e times less likely: for the book's player, and for the other.
-_DOUBTS = (0.6, 1.1)
+_DOUBTS = (0.6, 0.8)
 # A line with this lead matters half as much as an even one.
 _CLEAR_LEAD = 5.0
 # A line stops at this lead, which covers any game that ends early, or at this many discs.
@@ -132,10 +136,13 @@ class BookTree:
                 move.nodes + efforts.get(move.child, 0) / ways_in[move.child]
                 for move in position.moves
             )
+        prospects = _prospects(ordered)
         rows = [
-            (number, *move[:3], value, value >= max(position.values) - _EQUAL)
-            for number, position in enumerate(self.positions.values())
-            for move, value in zip(position.moves, position.values, strict=False)
+            (number, *move[:3], value, prospect >= max(prospects[board]) - _EQUAL)
+            for number, (board, position) in enumerate(self.positions.items())
+            for move, value, prospect in zip(
+                position.moves, position.values, prospects[board], strict=False
+            )
         ]
         boards = np.frombuffer(b"".join(self.positions), np.uint8).reshape(-1, len(self._start))
         return Tables.of(boards, [efforts[board] for board in self.positions], rows)
@@ -148,6 +155,29 @@ class BookTree:
         columns = (stored[name].tolist() for name in ("parents", "actions", "searched", "nodes"))
         for parent, action, value, nodes in zip(*columns, strict=True):
             self.add(stored["boards"][parent].tobytes(), action, value, nodes)
+
+
+def _prospects(ordered: list[tuple[bytes, _Position]]) -> dict[bytes, list[float]]:
+    """For each of a position's `values`, what the book's player may expect against a search.
+
+    That opponent goes by what the moves seemed to be worth before the book looked into them. So
+    among sound moves, the best prospects lie where a search goes wrong.
+    """
+    prospects: dict[bytes, list[float]] = {}
+    # For the other player, where that one is to move.
+    expected: dict[bytes, float] = {}
+    for board, (moves, values) in ((key, (each.moves, each.values)) for key, each in ordered[::-1]):
+        ours, theirs, seeming = list(values), list(values), list(values)
+        for index, move in enumerate(moves):
+            seeming[index] = move.searched
+            if move.child in prospects:
+                ours[index], theirs[index] = -expected[move.child], -max(prospects[move.child])
+        expected[board] = float(np.dot(_softmax(seeming, _SEARCHS_DOUBT), theirs))
+        prospects[board] = [
+            each if value >= max(values) - _SOUND else -math.inf
+            for each, value in zip(ours, values, strict=True)
+        ]
+    return prospects
 
 
 def _count_discs(board: bytes) -> int:

@@ -90,9 +90,12 @@ class Book:
 
     def __init__(self, game: Game, tables: Tables) -> None:
         self._symmetries, self._tables = Symmetries(game), tables
-        self._moves: dict[bytes, list[int]] = {}
-        for move in np.flatnonzero(tables.playable).tolist():
-            self._moves.setdefault(tables.boards[tables.parents[move]].tobytes(), []).append(move)
+        boards = tables.boards.view(f"V{tables.boards.shape[1]}").ravel().tolist()
+        self._numbers = {board: number for number, board in enumerate(boards)}
+        # The playable moves, by position, and where each position's start.
+        playable = np.flatnonzero(tables.playable)
+        self._moves = playable[np.argsort(tables.parents[playable], kind="stable")]
+        self._starts = np.searchsorted(tables.parents[self._moves], np.arange(len(boards) + 1))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -102,9 +105,11 @@ class Book:
         tables, choices = self._tables, {}
         images = self._symmetries.images(board)
         for image, actions in zip(images, self._symmetries.actions, strict=True):
-            for move in self._moves.get(image, ()):
-                action = actions[tables.actions[move]]
-                if mask[action] and tables.efforts[tables.parents[move]] >= _NODES_FOR_ONE * nodes:
+            number = self._numbers.get(image)
+            if number is None or tables.efforts[number] < _NODES_FOR_ONE * nodes:
+                continue
+            for move in self._moves[self._starts[number] : self._starts[number + 1]]:
+                if mask[action := actions[tables.actions[move]]]:
                     choices[action] = float(tables.values[move])
         if not choices:
             return None

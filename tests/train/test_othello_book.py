@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import plyground
-from plyground.agents.search.book import Tables
+from plyground.agents.othello.book_tree import BookTree
+from plyground.agents.search.book import Symmetries, Tables
 from plyground.train.othello_book import BookBuilder, main
 from tests.conftest import ROOT
 
@@ -36,10 +37,33 @@ def test_values_are_the_negamax_of_the_book_and_no_position_is_there_twice(tmp_p
         elif book.playable[book.parents == child].any():
             assert -value == pytest.approx(book.values[book.parents == child].max(), abs=0.31)
             beyond += 1
-        assert not playable or value > book.values[book.parents == parent].max() - 0.31
+        assert not playable or value > book.values[book.parents == parent].max() - 1.21
     assert beyond > 40
     # After the first move, all three replies are prepared for.
     assert (book.parents == 1).sum() == 3
+
+
+def test_of_two_sound_moves_it_plays_the_one_after_which_a_search_goes_wrong():
+    def playable(cost):
+        tree = BookTree(0)
+        first = min(Symmetries(GAME).images(GAME.initial_state().observation()))
+
+        def add(board, value):
+            action, child = next(iter(tree.waiting(board).items()))
+            tree.add(board, action, value, 1)
+            return child
+
+        board = add(first, 0)
+        plain, trap = add(board, 0), add(board, -cost)
+        add(plain, 0)
+        # The reply that seems best loses 5 discs, and the next is even.
+        add(add(trap, cost + 1), 5)
+        add(trap, cost)
+        tables = tree.tables()
+        return tables.playable[tables.parents == 1].tolist()
+
+    assert playable(cost=0.5) == [False, True]
+    assert playable(cost=2) == [True, False]
 
 
 def test_neither_workers_nor_a_stop_change_the_book(tmp_path, monkeypatch):
