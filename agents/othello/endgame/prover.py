@@ -31,8 +31,11 @@ from plyground.envs.compiled.kernel import kernel
 from plyground.envs.othello.bitboards import CORNERS, neighbours
 from plyground.envs.othello.rules import Discs
 
-# At each level, how far from the bar the network is taken at its word: discs for each empty square.
-_MARGINS = (0.32, 0.58, 0.9, math.inf)
+# Discs: at each level, how far from the bar the network is taken at its word. These hold at the
+# usual number of empty squares, and grow with more.
+_MARGINS, _USUAL_EMPTIES = (5.0, 9.0, 14.0, math.inf), 16
+# The larger a solve, the more a wrong guess at its score costs beside the search for a better one.
+_CAUTION_PER_EMPTY, _EMPTIES_FOR_CAUTION, _MOST_CAUTION = 0.2, 22, 1.6
 _LEVELS = len(_MARGINS)
 EXACT = _LEVELS - 1
 # With fewer empty squares, a level costs too large a part of the exact solve to be worth it.
@@ -63,6 +66,7 @@ class Prover(Endgame):
     Attributes:
         values: (empties, action) the network's value of each move, for the player who makes it.
         level: How little to take on trust, up to `EXACT`.
+        caution: Widens every level's margin.
         guesses: Counts what was taken on trust. A result that adds none is exact at any level.
     """
 
@@ -70,6 +74,7 @@ class Prover(Endgame):
     table: TranspositionTable
     values: Floats
     level: int = EXACT
+    caution: float = 1.0
     guesses: int = 0
 
     @kernel(inline=True)
@@ -84,6 +89,8 @@ class Prover(Endgame):
     @kernel
     def score(self, position: Discs, allowed: int, guess: float) -> int:
         """Improve the guess, taking less and less on trust."""
+        surplus = max(empty_squares(position) - _EMPTIES_FOR_CAUTION, 0)
+        self.caution = min(1 + _CAUTION_PER_EMPTY * surplus, _MOST_CAUTION)
         for level in range(_LEVELS):
             if empty_squares(position) >= _EMPTIES_FOR_LEVEL[level]:
                 self.level = level
@@ -130,7 +137,8 @@ def _prove(
     if empties - 1 > _NEAR_EMPTIES:
         best, best_action, legal = _look_up_children(prover, position, legal, bar)
     listed, values = prover.moves[empties], prover.values[empties]
-    margin = math.inf if is_root else _MARGINS[prover.level] * empties
+    margin = math.inf if is_root else _MARGINS[prover.level] * prover.caution
+    margin *= (1 + empties / _USUAL_EMPTIES) / 2
     if best <= bar and legal:
         count = _sort_moves(prover, position, legal, bar, guess, margin, favourite)
         if count == 0:
