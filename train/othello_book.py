@@ -30,7 +30,7 @@ class BookOptions(RunOptions):
     """Build an opening book for Othello from the engine's own searches, or deepen one."""
 
     searches: int = 12_000
-    """How many to make. Each adds a move to the book, and about 35 bytes to its file."""
+    """How many to make. Each adds a move to the book, and about 30 bytes to its file."""
     nodes: int = 1_000_000
     """The size of each search."""
     wide_plies: int = 4
